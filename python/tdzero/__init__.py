@@ -1,0 +1,36 @@
+"""Classical reinforcement learning, with the loop in Rust."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._core import __version__ as __version__
+
+if TYPE_CHECKING:
+    from .errors import *
+    from .policies import *
+    from .schedules import *
+else:
+    # Names load on first use, so that a short script pays only for what it touches. Each area
+    # lists its public names in `__all__`; the areas that most scripts need come first.
+    _AREAS = ("policies", "schedules", "errors")
+    _NAMESPACES = ("bandits", "envs")
+
+    def _public_names() -> list[str]:
+        areas = (import_module(f".{area}", __name__) for area in _AREAS)
+        return [*_NAMESPACES, *(name for area in areas for name in area.__all__)]
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return _public_names()
+        if name in _NAMESPACES or name in _AREAS:
+            return import_module(f".{name}", __name__)
+        if not name.startswith("_"):
+            for area in _AREAS:
+                module = import_module(f".{area}", __name__)
+                if name in module.__all__:
+                    globals()[name] = getattr(module, name)
+                    return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return ["__version__", *_public_names()]

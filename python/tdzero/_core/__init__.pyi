@@ -1,0 +1,18 @@
+from . import bandit, learn, model, plan
+
+__all__ = [
+    "__version__",
+    "available_threads",
+    "bandit",
+    "ensure_memory",
+    "learn",
+    "model",
+    "plan",
+    "simd_level",
+]
+
+__version__: str
+
+def available_threads() -> int: ...
+def ensure_memory(size: float, what: str, fix: str) -> None: ...
+def simd_level() -> str: ...

@@ -1,0 +1,116 @@
+"""Settings that change as learning goes on. None of them depends on the budget."""
+
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from . import _checks
+
+__all__ = ["ExponentialDecay", "LinearDecay", "Schedule", "VisitDecay"]
+
+
+class Schedule(ABC):
+    """A value for `alpha`, `epsilon`, `tau` or `beta` that moves from `start` toward `end`."""
+
+    start: float
+    end: float
+
+    def __post_init__(self) -> None:
+        start, end = _checks.number("start", self.start), _checks.number("end", self.end)
+        _checks.settle(self, start=start, end=end)
+
+    @abstractmethod
+    def _shape(self) -> dict[str, Any]:
+        """The engine's fields besides `start` and `end`."""
+
+
+@dataclass(frozen=True)
+class LinearDecay(Schedule):
+    """A straight line from `start` to `end` over so many `steps` or `episodes`, then flat."""
+
+    start: float
+    end: float
+    _: KW_ONLY
+    steps: int | None = None
+    episodes: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        unit, length = steps_or_episodes(self.steps, self.episodes)
+        _checks.settle(self, **{unit: length})
+
+    def _shape(self) -> dict[str, Any]:
+        unit, length = steps_or_episodes(self.steps, self.episodes)
+        return {"length": float(length), "unit": unit}
+
+
+@dataclass(frozen=True)
+class ExponentialDecay(Schedule):
+    """`end + (start − end) · rate^t`, where t counts the steps, or the episodes, finished."""
+
+    start: float
+    end: float = 0.0
+    _: KW_ONLY
+    rate: float
+    per: str = "step"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.per not in ("step", "episode"):
+            raise ValueError(f'per must be "step" or "episode", not {self.per!r}')
+        _checks.settle(self, rate=_checks.number("rate", self.rate, 0, 1, above=True))
+
+    def _shape(self) -> dict[str, Any]:
+        return {"rate": self.rate, "unit": f"{self.per}s"}
+
+
+@dataclass(frozen=True)
+class VisitDecay(Schedule):
+    """`end + (start − end) / n^power` at the nth visit. The defaults give 1/n.
+
+    For a step size n counts visits to the state-action pair, and for a policy to the state.
+    """
+
+    start: float = 1.0
+    end: float = 0.0
+    _: KW_ONLY
+    power: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.settle(self, power=_checks.number("power", self.power, 0, 10, above=True))
+
+    def _shape(self) -> dict[str, Any]:
+        return {"power": self.power}
+
+
+def checked(
+    name: str,
+    setting: object,
+    low: float = 0.0,
+    high: float = _checks.LARGEST_MAGNITUDE,
+    *,
+    above: bool = False,
+) -> float | Schedule:
+    """A number or a schedule within bounds. A schedule may fade to a bound that `above` bars."""
+    if not isinstance(setting, Schedule):
+        return _checks.number(name, setting, low, high, above=above)
+    _checks.number(f"the start of {name}", setting.start, low, high, above=above)
+    _checks.number(f"the end of {name}", setting.end, low, high)
+    return setting
+
+
+def spec(setting: float | Schedule) -> dict[str, Any]:
+    """A number or a schedule as the engine reads it."""
+    if not isinstance(setting, Schedule):
+        return {"Constant": setting}
+    ends = {"start": setting.start, "end": setting.end}
+    return {type(setting).__name__: ends | setting._shape()}
+
+
+def steps_or_episodes(steps: object, episodes: object, least: int = 1) -> tuple[str, int]:
+    """The unit and the length, where exactly one of the two is given."""
+    if (steps is None) == (episodes is None):
+        raise TypeError("give either steps= or episodes=, and not both")
+    unit, length = ("steps", steps) if episodes is None else ("episodes", episodes)
+    return unit, _checks.count(unit, length, least)

@@ -1,0 +1,7 @@
+//! Learning: `tdzero._core.learn`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}

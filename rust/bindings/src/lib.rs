@@ -1,0 +1,34 @@
+//! The `tdzero._core` extension: convert, release the GIL, call the engine.
+
+use pyo3::prelude::*;
+
+mod bandit;
+mod call;
+mod learn;
+mod model;
+mod plan;
+
+type Register = fn(&Bound<PyModule>) -> PyResult<()>;
+
+const AREAS: [(&str, Register); 4] = [
+    ("bandit", bandit::register),
+    ("learn", learn::register),
+    ("model", model::register),
+    ("plan", plan::register),
+];
+
+#[pymodule]
+fn _core(core: &Bound<PyModule>) -> PyResult<()> {
+    core.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    call::register(core)?;
+    let modules = core.py().import("sys")?.getattr("modules")?;
+    for (name, register) in AREAS {
+        let path = format!("tdzero._core.{name}");
+        let area = PyModule::new(core.py(), &path)?;
+        register(&area)?;
+        core.add(name, &area)?;
+        // Listed so that `import` and `pickle` can find it.
+        modules.set_item(path, area)?;
+    }
+    Ok(())
+}

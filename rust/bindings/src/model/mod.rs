@@ -1,0 +1,7 @@
+//! Finite models: `tdzero._core.model`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}

@@ -1,0 +1,7 @@
+//! Solvers: `tdzero._core.plan`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}

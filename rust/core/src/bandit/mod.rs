@@ -1,0 +1,1 @@
+//! Bandit rules, their simulation and their live use.

@@ -1,0 +1,1 @@
+//! Exact solvers for finite models.

@@ -1,0 +1,68 @@
+//! Settings that change as learning goes on.
+
+use serde::{Deserialize, Serialize};
+
+/// How far learning has come.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Clock {
+    /// Steps finished.
+    pub steps: u64,
+    /// Episodes finished.
+    pub episodes: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unit {
+    Steps,
+    Episodes,
+}
+
+impl Clock {
+    #[inline(always)]
+    pub fn read(&self, unit: Unit) -> u64 {
+        match unit {
+            Unit::Steps => self.steps,
+            Unit::Episodes => self.episodes,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Schedule {
+    Constant(f64),
+    LinearDecay { start: f64, end: f64, length: f64, unit: Unit },
+    ExponentialDecay { start: f64, end: f64, rate: f64, unit: Unit },
+    VisitDecay { start: f64, end: f64, power: f64 },
+}
+
+impl Schedule {
+    /// The value now. `visits` counts the present visit too, so it is at least 1.
+    #[inline(always)]
+    pub fn at(&self, clock: &Clock, visits: impl FnOnce() -> u64) -> f64 {
+        match *self {
+            Self::Constant(value) => value,
+            Self::LinearDecay { start, end, length, unit } => {
+                let left = 1.0 - clock.read(unit) as f64 / length;
+                end + (start - end) * left.max(0.0)
+            }
+            Self::ExponentialDecay { start, end, rate, unit } => {
+                end + (start - end) * power_of(rate, clock.read(unit) as f64)
+            }
+            Self::VisitDecay { start, end, power } => {
+                let visits = visits() as f64;
+                end + (start - end) / if power == 1.0 { visits } else { power_of(visits, power) }
+            }
+        }
+    }
+
+    pub fn counts_visits(&self) -> bool {
+        matches!(self, Self::VisitDecay { .. })
+    }
+}
+
+/// `libm` rounds alike on every platform, and this form is twice as quick as its `pow`.
+#[cold]
+fn power_of(base: f64, exponent: f64) -> f64 {
+    libm::exp(exponent * libm::log(base))
+}

@@ -1,0 +1,7 @@
+from hypothesis import HealthCheck, settings
+
+# Seeded and quick by default; `pytest --hypothesis-profile=thorough` searches afresh and longer.
+_patient = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("quick", max_examples=60, derandomize=True, **_patient)
+settings.register_profile("thorough", max_examples=2000, derandomize=False, **_patient)
+settings.load_profile("quick")
