@@ -1,0 +1,1 @@
+"""One module for each group of jobs. Its `rows()` yields `harness.Comparison`s."""
