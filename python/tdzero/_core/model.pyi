@@ -1,0 +1,42 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = ["Model", "from_listing", "from_matrix", "from_table"]
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Booleans: TypeAlias = NDArray[np.bool_]
+_Parts: TypeAlias = tuple[_Floats, tuple[NDArray[np.int64], NDArray[np.int32]] | None]
+
+@final
+class Model:
+    @property
+    def outcome_count(self) -> int: ...
+    @property
+    def nbytes(self) -> int: ...
+    def start(self) -> _Floats: ...
+    def terminal(self) -> _Booleans: ...
+    def allowed(self) -> _Booleans: ...
+    def expected_rewards(self) -> _Floats: ...
+    def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]: ...
+
+def from_matrix(
+    states: Sequence[Any],
+    actions: Sequence[Any],
+    start: _Floats | None,
+    transitions: _Parts,
+    rewards: _Parts,
+    terminal: _Booleans,
+    allowed: _Booleans | None,
+) -> Model: ...
+def from_listing(
+    states: Sequence[Any],
+    actions: Sequence[Any],
+    start: _Floats | None,
+    lists: tuple[NDArray[Any], ...],
+) -> Model: ...
+def from_table(
+    states: Sequence[Any], actions: Sequence[Any], start: _Floats | None, table: object
+) -> Model: ...

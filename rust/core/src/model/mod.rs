@@ -2,6 +2,12 @@
 
 use std::ops::Range;
 
+mod builder;
+pub mod listing;
+pub mod matrix;
+
+pub use builder::{Builder, Frame, Names};
+
 /// One way in which an action can turn out.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outcome {
@@ -13,14 +19,24 @@ pub struct Outcome {
 
 /// A state without pairs is terminal: only an outcome that terminates leads to it, and no episode
 /// starts there. Every pair has an outcome, and all probabilities are positive.
-#[derive(Debug)]
+///
+/// A pair's outcomes are distinct and sum to 1 within rounding. Those that continue come first, in
+/// the order of their next states, so that a solver sweeps two plain slices and tests no flag.
+#[derive(Debug, PartialEq)]
 pub struct Model {
     actions: usize,
-    first_pair: Vec<usize>,
-    pair_action: Vec<u32>,
-    first_outcome: Vec<usize>,
-    outcomes: Vec<Outcome>,
     start: Vec<f64>,
+    /// By state, and one more.
+    first_pair: Vec<usize>,
+    /// By pair, and one more.
+    first_outcome: Vec<usize>,
+    pair_action: Vec<u32>,
+    pair_continuing: Vec<u32>,
+    pair_reward: Vec<f64>,
+    next: Vec<u32>,
+    probability: Vec<f64>,
+    /// By outcome; empty where the pair alone always decides the reward.
+    reward: Vec<f64>,
 }
 
 impl Model {
@@ -32,21 +48,69 @@ impl Model {
         self.actions
     }
 
+    pub fn pair_count(&self) -> usize {
+        self.pair_action.len()
+    }
+
+    pub fn outcome_count(&self) -> usize {
+        self.next.len()
+    }
+
     /// The probability that an episode starts in each state.
     pub fn start(&self) -> &[f64] {
         &self.start
     }
 
     /// The allowed pairs of a state, in the order of their actions.
+    #[inline]
     pub fn pairs(&self, state: usize) -> Range<usize> {
         self.first_pair[state]..self.first_pair[state + 1]
     }
 
+    /// The pair of a state and an action, if the state allows it.
+    pub fn pair(&self, state: usize, action: usize) -> Option<usize> {
+        let pairs = self.pairs(state);
+        let found = self.pair_action[pairs.clone()].binary_search(&u32::try_from(action).ok()?);
+        Some(pairs.start + found.ok()?)
+    }
+
+    #[inline]
     pub fn action(&self, pair: usize) -> usize {
         self.pair_action[pair] as usize
     }
 
-    pub fn outcomes(&self, pair: usize) -> impl ExactSizeIterator<Item = Outcome> + '_ {
-        self.outcomes[self.first_outcome[pair]..self.first_outcome[pair + 1]].iter().copied()
+    /// The expected reward of every pair.
+    pub fn expected_rewards(&self) -> &[f64] {
+        &self.pair_reward
     }
+
+    /// The next states and probabilities of the outcomes that do not terminate.
+    #[inline]
+    pub fn continuing(&self, pair: usize) -> (&[u32], &[f64]) {
+        let first = self.first_outcome[pair];
+        let span = first..first + self.pair_continuing[pair] as usize;
+        (&self.next[span.clone()], &self.probability[span])
+    }
+
+    pub fn outcomes(&self, pair: usize) -> impl ExactSizeIterator<Item = Outcome> + '_ {
+        let first = self.first_outcome[pair];
+        let first_ending = first + self.pair_continuing[pair] as usize;
+        (first..self.first_outcome[pair + 1]).map(move |at| Outcome {
+            probability: self.probability[at],
+            next: self.next[at] as usize,
+            reward: *self.reward.get(at).unwrap_or(&self.pair_reward[pair]),
+            terminated: at >= first_ending,
+        })
+    }
+
+    /// The memory that the model holds.
+    pub fn bytes(&self) -> usize {
+        footprint(self.states(), self.pair_count(), self.outcome_count()) as usize
+            + size_of_val(&self.reward[..])
+    }
+}
+
+/// The bytes of a model whose rewards go by pair.
+fn footprint(states: usize, pairs: usize, outcomes: usize) -> f64 {
+    16.0 * states as f64 + 24.0 * pairs as f64 + 12.0 * outcomes as f64
 }

@@ -1,0 +1,1 @@
+"""Gymnasium environments: recognising those that can run natively, and stepping the rest."""

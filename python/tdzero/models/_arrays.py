@@ -1,0 +1,98 @@
+"""Reading a model from dense arrays and sparse matrices. Rust checks the numbers."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _core
+from .._checks import Floats
+from .._core.model import Model, from_matrix
+from .._labels import Labels
+from . import _keywords
+
+_Parts = tuple[Floats, tuple[Any, Any] | None]
+
+
+def read(
+    P: Any, R: Any, states: Any, actions: Any, start: Any, terminal: Any, allowed: Any
+) -> tuple[Model, Labels, Labels]:
+    if not _is_sparse(P):
+        if isinstance(P, list | tuple) and any(map(_is_sparse, P)):
+            raise TypeError("a sparse P must be one (S*A, S) matrix, not a list of matrices")
+        P = _checks.floats("P", P, finite=False)
+    height, width = _sizes(P.shape)
+    states, actions = _labels("state", states, height), _labels("action", actions, width)
+    ends = _keywords.terminal_mask(terminal, states)
+    model = from_matrix(
+        states,
+        actions,
+        _keywords.start_distribution(start, states),
+        _parts("P", P, height),
+        _rewards(R, states, actions),
+        ends,
+        _keywords.allowed_mask(allowed, states, actions, ends),
+    )
+    return model, states, actions
+
+
+def _is_sparse(value: object) -> bool:
+    # Nobody can hold a sparse matrix before SciPy is loaded, so there is no need to load it.
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(value))
+
+
+def _sizes(shape: tuple[int, ...]) -> tuple[int, int]:
+    """The numbers of states and actions in a P of this shape."""
+    if 0 not in shape:
+        if len(shape) == 3 and shape[0] == shape[2]:
+            return shape[0], shape[1]
+        if len(shape) == 2 and shape[0] % shape[1] == 0:
+            return shape[1], shape[0] // shape[1]
+    by_action = len(shape) == 3 and shape[1] == shape[2] > 0
+    hint = "; for one matrix per action, pass np.swapaxes(P, 0, 1)" if by_action else ""
+    raise ValueError(f"P must have shape (S, A, S) or (S*A, S), not {shape}{hint}")
+
+
+def _labels(kind: str, given: Any, count: int) -> Labels:
+    labels = Labels(kind, count if given is None else given)
+    if len(labels) != count:
+        raise ValueError(f"{kind}s has {len(labels):,} labels, but P has {count:,} {kind}s")
+    return labels
+
+
+def _rewards(R: Any, states: Labels, actions: Labels) -> _Parts:
+    height, width = len(states), len(actions)
+    by_transition = ((height, width, height), (height * width, height))
+    if _is_sparse(R):
+        if R.shape in by_transition:
+            return _parts("R", R, height, ordered=True)
+        if R.shape in ((height, width), (height,), (height * width,)):
+            R = R.toarray()
+    else:
+        R = _checks.floats("R", _keywords.by_label("R", R, states, actions), finite=False)
+    if R.shape == (height,):
+        _core.ensure_memory(8.0 * height * width, "R for every pair", "use a smaller model")
+        return np.repeat(_checks.floats("R", R, finite=False), width), None
+    if R.shape not in ((height, width), (height * width,), *by_transition):
+        raise ValueError(
+            f"R must have shape (S, A) = {(height, width)}, (S,) or the shape of P, not {R.shape}"
+        )
+    return _parts("R", _checks.floats("R", R, finite=False), height)
+
+
+def _parts(name: str, matrix: Any, states: int, *, ordered: bool = False) -> _Parts:
+    """A matrix's values and, if it is sparse, its compressed rows. Copies only what it must."""
+    if isinstance(matrix, np.ndarray):
+        return matrix.reshape(-1), None
+    rows = matrix.reshape((-1, states)) if len(matrix.shape) == 3 else matrix
+    if rows.format != "csr":
+        size = 16.0 * rows.nnz + 8.0 * rows.shape[0]
+        _core.ensure_memory(size, f"{name} as compressed rows", "use a smaller model")
+        rows = rows.tocsr()
+    if ordered and not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    starts = np.ascontiguousarray(rows.indptr, dtype=np.int64)
+    columns = np.ascontiguousarray(rows.indices, dtype=np.int32)
+    return _checks.floats(name, rows.data, finite=False), (starts, columns)

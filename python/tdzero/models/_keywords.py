@@ -1,0 +1,126 @@
+"""The ways to give a model's `start`, `terminal` and `allowed`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _core
+from .._checks import Booleans, Floats
+from .._labels import Labels
+
+
+def start_distribution(start: Any, states: Labels) -> Floats | None:
+    if start is None:
+        return None
+    if isinstance(start, Mapping):
+        chances = start
+    elif isinstance(start, np.ndarray) and start.shape == (len(states),) and start.dtype == float:
+        return _checks.floats("start", start, finite=False)
+    elif isinstance(start, str) or not isinstance(start, Iterable) or start in states:
+        chances = {states[_position("start", states, start)]: 1.0}
+    else:
+        return _start_vector(start, states)
+    distribution = np.zeros(len(states))
+    for state, chance in chances.items():
+        position = _position("start", states, state)
+        distribution[position] = _checks.number(f"start[{state!r}]", chance)
+    return distribution
+
+
+def _start_vector(start: Any, states: Labels) -> Floats:
+    try:
+        vector = _checks.floats("start", by_label("start", start, states), finite=False)
+    except TypeError:
+        vector = np.empty(0)
+    if vector.shape != (len(states),):
+        raise ValueError(
+            f"start must be a state, a dict of probabilities by state or {len(states):,} "
+            f"probabilities, not {_checks.describe(start)}; the states are {states!r}"
+        )
+    return vector
+
+
+def terminal_mask(terminal: Any, states: Labels) -> Booleans:
+    mask = np.zeros(len(states), dtype=np.bool_)
+    if terminal is None:
+        return mask
+    if isinstance(terminal, Mapping):
+        raise TypeError("terminal must be a list of states, or a boolean for each, not a dict")
+    if getattr(terminal, "dtype", None) == np.bool_:
+        return _mask("terminal", by_label("terminal", terminal, states), mask.shape)
+    listed = _listed(terminal, states)
+    if listed and all(isinstance(entry, bool | np.bool_) for entry in listed):
+        return _mask("terminal", listed, mask.shape)
+    positions = [_position("terminal", states, state) for state in listed]
+    mask[positions] = True
+    if len(listed) == len(states) > mask.sum() and all(entry in (0, 1) for entry in listed):
+        raise ValueError("terminal could be states or a mask: list each once, or use booleans")
+    return mask
+
+
+def allowed_mask(
+    allowed: Any, states: Labels, actions: Labels, terminal: Booleans
+) -> Booleans | None:
+    """The allowed pairs, flattened. A dict leaves the states that it omits with every action."""
+    if allowed is None:
+        return None
+    shape = (len(states), len(actions))
+    if callable(allowed):
+        live = (state for state, ends in zip(states, terminal, strict=True) if not ends)
+        choices: Iterable[tuple[Any, Any]] = ((state, allowed(state)) for state in live)
+    elif isinstance(allowed, Mapping):
+        choices = allowed.items()
+    else:
+        return _mask("allowed", by_label("allowed", allowed, states, actions), shape).reshape(-1)
+    _core.ensure_memory(float(shape[0] * shape[1]), "allowed", "use a smaller model")
+    mask = np.ones(shape, dtype=np.bool_)
+    for state, offered in choices:
+        name, listed = f"allowed, in state {state!r}", _listed(offered, actions)
+        if any(isinstance(x, bool | np.bool_) for x in listed) and type(actions[0]) is not bool:
+            raise TypeError(f"{name}: list the actions by label, not as booleans")
+        row = mask[_position("allowed", states, state)]
+        row[:] = False
+        row[[_position(name, actions, action) for action in listed]] = True
+    return mask.reshape(-1)
+
+
+def by_label(name: str, table: Any, *axes: Labels) -> Any:
+    """A pandas table put in the order of the labels. Anything else is returned as it is."""
+    if not hasattr(table, "iloc"):
+        return table
+    for axis, (index, labels) in enumerate(zip(table.axes, axes, strict=False)):
+        if len(index) != len(labels):
+            break
+        known = [label in labels for label in index]
+        if all(known) and index.is_unique:
+            table = table.take(np.argsort([labels.position(label) for label in index]), axis=axis)
+        elif labels != range(len(labels)) and list(index) != list(range(len(index))):
+            raise ValueError(
+                f"the labels of {name} do not match the {labels.kind}s {labels!r}: "
+                f"rename them, or pass {name}.to_numpy() to go by position"
+            )
+    return table
+
+
+def _listed(value: Any, labels: Labels) -> list[Any]:
+    """Several labels, where one alone may stand for a list of one."""
+    alone = isinstance(value, str) or not isinstance(value, Iterable)
+    return [value] if alone or (isinstance(value, tuple) and value in labels) else list(value)
+
+
+def _position(name: str, labels: Labels, label: object) -> int:
+    try:
+        return labels.position(label)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _mask(name: str, value: Any, shape: tuple[int, ...]) -> Booleans:
+    ready = isinstance(value, np.ndarray) and value.dtype == np.bool_
+    given = value if ready else _checks.floats(name, value)
+    if given.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {given.shape}")
+    if not ready and not np.isin(given, (0, 1)).all():
+        raise ValueError(f"{name} must hold only True and False")
+    return np.ascontiguousarray(given != 0)

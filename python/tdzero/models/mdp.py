@@ -1,0 +1,168 @@
+"""The finite Markov decision process."""
+
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Booleans, Floats
+from .._core.model import Model
+from .._labels import Labels
+from ..environment import Environment
+from . import _arrays, _explore
+
+_Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
+_DERIVED = frozenset({"start", "terminal", "allowed", "expected_rewards"})
+_FIXED = _DERIVED | {"states", "actions", "time_limit"}
+
+
+class MDP(Environment):
+    """A finite Markov decision process. It keeps its own copy of the data, and never changes.
+
+    Args:
+        P: Transition probabilities: an (S, A, S) array, or an (S*A, S) matrix, dense or SciPy
+            sparse, whose row `s * A + a` belongs to state `s` and action `a`. Rows within
+            float32 rounding of 1 are renormalised.
+        R: Rewards: (S, A) by pair, (S,) by the state that is left, or shaped like `P`.
+        states: The labels of the states, in order; 0 to S − 1 by default.
+        actions: Likewise for the actions.
+        start: A state, a dict of probabilities by state, or S probabilities. By default episodes
+            start uniformly over the states that are not terminal.
+        terminal: The states whose arrival ends an episode, or S booleans. Their rows are not read.
+        allowed: (S, A) booleans, or a dict or function that gives each state's actions. The rows
+            of other pairs are not read.
+        time_limit: The steps after which an episode is truncated.
+    """
+
+    states: Labels
+    _model: Model
+
+    def __init__(
+        self,
+        P: Any,
+        R: Any,
+        *,
+        states: int | Iterable[Hashable] | None = None,
+        actions: int | Iterable[Hashable] | None = None,
+        start: Any = None,
+        terminal: Any = None,
+        allowed: Any = None,
+        time_limit: int | None = None,
+    ) -> None:
+        limit = _time_limit(time_limit)
+        self._adopt(*_arrays.read(P, R, states, actions, start, terminal, allowed), limit)
+
+    @staticmethod
+    def explore(
+        start: Any,
+        actions: int | Iterable[Hashable] | Callable[[Any], Iterable[Hashable]],
+        outcomes: Callable[[Any, Any], Iterable[tuple[float, Any, float, bool]]],
+        *,
+        states: int | Iterable[Hashable] | None = None,
+        time_limit: int | None = None,
+        max_states: int = 1_000_000,
+        progress: bool | None = None,
+    ) -> "MDP":
+        """Build a model by following a function from the start to every state that it reaches.
+
+        A state is terminal if only terminating outcomes reach it, or if it has no actions.
+
+        Args:
+            start: A state, or a dict of probabilities by state.
+            actions: Labels, a count, or a function that gives a state's actions.
+            outcomes: `outcomes(state, action)` yields
+                `(probability, next_state, reward, terminated)`.
+            states: Every state, in the order wanted, reachable or not. By default the states
+                stand in the order in which they were found.
+            time_limit: The steps after which an episode is truncated.
+            max_states: Finding more states than this is an error.
+            progress: Whether a long search shows a bar; by default, in terminals and notebooks.
+        """
+        limit = _time_limit(time_limit)
+        found = _explore.explore(start, actions, outcomes, states, max_states, progress)
+        return MDP._of(*found, limit)
+
+    @staticmethod
+    def from_gymnasium(env: Any, *, force: bool = False) -> "MDP":
+        """The model of Gymnasium's Taxi, FrozenLake or CliffWalking, with its time limit.
+
+        An environment whose steps might not follow its table `P` is refused. With `force=True`
+        the table of any environment is read as it stands, whatever `step` and wrappers do.
+        """
+        from .._gym import recognise
+
+        return recognise.model_of(env, force=_checks.flag("force", force))
+
+    @cached_property
+    def start(self) -> Floats:
+        """(S,): the probability that an episode starts in each state."""
+        return _read_only(self._model.start())
+
+    @cached_property
+    def terminal(self) -> Booleans:
+        """(S,): which states allow no action."""
+        return _read_only(self._model.terminal())
+
+    @cached_property
+    def allowed(self) -> Booleans:
+        """(S, A): which actions each state allows. A terminal state allows none."""
+        return _read_only(self._model.allowed())
+
+    @cached_property
+    def expected_rewards(self) -> Floats:
+        """(S, A): the mean reward of each pair, and NaN where it is not allowed."""
+        return _read_only(self._model.expected_rewards())
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the transitions and rewards take."""
+        return self._model.nbytes
+
+    def outcomes(self, state: Any, action: Any) -> list[tuple[float, Any, float, bool]]:
+        """Every `(probability, next_state, reward, terminated)` of an action in a state."""
+        found = self._model.outcomes(self.states.position(state), self.actions.position(action))
+        if not found:
+            raise ValueError(f"state {state!r} does not allow action {action!r}")
+        return [(chance, self.states[to], reward, ends) for chance, to, reward, ends in found]
+
+    @staticmethod
+    def _of(model: Model, states: Labels, actions: Labels, time_limit: int | None) -> "MDP":
+        mdp = MDP.__new__(MDP)
+        mdp._adopt(model, states, actions, time_limit)
+        return mdp
+
+    def _adopt(self, model: Model, states: Labels, actions: Labels, time_limit: int | None) -> None:
+        vars(self).update(_model=model, states=states, actions=actions, time_limit=time_limit)
+
+    def _become(self, other: "MDP") -> None:
+        """Initialise a subclass from a model made by one of the static methods."""
+        self._adopt(other._model, other.states, other.actions, other.time_limit)
+
+    def _engine(self) -> Model:
+        return self._model
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in _FIXED:
+            raise AttributeError(f"an MDP never changes: make a new one with another {name}")
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
+
+    def __repr__(self) -> str:
+        limit = f", time limit {self.time_limit:,}" if self.time_limit else ""
+        return (
+            f"<{type(self).__name__}: {len(self.states):,} states, {len(self.actions):,} actions, "
+            f"{self._model.outcome_count:,} outcomes{limit}>"
+        )
+
+
+def _time_limit(value: object) -> int | None:
+    return None if value is None else _checks.count("time_limit", value)
+
+
+def _read_only(array: _Array) -> _Array:
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,253 @@
+//! The one way to make a [`Model`]: every source of transitions passes these checks.
+
+use std::iter::repeat_n;
+
+use super::{Model, Outcome, footprint};
+use crate::job::Job;
+use crate::{Result, memory, require};
+
+const LARGEST_REWARD: f64 = 1e100;
+const MOST_LABELS: usize = i32::MAX as usize;
+const ENTRIES_PER_TICK: usize = 1 << 16;
+const SINGLE_ROUNDING: f64 = f32::EPSILON as f64;
+const SHRINK: &str = "use fewer states, actions or outcomes";
+
+/// The user's names for states and actions, for messages.
+pub trait Names: Sync {
+    fn state(&self, state: usize) -> String;
+    fn action(&self, action: usize) -> String;
+}
+
+/// What a model has besides its transitions.
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub states: usize,
+    pub actions: usize,
+    /// `None` starts uniformly over the states that are not terminal.
+    pub start: Option<&'a [f64]>,
+    pub names: &'a dyn Names,
+}
+
+/// Takes the allowed pairs in order, by state and then by action.
+pub struct Builder<'a> {
+    model: Model,
+    frame: Frame<'a>,
+    terminal: &'a [bool],
+    pacer: Pacer<'a>,
+    last: Option<(usize, usize)>,
+}
+
+impl<'a> Builder<'a> {
+    /// Makes room for so many `pairs` and `outcomes`. Reaching a `terminal` state terminates.
+    pub fn new(
+        frame: Frame<'a>,
+        terminal: &'a [bool],
+        pairs: usize,
+        outcomes: usize,
+        job: &'a Job<'a>,
+    ) -> Result<Self> {
+        let Frame { states, actions, .. } = frame;
+        require!(
+            [states, actions].iter().all(|count| (1..=MOST_LABELS).contains(count)),
+            "a model needs between 1 and {MOST_LABELS} states, and likewise actions"
+        );
+        require!(terminal.len() == states, "terminal must have one entry for each state");
+        memory::ensure(footprint(states, pairs, outcomes), "this model", SHRINK)?;
+        let mut model = Model {
+            actions,
+            start: start_distribution(frame, terminal)?,
+            first_pair: Vec::with_capacity(states + 1),
+            first_outcome: Vec::with_capacity(pairs + 1),
+            pair_action: Vec::with_capacity(pairs),
+            pair_continuing: Vec::with_capacity(pairs),
+            pair_reward: Vec::with_capacity(pairs),
+            next: Vec::with_capacity(outcomes),
+            probability: Vec::with_capacity(outcomes),
+            reward: Vec::new(),
+        };
+        model.first_outcome.push(0);
+        Ok(Self { model, frame, terminal, pacer: Pacer::new(job), last: None })
+    }
+
+    /// Checks and adds one pair, and leaves `outcomes` empty for the next.
+    pub fn push(&mut self, state: usize, action: usize, outcomes: &mut Vec<Outcome>) -> Result<()> {
+        require!(
+            self.terminal.get(state) == Some(&false)
+                && action < self.frame.actions
+                && self.last < Some((state, action)),
+            "pairs must be distinct, in order and in range, and not of a terminal state"
+        );
+        self.last = Some((state, action));
+        self.pacer.count(outcomes.len())?;
+        let names = self.frame.names;
+        let place = || format!("state {}, action {}", names.state(state), names.action(action));
+        self.clean(outcomes, place)?;
+        merge(outcomes);
+        let total: f64 = outcomes.iter().map(|outcome| outcome.probability).sum();
+        require!(
+            !outcomes.is_empty(),
+            "{} has no outcome: its probabilities sum to 0, not 1; give it one, or make the \
+             state terminal, or do not allow the action there",
+            place()
+        );
+        let Some(scale) = normaliser(total, outcomes.len()) else {
+            let message = format!("the probabilities of {} sum to {total}, not 1", place());
+            return Err(crate::Error::Invalid(message));
+        };
+        if scale != 1.0 {
+            outcomes.iter_mut().for_each(|outcome| outcome.probability /= scale);
+        }
+        self.store(state, action, outcomes)?;
+        outcomes.clear();
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Model> {
+        let Self { mut model, frame, terminal, .. } = self;
+        model.first_pair.resize(frame.states + 1, model.pair_count());
+        for (state, &ends) in terminal.iter().enumerate() {
+            require!(
+                ends || !model.pairs(state).is_empty(),
+                "state {} allows no action: allow one, or list the state in terminal",
+                frame.names.state(state)
+            );
+        }
+        model.next.shrink_to_fit();
+        model.probability.shrink_to_fit();
+        model.reward.shrink_to_fit();
+        Ok(model)
+    }
+
+    /// Drops what cannot happen, checks the rest, and marks arrivals at terminal states.
+    fn clean(&self, outcomes: &mut Vec<Outcome>, place: impl Fn() -> String) -> Result<()> {
+        // `1 - p - q` can round to just under zero.
+        outcomes.retain(|outcome| !(-SINGLE_ROUNDING..=0.0).contains(&outcome.probability));
+        for outcome in outcomes {
+            let Outcome { probability, next, reward, .. } = *outcome;
+            require!(
+                next < self.frame.states,
+                "{} leads to a state outside the model's {} states",
+                place(),
+                self.frame.states
+            );
+            require!(
+                probability > 0.0 && probability.is_finite(),
+                "{} leads to state {} with probability {probability}, which is not in [0, 1]",
+                place(),
+                self.frame.names.state(next)
+            );
+            require!(
+                reward.abs() <= LARGEST_REWARD,
+                "the reward of {} is {reward:e}, but must be finite and within ±1e100{}",
+                place(),
+                if reward.is_infinite() { "; to rule an action out, do not allow it" } else { "" }
+            );
+            outcome.terminated |= self.terminal[next];
+            // Adding zero turns −0 into 0, so that equal rewards sort together.
+            outcome.reward += 0.0;
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, state: usize, action: usize, outcomes: &[Outcome]) -> Result<()> {
+        let model = &mut self.model;
+        let first = outcomes[0].reward;
+        let varies = outcomes.iter().any(|outcome| outcome.reward != first);
+        if varies && model.reward.is_empty() {
+            memory::ensure(8.0 * model.next.capacity() as f64, "this model's rewards", SHRINK)?;
+            model.reward.reserve_exact(model.next.capacity());
+            for (&reward, span) in model.pair_reward.iter().zip(model.first_outcome.windows(2)) {
+                model.reward.extend(repeat_n(reward, span[1] - span[0]));
+            }
+        }
+        if varies || !model.reward.is_empty() {
+            model.reward.extend(outcomes.iter().map(|outcome| outcome.reward));
+        }
+        let continuing = outcomes.partition_point(|outcome| !outcome.terminated);
+        require!(continuing <= u32::MAX as usize, "an action has too many outcomes");
+        let weighted = outcomes.iter().map(|outcome| outcome.probability * outcome.reward);
+        model.first_pair.resize(state + 1, model.pair_action.len());
+        model.pair_action.push(action as u32);
+        model.pair_continuing.push(continuing as u32);
+        model.pair_reward.push(if varies { weighted.sum() } else { first });
+        model.next.extend(outcomes.iter().map(|outcome| outcome.next as u32));
+        model.probability.extend(outcomes.iter().map(|outcome| outcome.probability));
+        model.first_outcome.push(model.next.len());
+        Ok(())
+    }
+}
+
+/// Sorts outcomes, and adds up those whose next state, reward and ending all match.
+fn merge(outcomes: &mut Vec<Outcome>) {
+    let key = |outcome: &Outcome| (outcome.terminated, outcome.next);
+    if outcomes.is_sorted_by(|a, b| key(a) < key(b)) {
+        return;
+    }
+    outcomes.sort_by(|a, b| key(a).cmp(&key(b)).then(a.reward.total_cmp(&b.reward)));
+    outcomes.dedup_by(|later, kept| {
+        let same = key(later) == key(kept) && later.reward == kept.reward;
+        if same {
+            kept.probability += later.probability;
+        }
+        same
+    });
+}
+
+/// What to divide `terms` probabilities by, or `None` if float32 rounding cannot explain their
+/// `total`. Those already as near 1 as division would bring them are left alone, so that a model
+/// rebuilt from its own outcomes has the same bits.
+fn normaliser(total: f64, terms: usize) -> Option<f64> {
+    let (excess, terms) = ((total - 1.0).abs(), terms as f64);
+    if excess <= terms * f64::EPSILON {
+        Some(1.0)
+    } else {
+        (excess <= (4.0 + terms.sqrt()) * SINGLE_ROUNDING).then_some(total)
+    }
+}
+
+fn start_distribution(frame: Frame, terminal: &[bool]) -> Result<Vec<f64>> {
+    let live = terminal.iter().filter(|&&ends| !ends).count();
+    let Some(start) = frame.start else {
+        require!(live > 0, "every state is terminal, so no episode can start");
+        return Ok(terminal.iter().map(|&ends| f64::from(!ends) / live as f64).collect());
+    };
+    require!(start.len() == frame.states, "start must have one probability for each state");
+    for (state, &probability) in start.iter().enumerate() {
+        let name = || frame.names.state(state);
+        require!(
+            probability >= 0.0 && probability.is_finite(),
+            "start gives state {} the probability {probability}, which is not in [0, 1]",
+            name()
+        );
+        require!(
+            probability == 0.0 || !terminal[state],
+            "start includes state {}, which is terminal: an episode needs an action to take",
+            name()
+        );
+    }
+    let total: f64 = start.iter().sum();
+    let scale = normaliser(total, start.iter().filter(|&&probability| probability > 0.0).count());
+    let refusal = || format!("the probabilities of start sum to {total}, not 1");
+    let scale = scale.ok_or_else(|| crate::Error::Invalid(refusal()))?;
+    Ok(start.iter().map(|probability| probability / scale).collect())
+}
+
+/// Ticks a job once enough entries have been read for the clock to cost nothing.
+pub(super) struct Pacer<'a> {
+    job: &'a Job<'a>,
+    entries: usize,
+}
+
+impl<'a> Pacer<'a> {
+    pub(super) fn new(job: &'a Job<'a>) -> Self {
+        Self { job, entries: 0 }
+    }
+
+    pub(super) fn count(&mut self, entries: usize) -> Result<()> {
+        self.entries += entries + 1;
+        if self.entries >= ENTRIES_PER_TICK {
+            self.job.tick(std::mem::take(&mut self.entries) as u64)?;
+        }
+        Ok(())
+    }
+}
