@@ -6,6 +6,9 @@ use serde::de::DeserializeOwned;
 use tdzero_core::job::{self, Job};
 use tdzero_core::{Error, memory, simd};
 
+pyo3::import_exception!(tdzero.errors, DivergenceError);
+pyo3::import_exception!(tdzero.errors, EpisodeTooLongError);
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(available_threads, module)?)?;
     module.add_function(wrap_pyfunction!(ensure_memory, module)?)?;
@@ -17,6 +20,8 @@ pub fn raise(error: Error) -> PyErr {
     match error {
         Error::Invalid(message) => PyValueError::new_err(message),
         Error::Memory(message) => PyMemoryError::new_err(message),
+        Error::Diverged => DivergenceError::new_err(error.to_string()),
+        Error::Endless => EpisodeTooLongError::new_err(error.to_string()),
         Error::External(cause) => match cause.downcast::<PyErr>() {
             Ok(exception) => *exception,
             Err(other) => PyRuntimeError::new_err(other.to_string()),
@@ -43,12 +48,21 @@ pub fn long_call<T: Send>(
     progress: Option<&Py<PyAny>>,
     work: impl FnOnce(&Job) -> T + Send,
 ) -> PyResult<T> {
+    py.detach(|| attached_call(threads, progress, work))
+}
+
+/// The same, but keeping the GIL: for work on one thread that calls Python at every step.
+pub fn attached_call<T: Send>(
+    threads: usize,
+    progress: Option<&Py<PyAny>>,
+    work: impl FnOnce(&Job) -> T + Send,
+) -> PyResult<T> {
     let report = |py: Python, done: u64| {
         py.check_signals()?;
         progress.map_or(Ok(()), |progress| progress.call1(py, (done,)).map(drop))
     };
     let poll = |done| Python::attach(|py| report(py, done)).map_err(carry);
-    py.detach(|| Job::run(threads, &poll, work)).map_err(raise)
+    Job::run(threads, &poll, work).map_err(raise)
 }
 
 #[pyfunction]

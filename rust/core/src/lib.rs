@@ -1,14 +1,30 @@
 //! The engine of tdzero. It knows nothing of Python: descriptions come in, arrays go out.
 
+pub mod agent;
 pub mod bandit;
+pub mod context;
+pub mod env;
 pub mod error;
+pub mod features;
 pub mod job;
+pub mod learner;
 pub mod memory;
 pub mod model;
 pub mod plan;
+pub mod policy;
 pub mod random;
+pub mod run;
+pub mod saving;
 pub mod schedule;
 pub mod simd;
+pub mod value;
 pub mod window;
 
 pub use error::{Error, Result};
+
+/// Settings that make a property test repeatable.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(0);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

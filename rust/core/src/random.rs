@@ -23,6 +23,11 @@ pub fn stream<R: SeedableRng>(seed: u64, run: u64, role: Role) -> R {
     R::from_rng(&mut SplitMix64::seed_from_u64(mix(mix(mix(seed) ^ run) ^ role as u64)))
 }
 
+/// A seed for playing a policy, which shares no stream with training on the given one.
+pub fn evaluation_seed(seed: u64) -> u64 {
+    stream::<Rng>(seed, 0, Role::Evaluation).next_u64()
+}
+
 /// A draw from [0, 1).
 #[inline(always)]
 pub fn uniform(rng: &mut Rng) -> f64 {

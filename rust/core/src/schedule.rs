@@ -26,9 +26,17 @@ impl Clock {
             Unit::Episodes => self.episodes,
         }
     }
+
+    pub fn at_most(self, unit: Unit, count: u64) -> Self {
+        match unit {
+            Unit::Steps => Self { steps: self.steps.min(count), ..self },
+            Unit::Episodes => Self { episodes: self.episodes.min(count), ..self },
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[repr(u8)]
 pub enum Schedule {
     Constant(f64),
     LinearDecay { start: f64, end: f64, length: f64, unit: Unit },

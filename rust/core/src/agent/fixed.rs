@@ -1,0 +1,46 @@
+//! Plays a policy on given values and learns nothing: the agent of a rollout.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, Step};
+use crate::Result;
+use crate::context::Context;
+use crate::policy::Policy;
+use crate::value::{Point, Snapshot, Values};
+
+#[derive(Deserialize)]
+pub struct Settings {
+    policy: Policy,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fixed<V> {
+    policy: Policy,
+    q: V,
+}
+
+impl<V: Values> Agent<V> for Fixed<V> {
+    type Settings = Settings;
+
+    fn new(settings: &Settings, q: V, _: &mut Context) -> Self {
+        Self { policy: settings.policy, q }
+    }
+
+    #[inline(always)]
+    fn act(&mut self, point: &V::Point, cx: &mut Context) -> Result<usize> {
+        Ok(self.policy.pick(self.q.row(point), point.index(), cx))
+    }
+
+    #[inline(always)]
+    fn learn(&mut self, _: Step<V::Point>, _: &mut Context) -> Result<f64> {
+        Ok(0.0)
+    }
+
+    fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        [&mut self.q]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.q.snapshot()
+    }
+}

@@ -1,0 +1,54 @@
+//! Q-learning: `Q(s, a) += alpha * (r + gamma * max Q(s', ·) - Q(s, a))`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Agent, Step};
+use crate::Result;
+use crate::context::Context;
+use crate::policy::Policy;
+use crate::schedule::Schedule;
+use crate::value::{Point, Snapshot, Values};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    alpha: Schedule,
+    gamma: f64,
+    policy: Policy,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct QLearning<V> {
+    settings: Settings,
+    q: V,
+}
+
+impl<V: Values> Agent<V> for QLearning<V> {
+    type Settings = Settings;
+
+    fn new(settings: &Settings, q: V, _: &mut Context) -> Self {
+        Self { settings: settings.clone(), q }
+    }
+
+    #[inline(always)]
+    fn act(&mut self, point: &V::Point, cx: &mut Context) -> Result<usize> {
+        Ok(self.settings.policy.pick(self.q.row(point), point.index(), cx))
+    }
+
+    #[inline(always)]
+    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context) -> Result<f64> {
+        let Self { settings: Settings { alpha, gamma, .. }, q } = self;
+        let Step { point, action, reward, next, .. } = step;
+        let target = next.map_or(reward, |next| reward + *gamma * q.max(next));
+        let error = target - q.value(point, action);
+        q.correct(point, action, cx.at_pair(alpha, point.index(), action) * error);
+        Ok(error)
+    }
+
+    fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        [&mut self.q]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.q.snapshot()
+    }
+}

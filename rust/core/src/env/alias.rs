@@ -1,0 +1,128 @@
+//! Walker's alias method: one draw picks among any number of outcomes.
+
+use crate::model::Outcome;
+
+/// A next state, with the top bit set if the episode ends there.
+#[derive(Clone, Copy, Default)]
+pub struct Arrival(u32);
+
+impl Arrival {
+    pub fn new(outcome: &Outcome) -> Self {
+        Self(outcome.next as u32 | u32::from(outcome.terminated) << 31)
+    }
+
+    #[inline(always)]
+    pub fn state(self) -> usize {
+        (self.0 & (u32::MAX >> 1)) as usize
+    }
+
+    #[inline(always)]
+    pub fn terminated(self) -> bool {
+        self.0 >> 31 == 1
+    }
+}
+
+/// An equal share of the probability, split between two outcomes.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub struct Column {
+    /// Draws below this take the first outcome.
+    threshold: u64,
+    arrivals: [Arrival; 2],
+    rewards: [f64; 2],
+}
+
+impl Column {
+    /// The outcome of a column that has only one.
+    #[inline(always)]
+    pub fn sure(&self) -> (Arrival, f64) {
+        (self.arrivals[0], self.rewards[0])
+    }
+
+    #[inline(always)]
+    pub fn draw(&self, fraction: u64) -> (Arrival, f64) {
+        let aliased = fraction >= self.threshold;
+        let [own, alias] = self.arrivals;
+        (std::hint::select_unpredictable(aliased, alias, own), self.rewards[usize::from(aliased)])
+    }
+}
+
+/// Splits 64 random bits into a column in `0..width` and a fraction of that column.
+#[inline(always)]
+pub fn split(bits: u64, width: usize) -> (usize, u64) {
+    let product = u128::from(bits) * width as u128;
+    ((product >> 64) as usize, product as u64)
+}
+
+/// Builds alias tables, reusing its memory from one to the next.
+#[derive(Default)]
+pub struct Builder {
+    outcomes: Vec<Outcome>,
+    short: Vec<usize>,
+    tall: Vec<usize>,
+}
+
+impl Builder {
+    /// Spreads at least one outcome over at least as many columns.
+    pub fn fill(&mut self, columns: &mut [Column], given: impl Iterator<Item = Outcome>) {
+        let Self { outcomes, short, tall } = self;
+        outcomes.clear();
+        outcomes.extend(given);
+        outcomes.resize(columns.len(), Outcome { probability: 0.0, ..outcomes[0] });
+        for (position, outcome) in outcomes.iter_mut().enumerate() {
+            outcome.probability *= columns.len() as f64;
+            if outcome.probability < 1.0 { short.push(position) } else { tall.push(position) }
+        }
+        // Whatever is left over at the end fills its own column, up to rounding.
+        while let Some(own) = short.pop().or_else(|| tall.pop()) {
+            let height = outcomes[own].probability;
+            let alias = if height < 1.0 { tall.last().copied().unwrap_or(own) } else { own };
+            let pair = [outcomes[own], outcomes[alias]];
+            columns[own] = Column {
+                threshold: (height * 2f64.powi(64)) as u64,
+                arrivals: pair.each_ref().map(Arrival::new),
+                rewards: pair.map(|outcome| outcome.reward),
+            };
+            if alias != own {
+                outcomes[alias].probability -= 1.0 - height;
+                if outcomes[alias].probability < 1.0 {
+                    short.extend(tall.pop());
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_columns_add_up_to_the_probabilities(
+            weights in prop::collection::vec(1e-9..1.0f64, 1..20),
+            padding in 0..5usize,
+        ) {
+            let total: f64 = weights.iter().sum();
+            let outcome = |(next, weight): (usize, &f64)| {
+                Outcome { probability: weight / total, next, reward: next as f64, terminated: false }
+            };
+            let mut columns = vec![Column::default(); weights.len() + padding];
+            Builder::default().fill(&mut columns, weights.iter().enumerate().map(outcome));
+            let mut mass = vec![0.0; weights.len()];
+            for column in &columns {
+                let own = column.threshold as f64 / 2f64.powi(64);
+                for (side, share) in [own, 1.0 - own].into_iter().enumerate() {
+                    let next = column.arrivals[side].state();
+                    prop_assert_eq!(column.rewards[side], next as f64);
+                    mass[next] += share / columns.len() as f64;
+                }
+            }
+            prop_assert!(mass.iter().zip(&weights).all(|(m, w)| (m - w / total).abs() < 1e-14));
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Continuous environments, each given by its equations. Each is one file and one line of `Spec`.
+
+use serde::Deserialize;
+
+use super::continuous_walk::ContinuousWalk;
+use super::mountain_car::MountainCar;
+use super::{Env, Outcome, State, Timer};
+use crate::random::Rng;
+use crate::value::Part;
+use crate::{Result, saving};
+
+pub trait Dynamics: Part {
+    type Internal: Part + Default;
+    type Seen: AsRef<[f64]> + Default + Send + Sync;
+
+    fn reset(&self, rng: &mut Rng) -> Self::Internal;
+
+    /// Moves the state, and returns the reward and whether the task is over.
+    fn step(&self, state: &mut Self::Internal, action: usize, rng: &mut Rng) -> (f64, bool);
+
+    fn observe(&self, state: &Self::Internal) -> Self::Seen;
+}
+
+#[derive(Deserialize)]
+pub enum Spec {
+    ContinuousWalk(ContinuousWalk),
+    MountainCar(MountainCar),
+}
+
+impl Spec {
+    pub fn start(&self, time_limit: Option<u64>) -> Box<dyn Env> {
+        match self {
+            Self::ContinuousWalk(dynamics) => Moving::boxed(dynamics, time_limit),
+            Self::MountainCar(dynamics) => Moving::boxed(dynamics, time_limit),
+        }
+    }
+}
+
+struct Moving<D: Dynamics> {
+    dynamics: D,
+    state: D::Internal,
+    seen: D::Seen,
+    timer: Timer,
+}
+
+impl<D: Dynamics> Moving<D> {
+    fn boxed(dynamics: &D, time_limit: Option<u64>) -> Box<dyn Env> {
+        let (state, seen) = Default::default();
+        Box::new(Self { dynamics: dynamics.clone(), state, seen, timer: Timer::new(time_limit) })
+    }
+
+    fn look(&mut self) -> State<'_> {
+        self.seen = self.dynamics.observe(&self.state);
+        State { point: self.seen.as_ref(), ..State::default() }
+    }
+}
+
+impl<D: Dynamics> Env for Moving<D> {
+    fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
+        self.state = self.dynamics.reset(rng);
+        self.timer.age = 0;
+        Ok(self.look())
+    }
+
+    fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
+        let (reward, terminated) = self.dynamics.step(&mut self.state, action, rng);
+        let ending = self.timer.tick(terminated);
+        Ok(Outcome { next: self.look(), reward, ending })
+    }
+
+    fn save(&self) -> Vec<u8> {
+        saving::to_bytes(&(&self.state, self.timer.age))
+    }
+
+    fn load(&mut self, saved: &[u8]) -> Result<()> {
+        (self.state, self.timer.age) = saving::from_bytes(saved)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Environments: a finite model that is sampled, or equations of motion.
+
+mod alias;
+mod continuous_walk;
+mod dynamics;
+mod finite;
+mod mountain_car;
+
+pub use dynamics::Spec as DynamicsSpec;
+pub use finite::{Finite, Sampler};
+
+use crate::Result;
+use crate::random::Rng;
+
+/// What an agent sees.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct State<'a> {
+    /// Which state it is, where they are finite.
+    pub index: usize,
+    /// Where it lies, or empty where states are finite.
+    pub point: &'a [f64],
+    /// The actions that it allows, or empty if there is nothing to add to what the agent knows.
+    pub allowed: &'a [bool],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Continues,
+    /// The task is over: the target is the reward alone.
+    Terminated,
+    /// Time ran out: the target still bootstraps.
+    Truncated,
+}
+
+impl Ending {
+    #[inline(always)]
+    pub fn new(terminated: bool, truncated: bool) -> Self {
+        match (terminated, truncated) {
+            (true, _) => Self::Terminated,
+            (false, true) => Self::Truncated,
+            (false, false) => Self::Continues,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome<'a> {
+    pub next: State<'a>,
+    pub reward: f64,
+    pub ending: Ending,
+}
+
+pub trait Env: Send + Sync {
+    fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>>;
+
+    fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>>;
+
+    /// What changes as it runs, for `load` on a fresh environment of the same description.
+    fn save(&self) -> Vec<u8>;
+
+    fn load(&mut self, saved: &[u8]) -> Result<()>;
+
+    /// Lets the loop be compiled for a finite model.
+    fn as_finite(&mut self) -> Option<&mut Finite> {
+        None
+    }
+}
+
+/// Counts an episode's steps against a time limit.
+#[derive(Clone, Copy, Debug)]
+pub struct Timer {
+    limit: u64,
+    pub age: u64,
+}
+
+impl Timer {
+    pub fn new(limit: Option<u64>) -> Self {
+        Self { limit: limit.unwrap_or(u64::MAX), age: 0 }
+    }
+
+    /// Counts a step, and says how it left the episode.
+    #[inline(always)]
+    pub fn tick(&mut self, terminated: bool) -> Ending {
+        self.age += 1;
+        Ending::new(terminated, self.age >= self.limit)
+    }
+}

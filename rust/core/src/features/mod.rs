@@ -1,0 +1,82 @@
+//! Maps from a point to features. Each kind is one file, and one line of `Spec`.
+
+mod rbf;
+mod rbf_grid;
+mod tiles;
+
+use serde::Deserialize;
+
+use crate::job::Job;
+use crate::simd::{self, Level};
+use crate::{Result, require};
+
+/// Features that all have a value everywhere.
+pub trait Dense: Send + Sync {
+    /// Writes the features of each point. Both slices hold one row a point.
+    fn fill(&self, level: Level, points: &[f64], out: &mut [f64]);
+}
+
+/// Binary features, of which few are on.
+pub trait Sparse: Send + Sync {
+    /// Appends the features that are on at one point.
+    fn activate(&self, point: &[f64], active: &mut Vec<u32>);
+}
+
+pub enum Form {
+    Dense(Box<dyn Dense>),
+    Sparse(Box<dyn Sparse>),
+}
+
+pub struct Features {
+    pub dimensions: usize,
+    pub count: usize,
+    pub form: Form,
+}
+
+#[derive(Deserialize)]
+pub enum Spec {
+    Rbf(rbf::Spec),
+    RbfGrid(rbf_grid::Spec),
+    Tiles(tiles::Spec),
+}
+
+/// How many numbers one task of a batch writes: a few hundred microseconds of work.
+const TASK_SIZE: usize = 1 << 18;
+
+impl Features {
+    pub fn new(spec: Spec) -> Self {
+        match spec {
+            Spec::Rbf(spec) => spec.build(),
+            Spec::RbfGrid(spec) => spec.build(),
+            Spec::Tiles(spec) => spec.build(),
+        }
+    }
+
+    /// Writes every feature of every point, on this thread.
+    pub fn fill(&self, points: &[f64], out: &mut [f64]) -> Result<()> {
+        require!(points.iter().all(|x| x.is_finite()), "points must be finite");
+        match &self.form {
+            Form::Dense(dense) => dense.fill(simd::level(), points, out),
+            Form::Sparse(sparse) => {
+                let mut active = Vec::new();
+                for (point, row) in points.chunks(self.dimensions).zip(out.chunks_mut(self.count)) {
+                    active.clear();
+                    sparse.activate(point, &mut active);
+                    row.fill(0.0);
+                    active.iter().for_each(|&feature| row[feature as usize] += 1.0);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The same, on the job's threads.
+    pub fn fill_batch(&self, job: &Job, points: &[f64], out: &mut [f64]) -> Result<()> {
+        let rows = (TASK_SIZE / self.count / self.dimensions.div_ceil(8)).max(1);
+        let tasks = points.chunks(rows * self.dimensions).zip(out.chunks_mut(rows * self.count));
+        job.for_each(tasks, |(points, out)| {
+            self.fill(points, out)?;
+            job.tick((points.len() / self.dimensions) as u64)
+        })
+    }
+}

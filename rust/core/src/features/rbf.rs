@@ -1,0 +1,135 @@
+//! Gaussian radial basis functions on any centres: `exp(-sum(((x - c) / sigma)^2) / 2)`.
+
+use std::f64::consts::LOG2_E;
+
+use aligned_vec::AVec;
+use serde::Deserialize;
+
+use super::{Dense, Features, Form};
+use crate::dispatch;
+use crate::simd::{LANES, Level, Simd, SimdBase, SimdFloat, exp2, f64x8};
+
+#[derive(Deserialize)]
+pub struct Spec {
+    pub dimensions: usize,
+    /// One row a centre.
+    pub centers: Vec<f64>,
+    /// Shaped like `centers`.
+    pub sigma: Vec<f64>,
+}
+
+impl Spec {
+    pub fn build(self) -> Features {
+        let rbf = Rbf::new(&self);
+        Features { dimensions: rbf.dimensions, count: rbf.count, form: Form::Dense(Box::new(rbf)) }
+    }
+}
+
+/// Eight centres along one dimension.
+#[derive(Clone, Copy)]
+struct Strip {
+    centers: [f64; LANES],
+    /// Scales a distance so that the feature is 2 to the minus its square.
+    scales: [f64; LANES],
+}
+
+pub struct Rbf {
+    dimensions: usize,
+    pub count: usize,
+    /// For each eight centres, a strip for each dimension.
+    strips: AVec<Strip>,
+}
+
+impl Rbf {
+    pub fn new(&Spec { dimensions, ref centers, ref sigma }: &Spec) -> Self {
+        let count = centers.len() / dimensions;
+        let strip = |position: usize| {
+            let (block, dimension) = (position / dimensions, position % dimensions);
+            // Lanes past the last centre repeat it, and are never written out.
+            let at = |lane: usize| (block * LANES + lane).min(count - 1) * dimensions + dimension;
+            Strip {
+                centers: std::array::from_fn(|lane| centers[at(lane)]),
+                scales: std::array::from_fn(|lane| (LOG2_E / 2.0).sqrt() / sigma[at(lane)]),
+            }
+        };
+        let strips = AVec::from_iter(0, (0..count.div_ceil(LANES) * dimensions).map(strip));
+        Self { dimensions, count, strips }
+    }
+
+    /// The features of one point.
+    #[inline(always)]
+    pub fn fill_row<S: Simd>(&self, simd: S, point: &[f64], out: &mut [f64]) {
+        let (whole, rest) = out.as_chunks_mut::<LANES>();
+        for (out, strips) in whole.iter_mut().zip(self.strips.chunks_exact(point.len())) {
+            *out = gaussians(simd, strips, point).to_array();
+        }
+        if !rest.is_empty() {
+            rest.copy_from_slice(&self.block(simd, whole.len(), point).as_array()[..rest.len()]);
+        }
+    }
+
+    /// The features from `8 * block` on.
+    #[inline(always)]
+    pub fn block<S: Simd>(&self, simd: S, block: usize, point: &[f64]) -> f64x8<S> {
+        gaussians(simd, &self.strips[block * point.len()..][..point.len()], point)
+    }
+
+    #[inline(always)]
+    fn fill_rows<S: Simd>(&self, simd: S, dimensions: usize, points: &[f64], out: &mut [f64]) {
+        for (point, row) in points.chunks_exact(dimensions).zip(out.chunks_exact_mut(self.count)) {
+            self.fill_row(simd, point, row);
+        }
+    }
+}
+
+/// Subtracts before it scales, so that centres far from the origin lose no precision.
+#[inline(always)]
+fn gaussians<S: Simd>(simd: S, strips: &[Strip], point: &[f64]) -> f64x8<S> {
+    let mut exponent = f64x8::splat(simd, 0.0);
+    for (strip, &x) in strips.iter().zip(point) {
+        let centers = f64x8::load_array(simd, strip.centers);
+        let distance = (centers - x) * f64x8::load_array(simd, strip.scales);
+        exponent = (-distance).mul_add_precise(distance, exponent);
+    }
+    exp2(exponent)
+}
+
+impl Dense for Rbf {
+    fn fill(&self, level: Level, points: &[f64], out: &mut [f64]) {
+        // A constant lets the compiler unroll the loop over dimensions, which matters when short.
+        dispatch!(level, simd => match self.dimensions {
+            1 => self.fill_rows(simd, 1, points, out),
+            2 => self.fill_rows(simd, 2, points, out),
+            dimensions => self.fill_rows(simd, dimensions, points, out),
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simd::levels;
+
+    #[test]
+    fn every_level_gives_the_same_bits_at_every_length() {
+        for (count, dimensions) in (1..70).flat_map(|count| (1..5).map(move |d| (count, d))) {
+            let centers = Vec::from_iter((0..count * dimensions).map(|i| (i as f64).sin()));
+            let sigma = Vec::from_iter(centers.iter().map(|c| 0.6 + c / 2.0));
+            let point = &[0.3, -0.2, 0.9, 0.0][..dimensions];
+            let formula = |i: usize| {
+                let terms = (0..dimensions).map(|d| (d, i * dimensions + d));
+                let distances = terms.map(|(d, at)| (point[d] - centers[at]) / sigma[at]);
+                (-distances.map(|z| z * z).sum::<f64>() / 2.0).exp()
+            };
+            let rbf =
+                Rbf::new(&Spec { dimensions, centers: centers.clone(), sigma: sigma.clone() });
+            let rows = Vec::from_iter(levels().into_iter().map(|level| {
+                let mut row = vec![f64::NAN; count];
+                rbf.fill(level, point, &mut row);
+                row
+            }));
+            assert!(rows.iter().all(|row| *row == rows[0]));
+            assert!((0..count).all(|i| (rows[0][i] / formula(i) - 1.0).abs() < 1e-12));
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! From the description of an agent on a problem to the learner of each run.
+
+use serde::Deserialize;
+
+use super::Learner;
+use crate::context::Context;
+use crate::value::{Encoder, Linear, Snapshot, Table};
+use crate::{Result, agent, require};
+
+#[derive(Deserialize)]
+pub struct Spec {
+    pub agent: agent::Spec,
+    /// The rows of a table. Features bring their own number.
+    pub states: usize,
+    pub actions: usize,
+    pub counts_visits: bool,
+}
+
+/// The weights that learning starts from.
+pub enum Init {
+    Constant(f64),
+    /// One row for each state or feature.
+    Given(Vec<f64>),
+}
+
+pub struct Blueprint {
+    spec: Spec,
+    store: Store,
+    scale: f64,
+}
+
+enum Store {
+    Table(Table),
+    Linear(Linear, Encoder),
+}
+
+impl Spec {
+    /// The memory that one run's learner needs at the start.
+    pub fn bytes(&self, encoder: Option<&Encoder>) -> f64 {
+        let visits =
+            if self.counts_visits { self.states as f64 * self.actions as f64 } else { 0.0 };
+        let store = match encoder {
+            None => Table::bytes(self.states, self.actions),
+            Some(encoder) => Linear::bytes(encoder.features.count, self.actions),
+        };
+        store + 8.0 * visits
+    }
+}
+
+impl Blueprint {
+    /// `allowed` has a row for each state of a table, or is empty.
+    pub fn new(
+        spec: Spec,
+        encoder: Option<Encoder>,
+        init: Init,
+        allowed: Vec<bool>,
+    ) -> Result<Self> {
+        let size =
+            encoder.as_ref().map_or(spec.states, |encoder| encoder.features.count) * spec.actions;
+        let weights = match init {
+            Init::Constant(weight) => vec![weight; size],
+            Init::Given(weights) => weights,
+        };
+        require!(weights.len() == size, "init has {} values, not {size}", weights.len());
+        let scale = weights.iter().fold(0.0, |most: f64, weight| most.max(weight.abs()));
+        let store = match encoder {
+            None => Store::Table(Table::new(Snapshot { weights, allowed }, spec.actions)),
+            Some(encoder) => {
+                Store::Linear(Linear::new(&encoder.features, spec.actions, &weights), encoder)
+            }
+        };
+        Ok(Self { spec, store, scale })
+    }
+
+    pub fn start(&self, seed: u64, run: u64) -> Box<dyn Learner> {
+        let Spec { agent, states, actions, counts_visits } = &self.spec;
+        let cx = Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 });
+        match &self.store {
+            Store::Table(table) => agent.start(table.clone(), (), cx, self.scale),
+            Store::Linear(linear, encoder) => {
+                agent.start(linear.clone(), encoder.clone(), cx, self.scale)
+            }
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! A learner is an agent with its encoding, clock and random streams: all of a run but the
+//! environment.
+
+mod blueprint;
+mod driver;
+
+pub use blueprint::{Blueprint, Init, Spec};
+pub use driver::Driver;
+
+use crate::Result;
+use crate::env::{Finite, Outcome, State};
+use crate::run::{Course, play};
+use crate::schedule::Clock;
+use crate::value::Snapshot;
+
+/// Picks actions and hears what came of them. It is all that the loop needs.
+pub trait Player {
+    /// Starts an episode.
+    fn begin(&mut self, state: State);
+
+    /// Picks an action for the present state.
+    fn act(&mut self) -> Result<usize>;
+
+    /// Learns from an action taken in the present state, and moves on to the next. Returns the
+    /// prediction error.
+    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64>;
+}
+
+pub trait Learner: Player + Send + Sync {
+    fn snapshot(&self) -> Snapshot;
+
+    fn duplicate(&self) -> Box<dyn Learner>;
+
+    /// What changes as it learns, for `load` on a fresh learner of the same description.
+    fn save(&self) -> Vec<u8>;
+
+    fn load(&mut self, saved: &[u8]) -> Result<()>;
+
+    /// Runs the loop on a finite model. An implementation may compile it for the two together.
+    fn play_finite(&mut self, env: &mut Finite, course: &mut Course, until: Clock) -> Result<()> {
+        play(env, self, course, until)
+    }
+}

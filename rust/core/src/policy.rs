@@ -1,0 +1,148 @@
+//! Rules that pick an action from a row of values.
+
+use std::f64::consts::LOG2_E;
+
+use rand_core::Rng as _;
+use serde::{Deserialize, Serialize};
+
+use crate::context::Context;
+use crate::dispatch;
+use crate::random::{Rng, below, uniform};
+use crate::schedule::Schedule;
+use crate::simd::{self, LANES, Simd, SimdBase, exp2, f64x8};
+use crate::value::{Lead, Row};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[repr(u8)]
+pub enum Policy {
+    EpsilonGreedy {
+        epsilon: Schedule,
+    },
+    Softmax {
+        tau: Schedule,
+    },
+    Ucb {
+        c: f64,
+    },
+    /// The first of the best actions: greedy, and repeatable.
+    FirstBest,
+}
+
+impl Policy {
+    /// `state` is where visits are counted.
+    #[inline(always)]
+    pub fn pick(&self, row: Row, state: usize, cx: &mut Context) -> usize {
+        match self {
+            Self::EpsilonGreedy { epsilon } => {
+                let epsilon = cx.at_state(epsilon, state);
+                epsilon_greedy(row, epsilon, &mut cx.policy_rng)
+            }
+            Self::FirstBest => row.lead.ends[0] as usize,
+            _ => self.pick_by_weight(row, state, cx),
+        }
+    }
+
+    #[inline(never)]
+    fn pick_by_weight(&self, row: Row, state: usize, cx: &mut Context) -> usize {
+        let mut left = self.weigh(row, state, cx) * uniform(&mut cx.policy_rng);
+        // Counts the running sums that the draw passes, which needs no unpredictable branch.
+        let (mut passed, mut last_possible) = (0, 0);
+        for (action, &weight) in cx.scratch.iter().enumerate() {
+            left -= weight;
+            passed += usize::from(left >= 0.0);
+            last_possible = if weight > 0.0 { action } else { last_possible };
+        }
+        passed.min(last_possible)
+    }
+
+    /// The chance that `pick` gives each action.
+    pub fn probabilities<'a>(&self, row: Row, state: usize, cx: &'a mut Context) -> &'a [f64] {
+        let total = self.weigh(row, state, cx);
+        cx.scratch.iter_mut().for_each(|weight| *weight /= total);
+        &cx.scratch
+    }
+
+    /// Leaves a weight for each action in `cx.scratch`, and returns their sum.
+    fn weigh(&self, row: Row, state: usize, cx: &mut Context) -> f64 {
+        let mut weights = std::mem::take(&mut cx.scratch);
+        weights.clear();
+        weights.resize(row.actions.next_multiple_of(LANES), 0.0);
+        match self {
+            Self::EpsilonGreedy { epsilon } => {
+                weigh_epsilon_greedy(row, cx.at_state(epsilon, state), &mut weights);
+            }
+            Self::Softmax { tau } => match LOG2_E / cx.at_state(tau, state) {
+                f64::INFINITY => weigh_epsilon_greedy(row, 0.0, &mut weights),
+                scale => {
+                    dispatch!(simd::level(), simd => weigh_softmax(simd, row, scale, &mut weights))
+                }
+            },
+            Self::Ucb { c } => weigh_ucb(row, *c, cx.visits_in(state), &mut weights),
+            Self::FirstBest => weights[row.lead.ends[0] as usize] = 1.0,
+        }
+        weights.truncate(row.actions);
+        cx.scratch = weights;
+        cx.scratch.iter().sum()
+    }
+}
+
+/// One draw decides both whether to explore and, by a bit that the first does not use, a tie of two.
+#[inline(always)]
+fn epsilon_greedy(row: Row, epsilon: f64, rng: &mut Rng) -> usize {
+    let bits = rng.next_u64();
+    let explores = ((bits >> 11) as i64 as f64) < epsilon * (1u64 << 53) as f64;
+    if !explores && row.lead.ties <= 2 {
+        row.lead.ends[bits as usize & 1] as usize
+    } else if row.allows_all() && (explores || row.lead.ties as usize == row.actions) {
+        below(rng, row.actions)
+    } else {
+        pick_from_subset(row, explores, uniform(rng))
+    }
+}
+
+#[inline(never)]
+fn pick_from_subset(row: Row, explores: bool, draw: f64) -> usize {
+    let choice = if explores {
+        row.allowed_actions().nth((draw * row.allowed_actions().count() as f64) as usize)
+    } else {
+        row.leaders().nth((draw * f64::from(row.lead.ties)) as usize)
+    };
+    choice.unwrap_or(row.lead.ends[0] as usize)
+}
+
+fn weigh_epsilon_greedy(row: Row, epsilon: f64, weights: &mut [f64]) {
+    let exploring = epsilon / row.allowed_actions().count() as f64;
+    let leading = (1.0 - epsilon) / f64::from(row.lead.ties);
+    for action in row.allowed_actions() {
+        let leads = row.values()[action] == row.lead.top;
+        weights[action] = exploring + leading * f64::from(u8::from(leads));
+    }
+}
+
+/// Subtracts the top value first, so that nothing overflows.
+#[inline(always)]
+fn weigh_softmax<S: Simd>(simd: S, row: Row, scale: f64, weights: &mut [f64]) {
+    let values = row.values();
+    for (block, weights) in weights.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+        let value = |lane| match block * LANES + lane {
+            action if action < values.len() && row.allows(action) => values[action],
+            _ => f64::NEG_INFINITY,
+        };
+        *weights = exp2((f64x8::from_fn(simd, value) - row.lead.top) * scale).to_array();
+    }
+}
+
+/// Shares the weight among the highest scores. An action never taken scores infinity.
+fn weigh_ucb(row: Row, c: f64, visits: &[u64], weights: &mut [f64]) {
+    let log_total = libm::log(visits.iter().sum::<u64>() as f64);
+    let scores = &mut weights[..row.actions];
+    for (action, (score, &visits)) in scores.iter_mut().zip(visits).enumerate() {
+        *score = match visits {
+            _ if !row.allows(action) => f64::NEG_INFINITY,
+            0 => f64::INFINITY,
+            _ => row.values()[action] + c * (log_total / visits as f64).sqrt(),
+        };
+    }
+    let top = Lead::of(scores, &[]).top;
+    scores.iter_mut().for_each(|score| *score = f64::from(u8::from(*score == top)));
+}

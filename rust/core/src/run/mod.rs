@@ -1,0 +1,133 @@
+//! A run is an environment, a learner and a curve. Ctrl-C and resuming happen between the calls
+//! of `Run::advance`.
+
+mod curve;
+mod log;
+mod play;
+mod tally;
+mod turns;
+
+pub use curve::Curve;
+pub use log::Log;
+pub use play::{Course, play};
+pub use tally::{Measure, Tally};
+pub use turns::finish_all;
+
+use serde::{Deserialize, Serialize};
+
+use crate::env::Env;
+use crate::learner::{Learner, Player};
+use crate::random::{Role, stream};
+use crate::schedule::{Clock, Unit};
+use crate::{Error, Result, saving};
+use log::Recording;
+
+/// A curve is not made to fit more than this in advance, so that a run which is interrupted long
+/// before a huge budget still has a useful one.
+const FORESEEN: u64 = 1 << 20;
+
+pub struct Run {
+    pub env: Box<dyn Env>,
+    pub learner: Box<dyn Learner>,
+    pub books: Books,
+}
+
+/// Everything that a run keeps about itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Books {
+    pub course: Course,
+    pub curve: Curve,
+    pub log: Option<Log>,
+    /// The unit of the budget, and the count at which it is spent.
+    pub goal: (Unit, u64),
+    /// The most steps that an episode may take.
+    pub cap: u64,
+    /// Whether an error stopped it midway through a step, so that it cannot go on exactly.
+    pub broken: bool,
+}
+
+impl Books {
+    pub fn new(seed: u64, run: u64, curve: Curve, record: bool) -> Self {
+        let course =
+            Course { env_rng: stream(seed, run, Role::Environment), tally: Tally::default() };
+        let (log, goal) = (record.then(Log::default), (curve.unit, 0));
+        Self { course, curve, log, goal, cap: u64::MAX, broken: false }
+    }
+
+    pub fn position(&self, unit: Unit) -> u64 {
+        self.course.tally.clock().read(unit)
+    }
+
+    /// How much of the budget is left.
+    pub fn remaining(&self) -> u64 {
+        self.goal.1.saturating_sub(self.position(self.goal.0))
+    }
+
+    /// Sets the budget to so much more from here.
+    pub fn allow(&mut self, unit: Unit, more: u64) {
+        self.goal = (unit, self.position(unit).saturating_add(more));
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<B> {
+    #[serde(with = "serde_bytes")]
+    env: Vec<u8>,
+    #[serde(with = "serde_bytes")]
+    learner: Vec<u8>,
+    books: B,
+}
+
+impl Run {
+    /// Makes up to `steps` steps toward the goal.
+    pub fn advance(&mut self, steps: u64) -> Result<()> {
+        let Self { env, learner, books } = self;
+        let Books { course, curve, log, goal: (unit, goal), cap, broken } = books;
+        if *unit == curve.unit {
+            curve.make_room(FORESEEN.min(*goal));
+        }
+        log.as_ref().map_or(Ok(()), |log| log.check_room(steps))?;
+        let pause = Clock { steps: course.tally.steps.saturating_add(steps), episodes: u64::MAX };
+        let pause = pause.at_most(*unit, *goal);
+        while course.tally.steps < pause.steps && course.tally.episodes < pause.episodes {
+            if course.tally.age() >= *cap {
+                return Err(Error::Endless);
+            }
+            let capped = course.tally.steps.saturating_add(*cap - course.tally.age());
+            let until = pause.at_most(curve.unit, curve.next_mark()).at_most(Unit::Steps, capped);
+            let played = if let Some(log) = log {
+                let mut recording = Recording { player: &mut **learner, log };
+                play::<_, dyn Player>(&mut **env, &mut recording, course, until)
+            } else if let Some(finite) = env.as_finite() {
+                learner.play_finite(finite, course, until)
+            } else {
+                play::<_, dyn Player>(&mut **env, &mut **learner, course, until)
+            };
+            curve.note(&course.tally);
+            played.inspect_err(|_| *broken = true)?;
+        }
+        Ok(())
+    }
+
+    /// A copy that goes on in `env`, a fresh environment of the same description.
+    pub fn duplicate(&self, mut env: Box<dyn Env>) -> Result<Self> {
+        env.load(&self.env.save())?;
+        Ok(Self { env, learner: self.learner.duplicate(), books: self.books.clone() })
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        saving::to_bytes(&Saved {
+            env: self.env.save(),
+            learner: self.learner.save(),
+            books: &self.books,
+        })
+    }
+
+    pub fn load(&mut self, saved: &[u8]) -> Result<()> {
+        let Saved { env, learner, books } = saving::from_bytes(saved)?;
+        self.env.load(&env)?;
+        self.learner.load(&learner)?;
+        self.books = books;
+        Ok(())
+    }
+}

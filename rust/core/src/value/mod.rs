@@ -1,0 +1,65 @@
+//! Stores of action values: a table, or weights on features.
+
+mod kernels;
+mod linear;
+mod row;
+mod table;
+
+pub use linear::{Encoded, Encoder, Linear};
+pub use row::{Lead, Row, larger};
+pub use table::Table;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::env::State;
+
+/// What a run is made of: it can be copied, moved between threads and saved.
+pub trait Part: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {}
+impl<T: Clone + Send + Sync + Serialize + DeserializeOwned + 'static> Part for T {}
+
+/// A state as a store reads it.
+pub trait Point: Part + Default {
+    type Encoder: Clone + Send + Sync;
+
+    /// Overwrites this point, reusing its memory. `serial` is new for every call in a run.
+    fn encode(&mut self, encoder: &Self::Encoder, state: State, serial: u64);
+
+    /// The row of a table, under which visits are counted. Features have none, and give 0.
+    fn index(&self) -> usize;
+}
+
+/// Reading takes `&mut self` because a store may cache. A cache always equals what recomputing
+/// would give.
+pub trait Values: Part {
+    type Point: Point;
+
+    /// Whether a step is so quick that the loop is worth compiling for this store.
+    const QUICK: bool;
+
+    fn value(&mut self, point: &Self::Point, action: usize) -> f64;
+
+    fn row<'a>(&'a mut self, point: &'a Self::Point) -> Row<'a>;
+
+    /// Adds `change` times the point's features to the action's weights.
+    fn correct(&mut self, point: &Self::Point, action: usize, change: f64);
+
+    /// Told which actions a state allows, for a store whose points do not carry that.
+    fn restrict(&mut self, _point: &Self::Point, _allowed: &[bool]) {}
+
+    fn snapshot(&self) -> Snapshot;
+
+    /// The highest allowed value.
+    #[inline(always)]
+    fn max(&mut self, point: &Self::Point) -> f64 {
+        self.row(point).lead.top
+    }
+}
+
+/// A store's contents, with a row for each state or feature and a column for each action.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub weights: Vec<f64>,
+    /// Empty where every action is allowed.
+    pub allowed: Vec<bool>,
+}

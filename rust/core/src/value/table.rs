@@ -1,0 +1,139 @@
+//! One value for each state and action.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Lead, Point, Row, Snapshot, Values, larger};
+use crate::env::State;
+
+/// Keeps each row's lead beside it, so that a greedy choice, a maximum and most corrections cost
+/// the same however many actions there are.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Table {
+    actions: usize,
+    values: Vec<f64>,
+    leads: Vec<Lead>,
+    /// What each state allowed when last seen, or empty while nothing has been barred.
+    allowed: Arc<[bool]>,
+}
+
+impl Table {
+    pub fn new(Snapshot { weights, allowed }: Snapshot, actions: usize) -> Self {
+        let leads = vec![Lead::default(); weights.len() / actions];
+        let mut table = Self { actions, values: weights, leads, allowed: allowed.into() };
+        (0..table.leads.len()).for_each(|state| table.rescan(state));
+        table
+    }
+
+    pub fn bytes(states: usize, actions: usize) -> f64 {
+        states as f64 * (9.0 * actions as f64 + size_of::<Lead>() as f64)
+    }
+
+    #[inline(always)]
+    fn rescan(&mut self, state: usize) {
+        let row = state * self.actions..(state + 1) * self.actions;
+        let allowed = if self.allowed.is_empty() { &[] } else { &self.allowed[row.clone()] };
+        self.leads[state] = Lead::of(&self.values[row], allowed);
+    }
+
+    #[inline(never)]
+    fn adopt(&mut self, state: usize, allowed: &[bool]) {
+        if self.allowed.is_empty() {
+            self.allowed = vec![true; self.values.len()].into();
+        }
+        let row = state * self.actions..(state + 1) * self.actions;
+        if self.allowed[row.clone()] != *allowed {
+            Arc::make_mut(&mut self.allowed)[row].copy_from_slice(allowed);
+            self.rescan(state);
+        }
+    }
+}
+
+impl Point for usize {
+    type Encoder = ();
+
+    #[inline(always)]
+    fn encode(&mut self, (): &(), state: State, _serial: u64) {
+        *self = state.index;
+    }
+
+    #[inline(always)]
+    fn index(&self) -> usize {
+        *self
+    }
+}
+
+impl Values for Table {
+    type Point = usize;
+    const QUICK: bool = true;
+
+    #[inline(always)]
+    fn value(&mut self, &state: &usize, action: usize) -> f64 {
+        self.values[state * self.actions + action]
+    }
+
+    #[inline(always)]
+    fn row(&mut self, &state: &usize) -> Row<'_> {
+        let Self { actions, values, leads, allowed } = self;
+        Row { lead: &leads[state], actions: *actions, first: state * *actions, values, allowed }
+    }
+
+    #[inline(always)]
+    fn correct(&mut self, &state: &usize, action: usize, change: f64) {
+        let value = &mut self.values[state * self.actions + action];
+        let (old, new) = (*value, *value + change);
+        *value = new;
+        let lead = &mut self.leads[state];
+        if old == lead.top {
+            if (new == old) | ((new > lead.rival) & (action == lead.ends[0] as usize)) {
+                lead.top = new;
+                return;
+            }
+        } else if new < lead.top {
+            lead.rival = larger(lead.rival, new);
+            return;
+        }
+        self.rescan(state);
+    }
+
+    #[inline(always)]
+    fn restrict(&mut self, &state: &usize, allowed: &[bool]) {
+        self.adopt(state, allowed);
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot { weights: self.values.clone(), allowed: self.allowed.to_vec() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        /// Whole-number changes make ties, and the masks change under the table.
+        #[test]
+        fn the_kept_lead_equals_a_fresh_scan(
+            edits in prop::collection::vec((0..5usize, -2..3i32, prop::option::of(1..32u8)), 0..60)
+        ) {
+            let mut table = Table::new(Snapshot { weights: vec![0.0; 5], allowed: vec![] }, 5);
+            for (action, change, mask) in edits {
+                if let Some(mask) = mask {
+                    table.restrict(&0, &[0, 1, 2, 3, 4].map(|bit| mask >> bit & 1 == 1));
+                }
+                table.correct(&0, action, f64::from(change));
+                let row = table.row(&0);
+                let top = row.allowed_actions().map(|a| row.values()[a]).fold(f64::MIN, f64::max);
+                prop_assert_eq!(row.lead.top, top);
+                let leaders = Vec::from_iter(row.leaders().map(|action| action as u32));
+                prop_assert_eq!(row.lead.ties as usize, leaders.len());
+                prop_assert_eq!(row.lead.ends, [leaders[0], leaders[leaders.len() - 1]]);
+            }
+        }
+    }
+}
