@@ -1,5 +1,6 @@
 """Building a model by following a user's function from state to state."""
 
+import sys
 from array import array
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +16,8 @@ from . import _keywords
 
 _OUTCOME = "(probability, next_state, reward, terminated)"
 _OUTCOME_BYTES = 17
+_LABEL_BYTES = 1000
+"""The mean size allowed: labels that hold their history would fill memory before the limit."""
 _MOST_PER_CALL = 10_000_000
 """Actions of one state, or outcomes of one action: a generator that yields more has no end."""
 _ROUNDING = 2.0**-23
@@ -65,6 +68,7 @@ class _Search:
         self._probability, self._reward = array("d"), array("d")
         self._next, self._terminated = array("I"), array("B")
         self._room = 1 << 20
+        self._label_room = _LABEL_BYTES * max(self._limit, 1_000_000)
 
     def find(self, state: Any) -> int:
         """The position of a state, which is added if it is new."""
@@ -82,6 +86,12 @@ class _Search:
             raise ValueError(
                 f"found more than max_states={self._limit:,} states, the latest "
                 f"{_checks.describe(state)}: bound the states, or raise max_states"
+            )
+        self._label_room -= sys.getsizeof(state)
+        if self._label_room < 0:
+            raise ValueError(
+                f"the labels of {len(self.labels):,} states already take more memory than "
+                f"max_states={self._limit:,} allows: keep them from growing, or raise max_states"
             )
         position = self._positions[state] = len(self.labels)
         self.labels.append(state)
