@@ -1,7 +1,44 @@
 //! Bandits: `tdzero._core.bandit`.
 
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use tdzero_core::bandit::{Ledger, Simulation};
+use tdzero_core::simd;
 
-pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::call::{from_spec, long_call, raise};
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(simulate, module)?)
+}
+
+/// Returns flat arrays of the work done, and the exception that cut it short, if any.
+#[pyfunction]
+fn simulate<'py>(
+    spec: &Bound<'py, PyAny>,
+    threads: usize,
+    progress: Py<PyAny>,
+) -> PyResult<(Bound<'py, PyDict>, Option<PyErr>)> {
+    let py = spec.py();
+    let simulation: Simulation = from_spec(spec)?;
+    let threads = simulation.batches().min(threads as u64) as usize;
+    simulation.ensure_memory(threads).map_err(raise)?;
+    let ledger = Ledger::default();
+    // An error inside is the job's own, which `long_call` returns.
+    let outcome =
+        long_call(py, threads, Some(&progress), |job| simulation.run(simd::level(), job, &ledger));
+
+    let tally = ledger.into_tally();
+    let moments = tally.points.as_flattened().iter().flat_map(|curve| [curve.mean, curve.squares]);
+    let done = PyDict::new(py);
+    done.set_item("steps", tally.steps)?;
+    done.set_item("width", simulation.width())?;
+    done.set_item("moments", Vec::from_iter(moments).into_pyarray(py))?;
+    done.set_item("total_reward", tally.total_reward.into_pyarray(py))?;
+    done.set_item("total_regret", tally.total_regret.into_pyarray(py))?;
+    done.set_item("arms", tally.record.arms.into_pyarray(py))?;
+    done.set_item("rewards", tally.record.rewards.into_pyarray(py))?;
+    done.set_item("means", tally.record.means.into_pyarray(py))?;
+    done.set_item("values", tally.record.values.into_pyarray(py))?;
+    Ok((done, outcome.err()))
 }

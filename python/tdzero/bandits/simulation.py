@@ -1,0 +1,103 @@
+"""Many runs of a rule on a problem."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _core
+from .._progress import Progress
+from ..policies import Policy
+from ..schedules import Schedule
+from . import rules
+from .curves import Curves, Record
+from .problems import Numbers, Problem
+from .rules import Rule
+
+
+def simulate(
+    rule: Policy | Rule,
+    problem: Problem,
+    *,
+    steps: int,
+    runs: int = 1,
+    alpha: float | Schedule | None = None,
+    init: float | Numbers | None = None,
+    seed: int | None = None,
+    first_run: int = 0,
+    points: int = 1000,
+    record: bool = False,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Curves:
+    """Play independent runs of a rule on a problem, and average their curves.
+
+    Args:
+        rule: `td.Greedy`, `td.EpsilonGreedy`, `td.Softmax`, `td.UCB` or `Thompson`.
+        problem: A `Testbed`, or `Gaussian` or `Bernoulli` arms.
+        steps: The pulls in each run.
+        runs: How many runs. Run i is the same whatever `runs` and `threads` are.
+        alpha: The step size of a policy's estimates. None gives sample averages.
+        init: Where those estimates start: 0, another number, or one for each arm.
+        seed: Decides every draw. None draws a seed, which the result records.
+        first_run: The number of the first run, to play an experiment in pieces.
+        points: The most points on a curve. Longer runs are averaged over windows.
+        record: Also keep every pull, in `Curves.record`.
+        threads: None uses every core.
+        progress: Whether a long call draws a bar. None draws one in a terminal or a notebook.
+
+    Raises:
+        KeyboardInterrupt: Its `result` holds the `Curves` of the work so far.
+    """
+    if not isinstance(problem, Problem):
+        raise TypeError(
+            "problem must be a td.bandits.Testbed, Gaussian or Bernoulli, "
+            f"not {_checks.describe(problem)}"
+        )
+    spec: dict[str, Any] = {
+        "rule": rules.spec(rule, problem, alpha, init),
+        "problem": problem._spec(),
+        # Pulls are counted in floats, which are exact this far.
+        "steps": _checks.count("steps", steps, high=2**53),
+        "runs": _checks.count("runs", runs),
+        "first_run": _checks.count("first_run", first_run, 0),
+        "seed": _checks.seed(seed),
+        "points": _checks.count("points", points),
+        "record": _checks.flag("record", record),
+    }
+    with Progress(spec["steps"] * spec["runs"], "pulls", progress) as bar:
+        done, interruption = _core.bandit.simulate(spec, _checks.threads(threads), bar)
+    curves = _curves(rule, problem, spec, done) if done["steps"] else None
+    if interruption is not None:
+        vars(interruption)["result"] = curves
+        raise interruption
+    assert curves is not None
+    return curves
+
+
+def _curves(
+    rule: Policy | Rule, problem: Problem, spec: dict[str, Any], done: dict[str, Any]
+) -> Curves:
+    steps, runs, width = done["steps"], len(done["total_reward"]), done["width"]
+    starts = np.arange(0, steps, width, dtype=np.int64)
+    x = np.minimum(starts + width, steps)
+    means, squares = done["moments"].reshape(-1, 3, 2).T
+    errors = np.sqrt(squares / (runs * (runs - 1.0) or np.nan))
+    widths = x - starts
+    kept = ("arms", "rewards", "means", "values") if spec["record"] else ()
+    return Curves(
+        rule=rule,
+        problem=problem,
+        steps=steps,
+        runs=runs,
+        seed=spec["seed"],
+        x=x,
+        reward=means[0] / widths,
+        reward_se=errors[0] / widths,
+        optimal=means[1] / widths,
+        optimal_se=errors[1] / widths,
+        regret=means[2].copy(),
+        regret_se=errors[2].copy(),
+        total_reward=done["total_reward"],
+        total_regret=done["total_regret"],
+        record=Record(*(done[name].reshape(runs, -1) for name in kept)) if kept else None,
+    )

@@ -1,0 +1,146 @@
+//! The loop: a batch of runs, pulling in step.
+//!
+//! A pull is one long chain of dependent instructions. Taking several groups of lanes in turn gives
+//! the processor other work to do meanwhile.
+
+use std::ops::Range;
+
+use super::Simulation;
+use super::draws::Draws;
+use super::lanes::Lanes;
+use super::problem::Arms;
+use super::rules::{Pull, Rule};
+use super::table::Arm;
+use super::tally::{Moments, Tally};
+use crate::job::Job;
+use crate::random::Role;
+
+/// Arms looked at between two ticks: a few milliseconds' worth for the slowest rule.
+const WORK_PER_TICK: usize = 1 << 16;
+
+/// As many runs as there are lanes.
+struct Group<F: Lanes, R: Rule> {
+    arms: Arms<F>,
+    state: R::State<F>,
+    draws: Draws<F>,
+    chosen: Arm<F>,
+    /// The open window's reward and optimal pulls, and the regret so far.
+    sums: [F; 3],
+    total_reward: F,
+    /// 1 in the lanes of runs that were asked for, and 0 in those that only fill the group.
+    wanted: F,
+}
+
+/// Plays the runs to their end, or until the job stops.
+#[inline(always)]
+pub fn play<F: Lanes, R: Rule>(
+    zero: F,
+    rule: &R,
+    simulation: &Simulation,
+    runs: Range<u64>,
+    job: &Job,
+) -> Tally {
+    let (problem, steps, width) = (&simulation.problem, simulation.steps, simulation.width());
+    let (count, arms) = ((runs.end - runs.start) as usize, problem.means.len());
+    let mut groups = Vec::with_capacity(count.div_ceil(F::COUNT));
+    for first in runs.clone().step_by(F::COUNT) {
+        groups.push(Group::start(zero, rule, simulation, first..runs.end));
+    }
+    let mut points = Vec::with_capacity(steps.div_ceil(width) as usize);
+    let mut log = Vec::new();
+    let stride = (WORK_PER_TICK / (arms * groups.len())).max(1) as u64;
+    let (mut pulls, mut ticked, mut window_end) = (0, 0, width);
+    let mut stopped = false;
+    while pulls < steps && !stopped {
+        let moment = rule.moment(pulls);
+        for group in &mut groups {
+            group.chosen = Arm::new(rule.choose(&mut group.state, moment, &mut group.draws));
+        }
+        for group in &mut groups {
+            let (reward, mean) = problem.pull(&mut group.arms, &group.chosen);
+            let pull = Pull { arm: &group.chosen, reward, earlier: pulls };
+            rule.update(&mut group.state, pull, &mut group.draws);
+            let ([earned, optimal, regret], best) = (group.sums, group.arms.best_mean);
+            let optimal = F::either(mean.equals(best), optimal + 1.0, optimal);
+            group.sums = [earned + reward, optimal, regret + (best - mean)];
+            if simulation.record {
+                log.push([group.chosen.number, reward]);
+            }
+        }
+        pulls += 1;
+        if pulls - ticked == stride || pulls == steps {
+            stopped = job.tick((pulls - ticked) * count as u64).is_err();
+            ticked = pulls;
+        }
+        if pulls == window_end || pulls == steps || stopped {
+            points.push(close_window(&mut groups, count));
+            window_end = window_end.saturating_add(width);
+        }
+    }
+
+    let mut tally = Tally { steps: pulls, points, ..Tally::default() };
+    for run in 0..count {
+        let (place, lane) = (run / F::COUNT, run % F::COUNT);
+        let (group, record) = (&groups[place], &mut tally.record);
+        tally.total_reward.push(group.total_reward.lanes()[lane]);
+        tally.total_regret.push(group.sums[2].lanes()[lane]);
+        if simulation.record {
+            for [arm, reward] in log.iter().skip(place).step_by(groups.len()) {
+                record.arms.push(arm.lanes()[lane] as i64);
+                record.rewards.push(reward.lanes()[lane]);
+            }
+            for (arm, [mean]) in group.arms.means.rows.iter().enumerate() {
+                record.means.push(mean.lanes()[lane]);
+                record.values.push(rule.value(&group.state, arm).lanes()[lane]);
+            }
+        }
+    }
+    tally
+}
+
+impl<F: Lanes, R: Rule> Group<F, R> {
+    #[inline(always)]
+    fn start(zero: F, rule: &R, simulation: &Simulation, runs: Range<u64>) -> Self {
+        let (problem, seed, first) = (&simulation.problem, simulation.seed, runs.start);
+        let mut wanted = zero;
+        for (lane, _) in wanted.lanes_mut().iter_mut().zip(runs) {
+            *lane = 1.0;
+        }
+        Self {
+            arms: problem.start(zero, Draws::new(zero, seed, first, Role::Environment)),
+            state: rule.start(zero, problem.means.len()),
+            draws: Draws::new(zero, seed, first, Role::Policy),
+            chosen: Arm::new(zero),
+            sums: [zero; 3],
+            total_reward: zero,
+            wanted,
+        }
+    }
+}
+
+/// Sums up the open window over the runs, and opens the next.
+#[inline(always)]
+fn close_window<F: Lanes, R: Rule>(groups: &mut [Group<F, R>], runs: usize) -> [Moments; 3] {
+    // Measuring from the first run keeps the squares accurate when the mean dwarfs the spread.
+    let [reward, optimal, regret] = &groups[0].sums;
+    let origins = [reward.lanes()[0], optimal.lanes()[0], regret.lanes()[0]];
+    let zero = reward.all(0.0);
+    let (mut sums, mut squares) = ([zero; 3], [zero; 3]);
+    for group in groups {
+        for curve in 0..3 {
+            let offset = (group.sums[curve] - origins[curve]) * group.wanted;
+            sums[curve] = sums[curve] + offset;
+            squares[curve] = squares[curve] + offset * offset;
+        }
+        group.total_reward = group.total_reward + group.sums[0];
+        (group.sums[0], group.sums[1]) = (zero, zero);
+    }
+    let mut point = [Moments::default(); 3];
+    for curve in 0..3 {
+        let sum = sums[curve].total();
+        let shift = sum / f64::from(runs as u32);
+        let squares = (squares[curve].total() - sum * shift).larger(0.0);
+        point[curve] = Moments { mean: origins[curve] + shift, squares };
+    }
+    point
+}

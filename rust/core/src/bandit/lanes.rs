@@ -1,0 +1,147 @@
+//! One number for each of several runs, so that a rule is written once for one run or for eight.
+//!
+//! Every operation rounds alike at either width, so a run has the same bits alone or in company.
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Shl, Shr, Sub};
+
+use crate::dispatch;
+use crate::simd::{self, LANES, Select, Simd, SimdBase, SimdFloat, SimdMask, SimdSplit};
+use crate::simd::{f64x8, mask64x8, u64x8};
+
+pub trait Lanes:
+    Copy
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Add<f64, Output = Self>
+    + Sub<f64, Output = Self>
+    + Mul<f64, Output = Self>
+{
+    const COUNT: usize;
+    type Mask: Copy;
+    type Bits: Copy
+        + BitAnd<Output = Self::Bits>
+        + BitOr<Output = Self::Bits>
+        + BitXor<Output = Self::Bits>
+        + Shl<u32, Output = Self::Bits>
+        + Shr<u32, Output = Self::Bits>;
+
+    /// `value` in every lane. `self` only vouches for the instruction set.
+    fn all(self, value: f64) -> Self;
+    fn lanes(&self) -> &[f64];
+    fn lanes_mut(&mut self) -> &mut [f64];
+
+    fn larger(self, other: Self) -> Self;
+    fn smaller(self, other: Self) -> Self;
+    /// The whole part of a number that is not negative.
+    fn whole(self) -> Self;
+    fn root(self) -> Self;
+    fn power_of_two(self) -> Self;
+    /// `self * factor + term`, rounded once. Quick only inside [`Lanes::vectorized`].
+    fn fused(self, factor: Self, term: Self) -> Self;
+    /// The sum over the lanes, in a fixed order.
+    fn total(self) -> f64;
+
+    fn above(self, other: Self) -> Self::Mask;
+    fn at_least(self, other: Self) -> Self::Mask;
+    fn equals(self, other: Self) -> Self::Mask;
+    fn either(mask: Self::Mask, if_true: Self, if_false: Self) -> Self;
+    fn any(mask: Self::Mask) -> bool;
+    /// Bit `i` says whether lane `i` is set.
+    fn flags(mask: Self::Mask) -> u64;
+
+    fn bits(self) -> Self::Bits;
+    fn of_bits(bits: Self::Bits) -> Self;
+    fn add_bits(left: Self::Bits, right: Self::Bits) -> Self::Bits;
+
+    /// Runs `work` with this processor's instructions, from a function that is not inlined.
+    fn vectorized<T>(self, work: impl FnOnce() -> T) -> T;
+}
+
+/// The lanes that a mask has set.
+#[inline(always)]
+pub fn set_lanes<F: Lanes>(mask: F::Mask) -> impl Iterator<Item = usize> {
+    let mut flags = F::flags(mask);
+    std::iter::from_fn(move || {
+        let lane = (flags != 0).then(|| flags.trailing_zeros() as usize);
+        flags &= flags.wrapping_sub(1);
+        lane
+    })
+}
+
+/// Marks every method `#[inline(always)]`, which vector code needs to get its instruction set.
+macro_rules! inlined {
+    ($($method:item)*) => { $(#[inline(always)] $method)* };
+}
+
+impl Lanes for f64 {
+    const COUNT: usize = 1;
+    type Mask = bool;
+    type Bits = u64;
+
+    inlined! {
+        fn all(self, value: f64) -> Self { value }
+        fn lanes(&self) -> &[f64] { std::slice::from_ref(self) }
+        fn lanes_mut(&mut self) -> &mut [f64] { std::slice::from_mut(self) }
+        fn larger(self, other: Self) -> Self { if self > other { self } else { other } }
+        fn smaller(self, other: Self) -> Self { if self < other { self } else { other } }
+        fn whole(self) -> Self { self as i64 as f64 }
+        fn root(self) -> Self { self.sqrt() }
+        fn power_of_two(self) -> Self {
+            dispatch!(simd::level(), token => simd::exp2(f64x8::splat(token, self))[0])
+        }
+        fn fused(self, factor: Self, term: Self) -> Self { self.mul_add(factor, term) }
+        fn total(self) -> f64 { self }
+        fn above(self, other: Self) -> bool { self > other }
+        fn at_least(self, other: Self) -> bool { self >= other }
+        fn equals(self, other: Self) -> bool { self == other }
+        fn either(mask: bool, if_true: Self, if_false: Self) -> Self {
+            if mask { if_true } else { if_false }
+        }
+        fn any(mask: bool) -> bool { mask }
+        fn flags(mask: bool) -> u64 { mask.into() }
+        fn bits(self) -> u64 { self.to_bits() }
+        fn of_bits(bits: u64) -> Self { f64::from_bits(bits) }
+        fn add_bits(left: u64, right: u64) -> u64 { left.wrapping_add(right) }
+        fn vectorized<T>(self, work: impl FnOnce() -> T) -> T {
+            dispatch!(simd::level(), _token => work())
+        }
+    }
+}
+
+impl<S: Simd> Lanes for f64x8<S> {
+    const COUNT: usize = LANES;
+    type Mask = mask64x8<S>;
+    type Bits = u64x8<S>;
+
+    inlined! {
+        fn all(self, value: f64) -> Self { Self::splat(self.simd, value) }
+        fn lanes(&self) -> &[f64] { self.as_slice() }
+        fn lanes_mut(&mut self) -> &mut [f64] { self.as_mut_slice() }
+        fn larger(self, other: Self) -> Self { self.max(other) }
+        fn smaller(self, other: Self) -> Self { self.min(other) }
+        fn whole(self) -> Self { self.trunc() }
+        fn root(self) -> Self { self.sqrt() }
+        fn power_of_two(self) -> Self { simd::exp2(self) }
+        fn fused(self, factor: Self, term: Self) -> Self { self.mul_add_precise(factor, term) }
+        fn total(self) -> f64 {
+            let (low, high) = self.split();
+            let (low, high) = (low + high).split();
+            let pair = low + high;
+            pair[0] + pair[1]
+        }
+        fn above(self, other: Self) -> mask64x8<S> { self.simd_gt(other) }
+        fn at_least(self, other: Self) -> mask64x8<S> { self.simd_ge(other) }
+        fn equals(self, other: Self) -> mask64x8<S> { self.simd_eq(other) }
+        fn either(mask: mask64x8<S>, if_true: Self, if_false: Self) -> Self {
+            mask.select(if_true, if_false)
+        }
+        fn any(mask: mask64x8<S>) -> bool { mask.any_true() }
+        fn flags(mask: mask64x8<S>) -> u64 { mask.to_bitmask() }
+        fn bits(self) -> u64x8<S> { self.to_bits() }
+        fn of_bits(bits: u64x8<S>) -> Self { Self::from_bits(bits) }
+        fn add_bits(left: u64x8<S>, right: u64x8<S>) -> u64x8<S> { left + right }
+        fn vectorized<T>(self, work: impl FnOnce() -> T) -> T { self.simd.vectorize(work) }
+    }
+}
