@@ -49,7 +49,7 @@ policies = st.one_of(
 
 @st.composite
 def problems(draw):
-    arms = draw(st.integers(1, 12))
+    arms = draw(st.integers(1, 20))
 
     def each(values):
         return st.lists(values, min_size=arms, max_size=arms)
@@ -162,3 +162,16 @@ def test_rewards_and_testbed_means_follow_their_distributions():
     coins = recorded(Bernoulli([0, 0.3, 1]))
     paid = [coins.rewards[coins.arms == arm].mean() for arm in range(3)]
     assert paid == [0, pytest.approx(0.3, abs=0.005), 1]
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+@pytest.mark.parametrize(
+    ("policy", "rule", "setting"),
+    [(td.Greedy(), reference.epsilon_greedy, 0), (td.UCB(1), reference.ucb, 1)],
+)
+@pytest.mark.parametrize("problem", [Testbed(300), Bernoulli([0.5] * 300)], ids=repr)
+def test_the_best_of_many_arms_is_found(policy, rule, setting, problem, runs):
+    record = simulate(policy, problem, init=2, steps=700, runs=runs, seed=0, record=True).record
+    for pulled, rewards in zip(record.arms, record.rewards, strict=True):
+        chances, _ = reference.replay(pulled, rewards, [2] * 300, rule, constant(setting)[1])
+        assert chances[np.arange(700), pulled].all()

@@ -88,17 +88,18 @@ impl<F: Lanes> Draws<F> {
             #[inline(always)]
             || {
                 let mut common = self.common;
-                let (pairs, _) = self.normals.values.as_chunks_mut::<2>();
-                for [square, turn] in pairs.iter_mut() {
-                    *square = ln(like.all(2.0) - one_to_two(like, common.next())) * -2.0;
-                    *turn = F::of_bits(common.next());
+                for value in &mut self.normals.values {
+                    *value = F::of_bits(common.next());
                 }
-                for pair in pairs {
+                let (radii, turns) = self.normals.values.split_at_mut(BLOCK / 2);
+                for radius in radii.iter_mut() {
+                    *radius = (ln(like.all(2.0) - one_to_two(like, radius.bits())) * -2.0).root();
+                }
+                for (radius, turn) in radii.iter_mut().zip(turns) {
                     // The angle covers half the circle, and a spare bit picks the half.
-                    let turn = pair[1].bits();
-                    let radius = F::of_bits(pair[0].root().bits() ^ (turn >> 11 << 63));
-                    let (sine, cosine) = sin_cos((one_to_two(like, turn) - 1.5) * PI);
-                    *pair = [radius * cosine, radius * sine];
+                    let signed = F::of_bits(radius.bits() ^ (turn.bits() >> 11 << 63));
+                    let (sine, cosine) = sin_cos((one_to_two(like, turn.bits()) - 1.5) * PI);
+                    (*radius, *turn) = (signed * cosine, signed * sine);
                 }
                 (self.common, self.normals.used) = (common, 0);
             },

@@ -4,6 +4,9 @@ use super::draws::Draws;
 use super::lanes::{Lanes, set_lanes};
 use crate::random;
 
+/// After this many arms for each lane, one seldom makes the top two, so it pays to test first.
+const EARLY_ARMS: usize = 16;
+
 #[derive(Clone, Copy)]
 pub struct Ranking<F> {
     /// The first arm of the highest score.
@@ -16,17 +19,27 @@ pub struct Ranking<F> {
 impl<F: Lanes> Ranking<F> {
     #[inline(always)]
     pub fn of(arms: usize, score: &impl Fn(usize) -> F) -> Self {
-        let mut top = score(0);
-        let mut rival = top.all(f64::NEG_INFINITY);
-        let (mut leader, mut number) = (top.all(0.0), top.all(0.0));
-        for arm in 1..arms {
-            let score = score(arm);
+        let top = score(0);
+        let mut ranking = Self { leader: top.all(0.0), top, rival: top.all(f64::NEG_INFINITY) };
+        let mut number = top.all(0.0);
+        for arm in 1..arms.min(EARLY_ARMS * F::COUNT) {
             number = number + 1.0;
-            leader = F::either(score.above(top), number, leader);
-            rival = rival.larger(score.smaller(top));
-            top = top.larger(score);
+            ranking.admit(number, score(arm));
         }
-        Self { leader, top, rival }
+        for arm in EARLY_ARMS * F::COUNT..arms {
+            let score = score(arm);
+            if F::any(score.above(ranking.rival)) {
+                ranking.admit(top.all(f64::from(arm as u32)), score);
+            }
+        }
+        ranking
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, arm: F, score: F) {
+        self.leader = F::either(score.above(self.top), arm, self.leader);
+        self.rival = self.rival.larger(score.smaller(self.top));
+        self.top = self.top.larger(score);
     }
 
     /// Whether another arm may have caught up with the leader, in any lane.
@@ -49,21 +62,21 @@ impl<F: Lanes> Ranking<F> {
         if !self.is_contested() {
             return self.leader;
         }
-        let zero = self.top.all(0.0);
+        let (zero, one) = (self.top.all(0.0), self.top.all(1.0));
         let mut ties = zero;
         for arm in 0..arms {
-            ties = F::either(score(arm).equals(self.top), ties + 1.0, ties);
+            ties = ties + F::either(score(arm).equals(self.top), one, zero);
         }
         let mut skipped = zero;
-        for lane in set_lanes::<F>(ties.above(zero.all(1.0))) {
+        for lane in set_lanes::<F>(ties.above(one)) {
             let among = ties.lanes()[lane] as usize;
             skipped.lanes_mut()[lane] = random::below(draws.private(lane), among) as f64;
         }
         // The winner's number is that of the arms before it.
         let (mut seen, mut winner) = (zero, zero);
         for arm in 0..arms {
-            seen = F::either(score(arm).equals(self.top), seen + 1.0, seen);
-            winner = F::either(seen.above(skipped), winner, winner + 1.0);
+            seen = seen + F::either(score(arm).equals(self.top), one, zero);
+            winner = winner + F::either(seen.above(skipped), zero, one);
         }
         winner
     }

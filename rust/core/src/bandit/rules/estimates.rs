@@ -1,11 +1,11 @@
 //! Running estimates of each arm's mean reward.
 
-use super::Pull;
+use super::{Pull, setting_at};
 use crate::bandit::draws::Draws;
 use crate::bandit::lanes::Lanes;
 use crate::bandit::ranking::{Ranking, best, per_arm};
 use crate::bandit::table::Table;
-use crate::schedule::{Clock, Schedule};
+use crate::schedule::Schedule;
 
 /// How estimates start and move: from 0 without `init`, and as sample averages without `alpha`.
 pub struct Averaging {
@@ -35,17 +35,16 @@ impl Averaging {
         let [value, count] = estimates.table.get(pull.arm);
         let (one, count) = (value.all(1.0), count + 1.0);
         let share = one / count;
-        let clock = Clock { steps: pull.earlier, episodes: 0 };
         let step = match &self.alpha {
             None => share,
             Some(alpha) if alpha.counts_visits() => {
                 let mut steps = count;
                 for step in steps.lanes_mut() {
-                    *step = alpha.at(&clock, || *step as u64);
+                    *step = setting_at(alpha, pull.earlier, *step as u64);
                 }
                 steps
             }
-            Some(alpha) => one.all(alpha.at(&clock, || 1)),
+            Some(alpha) => one.all(setting_at(alpha, pull.earlier, 1)),
         };
         // A full step forgets the start value, however large, without rounding.
         let value = F::either(step.equals(one), pull.reward, value + (pull.reward - value) * step);

@@ -101,5 +101,18 @@ impl RuleSpec {
 /// A policy's setting after so many pulls. A bandit has one state, which every pull visits.
 #[inline(always)]
 fn setting_after(schedule: &Schedule, pulls: u64) -> f64 {
-    schedule.at(&Clock { steps: pulls, episodes: 0 }, || pulls + 1)
+    setting_at(schedule, pulls, pulls + 1)
+}
+
+#[inline(always)]
+fn setting_at(schedule: &Schedule, pulls: u64, visits: u64) -> f64 {
+    // Inlined, a decay's division is run for constants too, on stray bits that can make it crawl.
+    #[inline(never)]
+    fn decayed(schedule: &Schedule, steps: u64, visits: u64) -> f64 {
+        schedule.at(&Clock { steps, episodes: 0 }, || visits)
+    }
+    match *schedule {
+        Schedule::Constant(value) => value,
+        _ => decayed(schedule, pulls, visits),
+    }
 }
