@@ -6,13 +6,31 @@ from typing import TYPE_CHECKING
 from ._core import __version__ as __version__
 
 if TYPE_CHECKING:
+    from . import bandits as bandits
+    from . import envs as envs
+    from .agents import *
+    from .environment import *
     from .errors import *
+    from .features import *
+    from .learning import *
+    from .models import *
     from .policies import *
     from .schedules import *
+    from .values import *
 else:
     # Names load on first use, so that a short script pays only for what it touches. Each area
     # lists its public names in `__all__`; the areas that most scripts need come first.
-    _AREAS = ("policies", "schedules", "errors")
+    _AREAS = (
+        "policies",
+        "schedules",
+        "errors",
+        "environment",
+        "features",
+        "values",
+        "agents",
+        "learning",
+        "models",
+    )
     _NAMESPACES = ("bandits", "envs")
 
     def _public_names() -> list[str]:

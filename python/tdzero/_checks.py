@@ -95,6 +95,23 @@ def floats(name: str, value: object, *, finite: bool = True) -> Floats:
     return array if array.flags.aligned else array.copy()
 
 
+def bounded(name: str, value: object) -> Floats:
+    """A read-only copy of an array whose numbers are all within the limit on values."""
+    array = floats(name, value).copy()
+    if array.size and max(array.max(), -array.min()) > LARGEST_MAGNITUDE:
+        raise ValueError(f"{name} must be within ±{LARGEST_MAGNITUDE:g}")
+    array.flags.writeable = False
+    return array
+
+
+def mask(name: str, value: object, shape: tuple[int, ...]) -> Booleans:
+    """A new array of flags, given as booleans or as zeros and ones."""
+    array = floats(name, value)
+    if array.shape != shape or not ((array == 0) | (array == 1)).all():
+        raise ValueError(f"{name} must be an array of True and False with shape {shape}")
+    return array.astype(np.bool_)
+
+
 def describe(value: object) -> str:
     """A short account of a value, for a message."""
     if isinstance(value, type):

@@ -60,6 +60,19 @@ class Labels(Sequence[Any]):
             pass
         raise ValueError(f"unknown {self.kind} {label!r}: the {self.kind}s are {self!r}")
 
+    def flags(self, name: str, chosen: Iterable[object]) -> list[bool]:
+        """Whether each label is among those chosen, which must be at least one."""
+        if isinstance(chosen, str) or not isinstance(chosen, Iterable):
+            raise TypeError(f"{name} must be a list of {self.kind}s, not {chosen!r}")
+        flags = [False] * len(self)
+        for label in chosen:
+            if isinstance(label, bool | np.bool_) and not isinstance(self[0], bool):
+                raise TypeError(f"{name} must list the {self.kind}s themselves, not flags")
+            flags[self.position(label)] = True
+        if not any(flags):
+            raise ValueError(f"{name} must hold at least one {self.kind}")
+        return flags
+
     def __contains__(self, label: object) -> bool:
         try:
             self.position(label)

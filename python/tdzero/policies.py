@@ -1,10 +1,19 @@
 """Rules that pick an action from a row of values."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from . import _checks, schedules
+from ._checks import Floats
+from ._core import learn
 from .schedules import Schedule
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from .values import ActionValues, ValuePolicy
 
 __all__ = ["UCB", "EpsilonGreedy", "Greedy", "Policy", "Softmax"]
 
@@ -12,8 +21,55 @@ __all__ = ["UCB", "EpsilonGreedy", "Greedy", "Policy", "Softmax"]
 class Policy:
     """A rule that picks an action from a row of values. Ties are broken uniformly at random."""
 
+    def probabilities(
+        self,
+        values: "ArrayLike",
+        allowed: "ArrayLike | None" = None,
+        counts: "ArrayLike | None" = None,
+    ) -> Floats:
+        """The chance of each action, given one row of values. A schedule is at its start.
+
+        `allowed` has a flag for each action. `counts` says how often each has been taken, for
+        `UCB` and `VisitDecay`.
+        """
+        row = _checks.floats("values", values)
+        if row.ndim != 1 or row.size == 0:
+            raise ValueError(f"values must be one non-empty row, not of shape {row.shape}")
+        flags = [] if allowed is None else _checks.mask("allowed", allowed, row.shape).tolist()
+        if flags and not any(flags):
+            raise ValueError("allowed must allow at least one action")
+        taken = np.zeros(row.shape) if counts is None else _checks.floats("counts", counts)
+        if taken.shape != row.shape:
+            raise ValueError(f"counts must have shape {row.shape}, not {taken.shape}")
+        visits = [_checks.count("each of counts", n, 0, 2**53) for n in taken.tolist()]
+        return learn.Chooser(self._spec(), 0).probabilities(row.tolist(), flags, visits)
+
+    def on(self, q: "ActionValues", seed: int | None = None) -> "ValuePolicy":
+        """A function from a state to an action, which applies this rule to the values in `q`."""
+        from .values import ValuePolicy
+
+        return ValuePolicy(self, q, seed)
+
+    @property
+    def _schedules(self) -> list[Schedule]:
+        return [value for value in vars(self).values() if isinstance(value, Schedule)]
+
+    @property
+    def _counts_visits(self) -> bool:
+        return any(isinstance(setting, schedules.VisitDecay) for setting in self._schedules)
+
     def _spec(self) -> Any:
         raise NotImplementedError
+
+
+class FirstBest(Policy):
+    """The first action of the highest value: greedy, and the same every time."""
+
+    def _spec(self) -> Any:
+        return "FirstBest"
+
+    def __repr__(self) -> str:
+        return "greedy"
 
 
 @dataclass(frozen=True)
@@ -64,6 +120,10 @@ class UCB(Policy):
 
     def __post_init__(self) -> None:
         _checks.settle(self, c=_checks.number("c", self.c, 0))
+
+    @property
+    def _counts_visits(self) -> bool:
+        return True
 
     def _spec(self) -> Any:
         return {"Ucb": {"c": self.c}}

@@ -100,12 +100,16 @@ def checked(
     return setting
 
 
-def spec(setting: float | Schedule) -> dict[str, Any]:
-    """A number or a schedule as the engine reads it."""
+def spec(setting: float | Schedule, divisor: float = 1.0) -> dict[str, Any]:
+    """A number or a schedule, over `divisor`, as the engine reads it."""
     if not isinstance(setting, Schedule):
-        return {"Constant": setting}
-    ends = {"start": setting.start, "end": setting.end}
+        return {"Constant": setting / divisor}
+    ends = {"start": setting.start / divisor, "end": setting.end / divisor}
     return {type(setting).__name__: ends | setting._shape()}
+
+
+def follows_episodes(setting: object) -> bool:
+    return isinstance(setting, Schedule) and setting._shape().get("unit") == "episodes"
 
 
 def steps_or_episodes(steps: object, episodes: object, least: int = 1) -> tuple[str, int]:

@@ -1,12 +1,17 @@
 //! What an agent and its policy may consult besides their values.
 
+use std::marker::PhantomData;
+
 use serde::{Deserialize, Serialize};
 
 use crate::random::{Rng, Role, stream};
 use crate::schedule::{Clock, Schedule};
+use crate::value::Values;
 
+/// `V` is the agent's store, which says whether the run is plain.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Context {
+#[serde(bound = "")]
+pub struct Context<V> {
     pub clock: Clock,
     pub policy_rng: Rng,
     pub learning_rng: Rng,
@@ -16,9 +21,11 @@ pub struct Context {
     /// Room for one row of probabilities.
     #[serde(skip)]
     pub scratch: Vec<f64>,
+    #[serde(skip)]
+    store: PhantomData<V>,
 }
 
-impl Context {
+impl<V: Values> Context<V> {
     /// Counts visits to `counted_states` states, which may be none.
     pub fn new(seed: u64, run: u64, actions: usize, counted_states: usize) -> Self {
         Self {
@@ -28,12 +35,13 @@ impl Context {
             actions,
             visits: vec![0; counted_states * actions],
             scratch: Vec::new(),
+            store: PhantomData,
         }
     }
 
     #[inline(always)]
     pub fn count_visit(&mut self, state: usize, action: usize) {
-        if !self.visits.is_empty() {
+        if !V::PLAIN && !self.visits.is_empty() {
             self.visits[state * self.actions + action] += 1;
         }
     }
@@ -45,12 +53,21 @@ impl Context {
     /// A setting for an update to a pair, whose visit has already been counted.
     #[inline(always)]
     pub fn at_pair(&self, setting: &Schedule, state: usize, action: usize) -> f64 {
-        setting.at(&self.clock, || self.visits_in(state)[action].max(1))
+        self.now(setting, move || self.visits_in(state)[action].max(1))
     }
 
     /// A setting for a choice in a state, whose visit has yet to be counted.
     #[inline(always)]
     pub fn at_state(&self, setting: &Schedule, state: usize) -> f64 {
-        setting.at(&self.clock, || self.visits_in(state).iter().sum::<u64>() + 1)
+        self.now(setting, move || self.visits_in(state).iter().sum::<u64>() + 1)
+    }
+
+    #[inline(always)]
+    fn now(&self, setting: &Schedule, visits: impl FnOnce() -> u64) -> f64 {
+        match *setting {
+            Schedule::Constant(value) => value,
+            _ if V::PLAIN => unreachable!("a plain run has no schedules"),
+            _ => setting.at(&self.clock, visits),
+        }
     }
 }

@@ -22,6 +22,11 @@ pub mod window;
 
 pub use error::{Error, Result};
 
+/// Marks a path that is seldom taken, so that the usual one is laid out in a straight line.
+#[cold]
+#[inline(always)]
+fn rare() {}
+
 /// Settings that make a property test repeatable.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -10,7 +10,7 @@ use crate::dispatch;
 use crate::random::{Rng, below, uniform};
 use crate::schedule::Schedule;
 use crate::simd::{self, LANES, Simd, SimdBase, exp2, f64x8};
-use crate::value::{Lead, Row};
+use crate::value::{Lead, Row, Values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(u8)]
@@ -31,19 +31,20 @@ pub enum Policy {
 impl Policy {
     /// `state` is where visits are counted.
     #[inline(always)]
-    pub fn pick(&self, row: Row, state: usize, cx: &mut Context) -> usize {
+    pub fn pick<V: Values>(&self, row: Row, state: usize, cx: &mut Context<V>) -> usize {
         match self {
             Self::EpsilonGreedy { epsilon } => {
                 let epsilon = cx.at_state(epsilon, state);
                 epsilon_greedy(row, epsilon, &mut cx.policy_rng)
             }
-            Self::FirstBest => row.lead.ends[0] as usize,
-            _ => self.pick_by_weight(row, state, cx),
+            _ if V::PLAIN => unreachable!("a plain run is ε-greedy"),
+            Self::FirstBest => row.lead.leaders.first as usize,
+            _ => row.aside(|row| self.pick_by_weight(row, state, cx)),
         }
     }
 
     #[inline(never)]
-    fn pick_by_weight(&self, row: Row, state: usize, cx: &mut Context) -> usize {
+    fn pick_by_weight(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> usize {
         let mut left = self.weigh(row, state, cx) * uniform(&mut cx.policy_rng);
         // Counts the running sums that the draw passes, which needs no unpredictable branch.
         let (mut passed, mut last_possible) = (0, 0);
@@ -56,14 +57,19 @@ impl Policy {
     }
 
     /// The chance that `pick` gives each action.
-    pub fn probabilities<'a>(&self, row: Row, state: usize, cx: &'a mut Context) -> &'a [f64] {
+    pub fn probabilities<'a>(
+        &self,
+        row: Row,
+        state: usize,
+        cx: &'a mut Context<impl Values>,
+    ) -> &'a [f64] {
         let total = self.weigh(row, state, cx);
         cx.scratch.iter_mut().for_each(|weight| *weight /= total);
         &cx.scratch
     }
 
     /// Leaves a weight for each action in `cx.scratch`, and returns their sum.
-    fn weigh(&self, row: Row, state: usize, cx: &mut Context) -> f64 {
+    fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> f64 {
         let mut weights = std::mem::take(&mut cx.scratch);
         weights.clear();
         weights.resize(row.actions.next_multiple_of(LANES), 0.0);
@@ -78,7 +84,7 @@ impl Policy {
                 }
             },
             Self::Ucb { c } => weigh_ucb(row, *c, cx.visits_in(state), &mut weights),
-            Self::FirstBest => weights[row.lead.ends[0] as usize] = 1.0,
+            Self::FirstBest => weights[row.lead.leaders.first as usize] = 1.0,
         }
         weights.truncate(row.actions);
         cx.scratch = weights;
@@ -86,17 +92,19 @@ impl Policy {
     }
 }
 
-/// One draw decides both whether to explore and, by a bit that the first does not use, a tie of two.
+/// One draw decides both whether to explore and, by its lowest bits, most ties.
 #[inline(always)]
 fn epsilon_greedy(row: Row, epsilon: f64, rng: &mut Rng) -> usize {
     let bits = rng.next_u64();
-    let explores = ((bits >> 11) as i64 as f64) < epsilon * (1u64 << 53) as f64;
-    if !explores && row.lead.ties <= 2 {
-        row.lead.ends[bits as usize & 1] as usize
-    } else if row.allows_all() && (explores || row.lead.ties as usize == row.actions) {
+    let explores = (bits as i64) < ((epsilon - 0.5) * (1u128 << 64) as f64) as i64;
+    if !explores && let Some(leader) = row.lead.leaders.pick(bits) {
+        return leader;
+    }
+    if row.allows_all() && (explores || row.lead.leaders.count as usize == row.actions) {
         below(rng, row.actions)
     } else {
-        pick_from_subset(row, explores, uniform(rng))
+        let draw = uniform(rng);
+        row.aside(|row| pick_from_subset(row, explores, draw))
     }
 }
 
@@ -104,15 +112,17 @@ fn epsilon_greedy(row: Row, epsilon: f64, rng: &mut Rng) -> usize {
 fn pick_from_subset(row: Row, explores: bool, draw: f64) -> usize {
     let choice = if explores {
         row.allowed_actions().nth((draw * row.allowed_actions().count() as f64) as usize)
+    } else if row.lead.leaders.count == 1 {
+        None
     } else {
-        row.leaders().nth((draw * f64::from(row.lead.ties)) as usize)
+        row.leaders().nth((draw * f64::from(row.lead.leaders.count)) as usize)
     };
-    choice.unwrap_or(row.lead.ends[0] as usize)
+    choice.unwrap_or(row.lead.leaders.first as usize)
 }
 
 fn weigh_epsilon_greedy(row: Row, epsilon: f64, weights: &mut [f64]) {
     let exploring = epsilon / row.allowed_actions().count() as f64;
-    let leading = (1.0 - epsilon) / f64::from(row.lead.ties);
+    let leading = (1.0 - epsilon) / f64::from(row.lead.leaders.count);
     for action in row.allowed_actions() {
         let leads = row.values()[action] == row.lead.top;
         weights[action] = exploring + leading * f64::from(u8::from(leads));

@@ -1,11 +1,11 @@
 //! Random streams, keyed by seed, run and role.
 
 use rand_core::{Rng as _, SeedableRng};
-use rand_pcg::Pcg64Mcg;
 use rand_xoshiro::SplitMix64;
+use wyrand::WyRand;
 
-/// NumPy's PCG64 without the increment: two words of state, so a hot loop keeps it in registers.
-pub type Rng = Pcg64Mcg;
+/// One word of state and one multiplication a draw, where a whole step takes twenty cycles.
+pub type Rng = WyRand;
 
 /// What a stream is for. Each role draws apart, so that changing one part leaves the others alone.
 #[derive(Clone, Copy, Debug)]

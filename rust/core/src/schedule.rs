@@ -48,6 +48,12 @@ impl Schedule {
     /// The value now. `visits` counts the present visit too, so it is at least 1.
     #[inline(always)]
     pub fn at(&self, clock: &Clock, visits: impl FnOnce() -> u64) -> f64 {
+        if let Self::Constant(value) = *self { value } else { self.varying(clock, visits) }
+    }
+
+    /// Out of line, so that a constant pays for one test, not for a jump table or a division.
+    #[inline(never)]
+    fn varying(&self, clock: &Clock, visits: impl FnOnce() -> u64) -> f64 {
         match *self {
             Self::Constant(value) => value,
             Self::LinearDecay { start, end, length, unit } => {
@@ -70,7 +76,6 @@ impl Schedule {
 }
 
 /// `libm` rounds alike on every platform, and this form is twice as quick as its `pow`.
-#[cold]
 fn power_of(base: f64, exponent: f64) -> f64 {
     libm::exp(exponent * libm::log(base))
 }

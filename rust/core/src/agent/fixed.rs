@@ -22,17 +22,17 @@ pub struct Fixed<V> {
 impl<V: Values> Agent<V> for Fixed<V> {
     type Settings = Settings;
 
-    fn new(settings: &Settings, q: V, _: &mut Context) -> Self {
+    fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self { policy: settings.policy, q }
     }
 
     #[inline(always)]
-    fn act(&mut self, point: &V::Point, cx: &mut Context) -> Result<usize> {
+    fn act(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<usize> {
         Ok(self.policy.pick(self.q.row(point), point.index(), cx))
     }
 
     #[inline(always)]
-    fn learn(&mut self, _: Step<V::Point>, _: &mut Context) -> Result<f64> {
+    fn learn(&mut self, _: Step<V::Point>, _: &mut Context<V>) -> Result<f64> {
         Ok(0.0)
     }
 

@@ -30,12 +30,12 @@ pub trait Agent<V: Values>: Part {
     /// Whether the next action is needed, and so picked, before the update.
     const PICKS_FIRST: bool = false;
 
-    fn new(settings: &Self::Settings, values: V, cx: &mut Context) -> Self;
+    fn new(settings: &Self::Settings, values: V, cx: &mut Context<V>) -> Self;
 
-    fn act(&mut self, point: &V::Point, cx: &mut Context) -> Result<usize>;
+    fn act(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<usize>;
 
     /// Returns the prediction error.
-    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context) -> Result<f64>;
+    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64>;
 
     /// Every store that the agent reads rows from.
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V>;
@@ -57,7 +57,7 @@ macro_rules! agents {
                 &self,
                 values: V,
                 encoder: <V::Point as Point>::Encoder,
-                mut cx: Context,
+                mut cx: Context<V>,
                 scale: f64,
             ) -> Box<dyn Learner> {
                 match self {

@@ -25,20 +25,23 @@ pub struct QLearning<V> {
 impl<V: Values> Agent<V> for QLearning<V> {
     type Settings = Settings;
 
-    fn new(settings: &Settings, q: V, _: &mut Context) -> Self {
+    fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self { settings: settings.clone(), q }
     }
 
     #[inline(always)]
-    fn act(&mut self, point: &V::Point, cx: &mut Context) -> Result<usize> {
+    fn act(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<usize> {
         Ok(self.settings.policy.pick(self.q.row(point), point.index(), cx))
     }
 
     #[inline(always)]
-    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context) -> Result<f64> {
+    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { settings: Settings { alpha, gamma, .. }, q } = self;
         let Step { point, action, reward, next, .. } = step;
-        let target = next.map_or(reward, |next| reward + *gamma * q.max(next));
+        let target = match next {
+            Some(next) => reward + *gamma * q.max(next),
+            None => reward,
+        };
         let error = target - q.value(point, action);
         q.correct(point, action, cx.at_pair(alpha, point.index(), action) * error);
         Ok(error)

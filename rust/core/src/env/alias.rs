@@ -28,22 +28,18 @@ impl Arrival {
 pub struct Column {
     /// Draws below this take the first outcome.
     threshold: u64,
-    arrivals: [Arrival; 2],
+    /// Both outcomes' arrivals, the first in the low half.
+    arrivals: u64,
     rewards: [f64; 2],
 }
 
 impl Column {
-    /// The outcome of a column that has only one.
-    #[inline(always)]
-    pub fn sure(&self) -> (Arrival, f64) {
-        (self.arrivals[0], self.rewards[0])
-    }
-
     #[inline(always)]
     pub fn draw(&self, fraction: u64) -> (Arrival, f64) {
         let aliased = fraction >= self.threshold;
-        let [own, alias] = self.arrivals;
-        (std::hint::select_unpredictable(aliased, alias, own), self.rewards[usize::from(aliased)])
+        // A shift, since the compiler turns a selection into a second, dependent load.
+        let arrival = (self.arrivals >> (32 * u32::from(aliased))) as u32;
+        (Arrival(arrival), self.rewards[usize::from(aliased)])
     }
 }
 
@@ -60,12 +56,14 @@ pub struct Builder {
     outcomes: Vec<Outcome>,
     short: Vec<usize>,
     tall: Vec<usize>,
+    columns: Vec<Column>,
 }
 
 impl Builder {
     /// Spreads at least one outcome over at least as many columns.
-    pub fn fill(&mut self, columns: &mut [Column], given: impl Iterator<Item = Outcome>) {
-        let Self { outcomes, short, tall } = self;
+    pub fn build(&mut self, width: usize, given: impl Iterator<Item = Outcome>) -> &[Column] {
+        let Self { outcomes, short, tall, columns } = self;
+        columns.resize(width, Column::default());
         outcomes.clear();
         outcomes.extend(given);
         outcomes.resize(columns.len(), Outcome { probability: 0.0, ..outcomes[0] });
@@ -80,7 +78,8 @@ impl Builder {
             let pair = [outcomes[own], outcomes[alias]];
             columns[own] = Column {
                 threshold: (height * 2f64.powi(64)) as u64,
-                arrivals: pair.each_ref().map(Arrival::new),
+                arrivals: u64::from(Arrival::new(&pair[0]).0)
+                    | u64::from(Arrival::new(&pair[1]).0) << 32,
                 rewards: pair.map(|outcome| outcome.reward),
             };
             if alias != own {
@@ -90,6 +89,7 @@ impl Builder {
                 }
             }
         }
+        columns
     }
 }
 
@@ -111,13 +111,13 @@ mod tests {
             let outcome = |(next, weight): (usize, &f64)| {
                 Outcome { probability: weight / total, next, reward: next as f64, terminated: false }
             };
-            let mut columns = vec![Column::default(); weights.len() + padding];
-            Builder::default().fill(&mut columns, weights.iter().enumerate().map(outcome));
+            let mut builder = Builder::default();
+            let columns = builder.build(weights.len() + padding, weights.iter().enumerate().map(outcome));
             let mut mass = vec![0.0; weights.len()];
-            for column in &columns {
+            for column in columns {
                 let own = column.threshold as f64 / 2f64.powi(64);
                 for (side, share) in [own, 1.0 - own].into_iter().enumerate() {
-                    let next = column.arrivals[side].state();
+                    let next = Arrival((column.arrivals >> (32 * side)) as u32).state();
                     prop_assert_eq!(column.rewards[side], next as f64);
                     mass[next] += share / columns.len() as f64;
                 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::continuous_walk::ContinuousWalk;
 use super::mountain_car::MountainCar;
-use super::{Env, Outcome, State, Timer};
+use super::{Ending, Env, Outcome, State};
 use crate::random::Rng;
 use crate::value::Part;
 use crate::{Result, saving};
@@ -36,17 +36,18 @@ impl Spec {
     }
 }
 
+#[repr(align(128))]
 struct Moving<D: Dynamics> {
     dynamics: D,
     state: D::Internal,
     seen: D::Seen,
-    timer: Timer,
+    time_limit: Option<u64>,
 }
 
 impl<D: Dynamics> Moving<D> {
     fn boxed(dynamics: &D, time_limit: Option<u64>) -> Box<dyn Env> {
         let (state, seen) = Default::default();
-        Box::new(Self { dynamics: dynamics.clone(), state, seen, timer: Timer::new(time_limit) })
+        Box::new(Self { dynamics: dynamics.clone(), state, seen, time_limit })
     }
 
     fn look(&mut self) -> State<'_> {
@@ -58,22 +59,25 @@ impl<D: Dynamics> Moving<D> {
 impl<D: Dynamics> Env for Moving<D> {
     fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
         self.state = self.dynamics.reset(rng);
-        self.timer.age = 0;
         Ok(self.look())
     }
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
         let (reward, terminated) = self.dynamics.step(&mut self.state, action, rng);
-        let ending = self.timer.tick(terminated);
+        let ending = Ending::new(terminated, false);
         Ok(Outcome { next: self.look(), reward, ending })
     }
 
+    fn time_limit(&self) -> Option<u64> {
+        self.time_limit
+    }
+
     fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&(&self.state, self.timer.age))
+        saving::to_bytes(&self.state)
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
-        (self.state, self.timer.age) = saving::from_bytes(saved)?;
+        self.state = saving::from_bytes(saved)?;
         Ok(())
     }
 }

@@ -5,12 +5,17 @@ mod continuous_walk;
 mod dynamics;
 mod finite;
 mod mountain_car;
+mod sampler;
 
 pub use dynamics::Spec as DynamicsSpec;
-pub use finite::{Finite, Sampler};
+pub use finite::Finite;
+pub use sampler::Sampler;
 
 use crate::Result;
 use crate::random::Rng;
+
+/// The limit on a reward's size, which leaves room to add and square rewards.
+pub const LARGEST_REWARD: f64 = 1e100;
 
 /// What an agent sees.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,6 +60,9 @@ pub trait Env: Send + Sync {
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>>;
 
+    /// The steps after which the loop truncates an episode.
+    fn time_limit(&self) -> Option<u64>;
+
     /// What changes as it runs, for `load` on a fresh environment of the same description.
     fn save(&self) -> Vec<u8>;
 
@@ -63,25 +71,5 @@ pub trait Env: Send + Sync {
     /// Lets the loop be compiled for a finite model.
     fn as_finite(&mut self) -> Option<&mut Finite> {
         None
-    }
-}
-
-/// Counts an episode's steps against a time limit.
-#[derive(Clone, Copy, Debug)]
-pub struct Timer {
-    limit: u64,
-    pub age: u64,
-}
-
-impl Timer {
-    pub fn new(limit: Option<u64>) -> Self {
-        Self { limit: limit.unwrap_or(u64::MAX), age: 0 }
-    }
-
-    /// Counts a step, and says how it left the episode.
-    #[inline(always)]
-    pub fn tick(&mut self, terminated: bool) -> Ending {
-        self.age += 1;
-        Ending::new(terminated, self.age >= self.limit)
     }
 }

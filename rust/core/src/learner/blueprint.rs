@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Learner;
 use crate::context::Context;
-use crate::value::{Encoder, Linear, Snapshot, Table};
+use crate::value::{Encoder, Linear, Point, Snapshot, Table, Values};
 use crate::{Result, agent, require};
 
 #[derive(Deserialize)]
@@ -14,6 +14,8 @@ pub struct Spec {
     pub states: usize,
     pub actions: usize,
     pub counts_visits: bool,
+    /// Whether the run is plain in the sense of `Values::PLAIN`.
+    pub plain: bool,
 }
 
 /// The weights that learning starts from.
@@ -30,8 +32,9 @@ pub struct Blueprint {
 }
 
 enum Store {
+    Plain(Table<true>),
     Table(Table),
-    Linear(Linear, Encoder),
+    Linear(Box<Linear>, Encoder),
 }
 
 impl Spec {
@@ -40,7 +43,7 @@ impl Spec {
         let visits =
             if self.counts_visits { self.states as f64 * self.actions as f64 } else { 0.0 };
         let store = match encoder {
-            None => Table::bytes(self.states, self.actions),
+            None => <Table>::bytes(self.states, self.actions),
             Some(encoder) => Linear::bytes(encoder.features.count, self.actions),
         };
         store + 8.0 * visits
@@ -64,22 +67,35 @@ impl Blueprint {
         require!(weights.len() == size, "init has {} values, not {size}", weights.len());
         let scale = weights.iter().fold(0.0, |most: f64, weight| most.max(weight.abs()));
         let store = match encoder {
-            None => Store::Table(Table::new(Snapshot { weights, allowed }, spec.actions)),
-            Some(encoder) => {
-                Store::Linear(Linear::new(&encoder.features, spec.actions, &weights), encoder)
+            None if spec.plain => {
+                Store::Plain(Table::new(Snapshot { weights, allowed }, spec.actions))
             }
+            None => Store::Table(Table::new(Snapshot { weights, allowed }, spec.actions)),
+            Some(encoder) => Store::Linear(
+                Linear::new(&encoder.features, spec.actions, &weights).into(),
+                encoder,
+            ),
         };
         Ok(Self { spec, store, scale })
     }
 
     pub fn start(&self, seed: u64, run: u64) -> Box<dyn Learner> {
-        let Spec { agent, states, actions, counts_visits } = &self.spec;
-        let cx = Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 });
         match &self.store {
-            Store::Table(table) => agent.start(table.clone(), (), cx, self.scale),
-            Store::Linear(linear, encoder) => {
-                agent.start(linear.clone(), encoder.clone(), cx, self.scale)
-            }
+            Store::Plain(table) => self.start_on(table, &(), seed, run),
+            Store::Table(table) => self.start_on(table, &(), seed, run),
+            Store::Linear(linear, encoder) => self.start_on(&**linear, encoder, seed, run),
         }
+    }
+
+    fn start_on<V: Values>(
+        &self,
+        values: &V,
+        encoder: &<V::Point as Point>::Encoder,
+        seed: u64,
+        run: u64,
+    ) -> Box<dyn Learner> {
+        let Spec { agent, states, actions, counts_visits, .. } = &self.spec;
+        let cx = Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 });
+        agent.start(values.clone(), encoder.clone(), cx, self.scale)
     }
 }

@@ -8,44 +8,50 @@ use crate::context::Context;
 use crate::env::{Ending, Env, Finite, Outcome, State};
 use crate::run::{Course, play};
 use crate::schedule::Clock;
-use crate::value::{Point, Snapshot, Values, larger};
-use crate::{Error, Result, saving};
+use crate::value::{Part, Point, Snapshot, Values, larger};
+use crate::{Error, Result, rare, saving};
 
-/// No sound update errs by this many times the largest reward or starting value.
-const IMPLAUSIBLE: f64 = 1e10;
+/// An error this many times the size of the rewards and starting values gets a closer look.
+const SUSPICIOUS: f64 = 1e3;
+/// No sound update errs by this many times a suspicious error.
+const IMPLAUSIBLE: f64 = 1e8;
 
 #[derive(Clone)]
+#[repr(align(128))]
 pub struct Driver<V: Values, A> {
     encoder: <V::Point as Point>::Encoder,
-    live: Live<V::Point, A>,
+    live: Live<V, A>,
 }
 
 /// The part that changes.
 #[derive(Clone, Serialize, Deserialize)]
-struct Live<P, A> {
+#[serde(bound = "A: Part")]
+struct Live<V: Values, A> {
     agent: A,
-    cx: Context,
-    here: P,
-    next: P,
-    /// How many states have been encoded.
-    encoded: u64,
+    cx: Context<V>,
+    here: V::Point,
+    next: V::Point,
     /// The action already picked for `here`, by an agent that picks first.
     picked: Option<usize>,
-    /// The size of the largest reward or starting value so far.
-    scale: f64,
+    /// The size past which an error is suspicious.
+    alarm: f64,
 }
 
 impl<V: Values, A: Agent<V>> Driver<V, A> {
-    pub fn new(agent: A, encoder: <V::Point as Point>::Encoder, cx: Context, scale: f64) -> Self {
-        let (here, next) = Default::default();
-        Self { encoder, live: Live { agent, cx, here, next, encoded: 0, picked: None, scale } }
+    pub fn new(
+        agent: A,
+        encoder: <V::Point as Point>::Encoder,
+        cx: Context<V>,
+        scale: f64,
+    ) -> Self {
+        let ((here, next), alarm) = (Default::default(), SUSPICIOUS * scale);
+        Self { encoder, live: Live { agent, cx, here, next, picked: None, alarm } }
     }
 
     #[inline(always)]
     fn encode_next(&mut self, state: State) {
-        let Live { agent, next, encoded, .. } = &mut self.live;
-        *encoded += 1;
-        next.encode(&self.encoder, state, *encoded);
+        let Live { agent, here, next, .. } = &mut self.live;
+        next.encode(&self.encoder, state, here);
         if !state.allowed.is_empty() {
             agent.stores().into_iter().for_each(|store| store.restrict(next, state.allowed));
         }
@@ -56,7 +62,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
     #[inline(always)]
     fn begin(&mut self, state: State) {
         self.encode_next(state);
-        std::mem::swap(&mut self.live.here, &mut self.live.next);
+        self.live.here.become_next(&mut self.live.next);
         self.live.picked = None;
     }
 
@@ -76,7 +82,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
         if goes_on {
             self.encode_next(outcome.next);
         }
-        let Live { agent, cx, here, next, picked, scale, .. } = &mut self.live;
+        let Live { agent, cx, here, next, picked, alarm, .. } = &mut self.live;
         cx.count_visit(here.index(), action);
         let mut next_action = 0;
         if A::PICKS_FIRST && goes_on {
@@ -94,10 +100,18 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
         };
         let error = agent.learn(step, cx)?;
         cx.clock.steps += 1;
-        cx.clock.episodes += u64::from(ends);
-        std::mem::swap(here, next);
-        *scale = larger(*scale, reward.abs());
-        if error.abs() <= IMPLAUSIBLE * *scale { Ok(error) } else { Err(Error::Diverged) }
+        if ends {
+            cx.clock.episodes += 1;
+        }
+        if goes_on {
+            here.become_next(next);
+        }
+        if error.abs() <= *alarm {
+            return Ok(error);
+        }
+        rare();
+        *alarm = larger(*alarm, SUSPICIOUS * reward.abs());
+        if error.abs() <= IMPLAUSIBLE * *alarm { Ok(error) } else { Err(Error::Diverged) }
     }
 }
 

@@ -26,6 +26,8 @@ use log::Recording;
 /// before a huge budget still has a useful one.
 const FORESEEN: u64 = 1 << 20;
 
+/// It and its parts are aligned so that two threads never write to one cache line.
+#[repr(align(128))]
 pub struct Run {
     pub env: Box<dyn Env>,
     pub learner: Box<dyn Learner>,
@@ -40,8 +42,6 @@ pub struct Books {
     pub log: Option<Log>,
     /// The unit of the budget, and the count at which it is spent.
     pub goal: (Unit, u64),
-    /// The most steps that an episode may take.
-    pub cap: u64,
     /// Whether an error stopped it midway through a step, so that it cannot go on exactly.
     pub broken: bool,
 }
@@ -51,7 +51,7 @@ impl Books {
         let course =
             Course { env_rng: stream(seed, run, Role::Environment), tally: Tally::default() };
         let (log, goal) = (record.then(Log::default), (curve.unit, 0));
-        Self { course, curve, log, goal, cap: u64::MAX, broken: false }
+        Self { course, curve, log, goal, broken: false }
     }
 
     pub fn position(&self, unit: Unit) -> u64 {
@@ -79,10 +79,12 @@ struct Saved<B> {
 }
 
 impl Run {
-    /// Makes up to `steps` steps toward the goal.
-    pub fn advance(&mut self, steps: u64) -> Result<()> {
+    /// Makes up to `steps` steps toward the goal. Where that is a number of episodes, one that
+    /// outlasts `cap` steps is an error, since it may never end.
+    pub fn advance(&mut self, steps: u64, cap: u64) -> Result<()> {
         let Self { env, learner, books } = self;
-        let Books { course, curve, log, goal: (unit, goal), cap, broken } = books;
+        let Books { course, curve, log, goal: (unit, goal), broken } = books;
+        let cap = if *unit == Unit::Episodes { cap } else { u64::MAX };
         if *unit == curve.unit {
             curve.make_room(FORESEEN.min(*goal));
         }
@@ -90,10 +92,10 @@ impl Run {
         let pause = Clock { steps: course.tally.steps.saturating_add(steps), episodes: u64::MAX };
         let pause = pause.at_most(*unit, *goal);
         while course.tally.steps < pause.steps && course.tally.episodes < pause.episodes {
-            if course.tally.age() >= *cap {
+            if course.tally.age() >= cap {
                 return Err(Error::Endless);
             }
-            let capped = course.tally.steps.saturating_add(*cap - course.tally.age());
+            let capped = course.tally.steps.saturating_add(cap - course.tally.age());
             let until = pause.at_most(curve.unit, curve.next_mark()).at_most(Unit::Steps, capped);
             let played = if let Some(log) = log {
                 let mut recording = Recording { player: &mut **learner, log };

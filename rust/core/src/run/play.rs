@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Tally;
 use crate::Result;
-use crate::env::{Ending, Env};
+use crate::env::{Ending, Env, Outcome};
 use crate::learner::Player;
 use crate::random::Rng;
 use crate::schedule::Clock;
@@ -21,22 +21,49 @@ pub struct Course {
 pub fn play<E: Env + ?Sized, P: Player + ?Sized>(
     env: &mut E,
     player: &mut P,
-    Course { env_rng, tally }: &mut Course,
+    course: &mut Course,
     until: Clock,
 ) -> Result<()> {
+    // A local copy can stay in registers, where the original would be written at every step.
+    let Course { mut env_rng, mut tally } = course.clone();
+    let played = play_on(env, player, &mut env_rng, &mut tally, until);
+    *course = Course { env_rng, tally };
+    played
+}
+
+#[inline(always)]
+fn play_on<E: Env + ?Sized, P: Player + ?Sized>(
+    env: &mut E,
+    player: &mut P,
+    rng: &mut Rng,
+    tally: &mut Tally,
+    until: Clock,
+) -> Result<()> {
+    let time_limit = env.time_limit().unwrap_or(u64::MAX);
     while tally.steps < until.steps && tally.episodes < until.episodes {
         if tally.age() == 0 {
-            player.begin(env.reset(env_rng)?);
+            player.begin(env.reset(rng)?);
         }
-        while tally.steps < until.steps {
+        let time_out = tally.steps.saturating_add(time_limit.saturating_sub(tally.age()));
+        let stop = time_out.min(until.steps);
+        loop {
             let action = player.act()?;
-            let outcome = env.step(action, env_rng)?;
+            let outcome = env.step(action, rng)?;
             tally.count_step(outcome.reward);
-            player.observe(action, outcome)?;
-            if outcome.ending != Ending::Continues {
-                tally.count_episode(outcome.ending);
-                break;
+            // The usual step has a call of its own, compiled knowing that the episode goes on.
+            if outcome.ending == Ending::Continues && tally.steps < stop {
+                player.observe(action, Outcome { ending: Ending::Continues, ..outcome })?;
+                continue;
             }
+            let ending = match outcome.ending {
+                Ending::Continues if tally.steps >= time_out => Ending::Truncated,
+                ending => ending,
+            };
+            player.observe(action, Outcome { ending, ..outcome })?;
+            if ending != Ending::Continues {
+                tally.count_episode(ending);
+            }
+            break;
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ const TURN: Duration = Duration::from_millis(4);
 
 /// Takes every run to its goal in short turns, so that they stay level with each other and no
 /// thread idles while two runs remain. An error fails the job, and its run is returned.
-pub fn finish_all(job: &Job, runs: &mut [Run]) -> Option<usize> {
+pub fn finish_all(job: &Job, runs: &mut [Run], cap: u64) -> Option<usize> {
     let waiting = Mutex::new(VecDeque::from_iter(runs.iter_mut().enumerate()));
     let queue = || waiting.lock().expect("no lock holder panics");
     let culprit = OnceLock::new();
@@ -23,7 +23,7 @@ pub fn finish_all(job: &Job, runs: &mut [Run]) -> Option<usize> {
         let mut held = queue().pop_front();
         while let Some((index, run)) = held {
             let (began, before) = (Instant::now(), run.books.remaining());
-            if let Err(error) = run.advance(steps) {
+            if let Err(error) = run.advance(steps, cap) {
                 return Err(if culprit.set(index).is_ok() { error } else { crate::Error::Stopped });
             }
             let remaining = run.books.remaining();

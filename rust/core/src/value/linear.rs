@@ -41,7 +41,7 @@ impl Default for Encoded {
 impl Point for Encoded {
     type Encoder = Encoder;
 
-    fn encode(&mut self, encoder: &Encoder, state: State, serial: u64) {
+    fn encode(&mut self, encoder: &Encoder, state: State, previous: &Self) {
         let Encoder { features, coordinates } = encoder;
         let point = match state.point {
             [] => &coordinates[state.index * features.dimensions..][..features.dimensions],
@@ -61,7 +61,7 @@ impl Point for Encoded {
         if !state.allowed.is_empty() {
             self.allowed.extend_from_slice(state.allowed);
         }
-        self.serial = serial;
+        self.serial = previous.serial + 1;
     }
 
     fn index(&self) -> usize {
@@ -158,7 +158,7 @@ impl Values for Linear {
 
     fn row<'a>(&'a mut self, point: &'a Encoded) -> Row<'a> {
         let recent = self.recall(point);
-        recent.lead = Lead::of(&recent.values, &point.allowed);
+        recent.lead.rescan(&recent.values, &point.allowed);
         Row::new(&recent.values, &point.allowed, &recent.lead)
     }
 

@@ -1,12 +1,14 @@
 //! Stores of action values: a table, or weights on features.
 
 mod kernels;
+mod lead;
 mod linear;
 mod row;
 mod table;
 
+pub use lead::{Lead, larger};
 pub use linear::{Encoded, Encoder, Linear};
-pub use row::{Lead, Row, larger};
+pub use row::Row;
 pub use table::Table;
 
 use serde::Serialize;
@@ -22,8 +24,13 @@ impl<T: Clone + Send + Sync + Serialize + DeserializeOwned + 'static> Part for T
 pub trait Point: Part + Default {
     type Encoder: Clone + Send + Sync;
 
-    /// Overwrites this point, reusing its memory. `serial` is new for every call in a run.
-    fn encode(&mut self, encoder: &Self::Encoder, state: State, serial: u64);
+    /// Overwrites this point, reusing its memory. `previous` is the point last encoded.
+    fn encode(&mut self, encoder: &Self::Encoder, state: State, previous: &Self);
+
+    /// Moves on to `next`, which is then free to be overwritten.
+    fn become_next(&mut self, next: &mut Self) {
+        std::mem::swap(self, next);
+    }
 
     /// The row of a table, under which visits are counted. Features have none, and give 0.
     fn index(&self) -> usize;
@@ -34,8 +41,12 @@ pub trait Point: Part + Default {
 pub trait Values: Part {
     type Point: Point;
 
-    /// Whether a step is so quick that the loop is worth compiling for this store.
+    /// Whether a step is so quick that the loop is worth compiling for this store and a model.
     const QUICK: bool;
+
+    /// Whether the run is known to be plain: ε-greedy, with constant settings, and with allowed
+    /// actions that never change. It gives the same bits, but the tests for all else compile away.
+    const PLAIN: bool = false;
 
     fn value(&mut self, point: &Self::Point, action: usize) -> f64;
 

@@ -1,59 +1,6 @@
-//! The values of one state's actions, and which of them lead.
+//! The values of one state's actions.
 
-use std::hint::select_unpredictable as select;
-
-use serde::{Deserialize, Serialize};
-
-/// The best allowed actions of a row.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Lead {
-    /// The highest allowed value.
-    pub top: f64,
-    /// At least every other allowed value, and infinite in a tie. While the one leader stays
-    /// above it, a table need not look at the rest of the row.
-    pub rival: f64,
-    /// The first and the last action that has the value `top`.
-    pub ends: [u32; 2],
-    /// How many allowed actions have the value `top`.
-    pub ties: u32,
-}
-
-impl Lead {
-    /// An empty `allowed` allows every action.
-    #[inline(always)]
-    pub fn of(values: &[f64], allowed: &[bool]) -> Self {
-        if allowed.is_empty() {
-            Self::among(values.iter().copied())
-        } else {
-            Self::among(
-                values.iter().zip(allowed).map(|(&v, &ok)| select(ok, v, f64::NEG_INFINITY)),
-            )
-        }
-    }
-
-    /// Has no branch on a value, since no predictor can learn which action is ahead.
-    #[inline(always)]
-    fn among(values: impl Iterator<Item = f64>) -> Self {
-        let (mut top, mut second) = (f64::NEG_INFINITY, f64::NEG_INFINITY);
-        let (mut first, mut last, mut ties) = (0, 0, 0);
-        for (action, value) in (0..).zip(values) {
-            let (above, level) = (value > top, value >= top);
-            first = select(above, action, first);
-            last = select(level, action, last);
-            ties = select(above, 0, ties) + u32::from(level);
-            second = larger(second, if value < top { value } else { top });
-            top = larger(top, value);
-        }
-        let rival = [second, f64::INFINITY][usize::from(ties > 1)];
-        Self { top, rival, ends: [first, last], ties }
-    }
-}
-
-/// One instruction, where `f64::max` spends several more on NaN.
-#[inline(always)]
-pub fn larger(a: f64, b: f64) -> f64 {
-    if b > a { b } else { a }
-}
+use super::Lead;
 
 /// A view of one row. It slices only on demand, as most choices need nothing but the lead.
 #[derive(Clone, Copy)]
@@ -70,6 +17,14 @@ impl<'a> Row<'a> {
     #[inline(always)]
     pub fn new(values: &'a [f64], allowed: &'a [bool], lead: &'a Lead) -> Self {
         Self { lead, actions: values.len(), first: 0, values, allowed }
+    }
+
+    /// Hands a copy to code off the usual path. Were it handed this row itself, every step would
+    /// have to write the row to memory.
+    #[inline(always)]
+    pub fn aside<T>(&self, work: impl FnOnce(Row<'a>) -> T) -> T {
+        let allowed = self.allowed.get(self.first..self.first + self.actions).unwrap_or_default();
+        work(Row::new(self.values(), allowed, self.lead))
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::env::State;
 /// Keeps each row's lead beside it, so that a greedy choice, a maximum and most corrections cost
 /// the same however many actions there are.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Table {
+pub struct Table<const PLAIN: bool = false> {
     actions: usize,
     values: Vec<f64>,
     leads: Vec<Lead>,
@@ -18,7 +18,7 @@ pub struct Table {
     allowed: Arc<[bool]>,
 }
 
-impl Table {
+impl<const PLAIN: bool> Table<PLAIN> {
     pub fn new(Snapshot { weights, allowed }: Snapshot, actions: usize) -> Self {
         let leads = vec![Lead::default(); weights.len() / actions];
         let mut table = Self { actions, values: weights, leads, allowed: allowed.into() };
@@ -34,7 +34,7 @@ impl Table {
     fn rescan(&mut self, state: usize) {
         let row = state * self.actions..(state + 1) * self.actions;
         let allowed = if self.allowed.is_empty() { &[] } else { &self.allowed[row.clone()] };
-        self.leads[state] = Lead::of(&self.values[row], allowed);
+        self.leads[state].rescan(&self.values[row], allowed);
     }
 
     #[inline(never)]
@@ -54,8 +54,13 @@ impl Point for usize {
     type Encoder = ();
 
     #[inline(always)]
-    fn encode(&mut self, (): &(), state: State, _serial: u64) {
+    fn encode(&mut self, (): &(), state: State, _previous: &Self) {
         *self = state.index;
+    }
+
+    #[inline(always)]
+    fn become_next(&mut self, next: &mut Self) {
+        *self = *next;
     }
 
     #[inline(always)]
@@ -64,9 +69,10 @@ impl Point for usize {
     }
 }
 
-impl Values for Table {
+impl<const PLAIN: bool> Values for Table<PLAIN> {
     type Point = usize;
     const QUICK: bool = true;
+    const PLAIN: bool = PLAIN;
 
     #[inline(always)]
     fn value(&mut self, &state: &usize, action: usize) -> f64 {
@@ -85,13 +91,16 @@ impl Values for Table {
         let (old, new) = (*value, *value + change);
         *value = new;
         let lead = &mut self.leads[state];
-        if old == lead.top {
-            if (new == old) | ((new > lead.rival) & (action == lead.ends[0] as usize)) {
-                lead.top = new;
-                return;
-            }
-        } else if new < lead.top {
+        // An action that has since been barred may stand level with the top and not lead.
+        if old >= lead.top && new > lead.rival && (PLAIN || action == lead.leaders.first as usize) {
+            lead.top = new;
+            return;
+        }
+        if larger(old, new) < lead.top {
             lead.rival = larger(lead.rival, new);
+            return;
+        }
+        if new == old {
             return;
         }
         self.rescan(state);
@@ -99,7 +108,9 @@ impl Values for Table {
 
     #[inline(always)]
     fn restrict(&mut self, &state: &usize, allowed: &[bool]) {
-        self.adopt(state, allowed);
+        if !PLAIN {
+            self.adopt(state, allowed);
+        }
     }
 
     fn snapshot(&self) -> Snapshot {
@@ -121,7 +132,7 @@ mod tests {
         fn the_kept_lead_equals_a_fresh_scan(
             edits in prop::collection::vec((0..5usize, -2..3i32, prop::option::of(1..32u8)), 0..60)
         ) {
-            let mut table = Table::new(Snapshot { weights: vec![0.0; 5], allowed: vec![] }, 5);
+            let mut table: Table = Table::new(Snapshot { weights: vec![0.0; 5], allowed: vec![] }, 5);
             for (action, change, mask) in edits {
                 if let Some(mask) = mask {
                     table.restrict(&0, &[0, 1, 2, 3, 4].map(|bit| mask >> bit & 1 == 1));
@@ -131,8 +142,8 @@ mod tests {
                 let top = row.allowed_actions().map(|a| row.values()[a]).fold(f64::MIN, f64::max);
                 prop_assert_eq!(row.lead.top, top);
                 let leaders = Vec::from_iter(row.leaders().map(|action| action as u32));
-                prop_assert_eq!(row.lead.ties as usize, leaders.len());
-                prop_assert_eq!(row.lead.ends, [leaders[0], leaders[leaders.len() - 1]]);
+                prop_assert_eq!(row.lead.leaders.count as usize, leaders.len());
+                prop_assert_eq!(row.lead.leaders.first, leaders[0]);
             }
         }
     }

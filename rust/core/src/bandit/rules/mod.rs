@@ -106,13 +106,5 @@ fn setting_after(schedule: &Schedule, pulls: u64) -> f64 {
 
 #[inline(always)]
 fn setting_at(schedule: &Schedule, pulls: u64, visits: u64) -> f64 {
-    // Inlined, a decay's division is run for constants too, on stray bits that can make it crawl.
-    #[inline(never)]
-    fn decayed(schedule: &Schedule, steps: u64, visits: u64) -> f64 {
-        schedule.at(&Clock { steps, episodes: 0 }, || visits)
-    }
-    match *schedule {
-        Schedule::Constant(value) => value,
-        _ => decayed(schedule, pulls, visits),
-    }
+    schedule.at(&Clock { steps: pulls, episodes: 0 }, || visits)
 }

@@ -1,0 +1,110 @@
+"""What agents have in common."""
+
+import copy
+from dataclasses import KW_ONLY
+from typing import Any
+
+from .. import _checks, schedules
+from .._description import Description, description
+from ..features import Features
+from ..policies import EpsilonGreedy, FirstBest, Greedy, Policy
+from ..schedules import Schedule, VisitDecay
+from ..values import ActionValues
+from ..values.linear import checked_features
+
+
+@description
+class Agent(Description):
+    """A learning algorithm with its settings.
+
+    Attributes:
+        features: What the values are linear in. By default, a table where states are finite, and
+            `Tiles` over the bounds where they are continuous.
+        init: The values to start from: a number, an array, or a value function.
+        scale_alpha: Whether to divide step sizes by `features.alpha_divisor`.
+    """
+
+    _: KW_ONLY
+    features: Features | None = None
+    init: Any = 0.0
+    scale_alpha: bool = True
+
+    def __post_init__(self) -> None:
+        if self.features is not None:
+            checked_features(self.features)
+            self._check_features()
+        scale_alpha = _checks.flag("scale_alpha", self.scale_alpha)
+        _checks.settle(self, init=_frozen_init(self.init), scale_alpha=scale_alpha)
+
+    def _check_features(self) -> None:
+        """Raise unless the agent can learn with features."""
+        if self._counts_visits:
+            raise ValueError("VisitDecay and UCB count visits, which needs a table, not features")
+
+    @property
+    def _counts_visits(self) -> bool:
+        return any(
+            isinstance(value, VisitDecay) or (isinstance(value, Policy) and value._counts_visits)
+            for value in self._fields().values()
+        )
+
+    @property
+    def _plain(self) -> bool:
+        """Whether every setting is constant and every policy ε-greedy, which runs quickest."""
+        fields = self._fields().values()
+        policies = [value for value in fields if isinstance(value, Policy)]
+        return not any(isinstance(value, Schedule) for value in fields) and all(
+            type(policy) in (Greedy, EpsilonGreedy) and not policy._schedules for policy in policies
+        )
+
+    def _step_size(self, name: str) -> float | Schedule:
+        """A checked step size. Only a raw step on features may pass 1."""
+        raw = self.features is not None and not self.scale_alpha
+        return schedules.checked(name, getattr(self, name), 0, 1e6 if raw else 1)
+
+    def _learned_rule(self) -> Policy:
+        """What `result.policy` applies to `result.q`."""
+        return FirstBest()
+
+    def _spec(self, alpha_divisor: float) -> Any:
+        """The agent as the engine reads it."""
+        raise NotImplementedError
+
+
+@description
+class TDControl(Agent):
+    """An agent that acts by a policy on the values that it learns.
+
+    Attributes:
+        alpha: The step size: about the largest share of an error that one update removes.
+        gamma: The discount.
+        policy: How to pick actions while learning.
+    """
+
+    alpha: float | Schedule = 0.1
+    gamma: float = 0.99
+    policy: Policy = EpsilonGreedy(0.1)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.policy, Policy):
+            given = _checks.describe(self.policy)
+            raise TypeError(f"policy must be a policy such as td.EpsilonGreedy(0.1), not {given}")
+        super().__post_init__()
+        gamma = _checks.number("gamma", self.gamma, 0, 1)
+        _checks.settle(self, alpha=self._step_size("alpha"), gamma=gamma)
+
+    def _settings(self, alpha_divisor: float) -> dict[str, Any]:
+        alpha = schedules.spec(self.alpha, alpha_divisor)
+        return {"alpha": alpha, "gamma": self.gamma, "policy": self.policy._spec()}
+
+
+def _frozen_init(init: Any) -> Any:
+    """`init` as it is now, so that a later change to the user's object changes no agent."""
+    if isinstance(init, ActionValues):
+        return copy.deepcopy(init)
+    if callable(init):
+        return init
+    array = _checks.bounded("init", init)
+    if hasattr(init, "columns"):
+        return init.copy()
+    return array if array.ndim else float(array)

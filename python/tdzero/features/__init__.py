@@ -1,0 +1,7 @@
+"""Maps from a continuous state to the features that values are linear in."""
+
+from .base import Features
+from .rbf import RBF
+from .tiles import Tiles
+
+__all__ = ["RBF", "Features", "Tiles"]

@@ -1,0 +1,130 @@
+"""What all features have in common."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks, _core
+from .._checks import Floats
+from .._description import Description
+from .._labels import Labels
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+MOST_FEATURES = 2**28
+_FEW_NUMBERS = 1 << 14
+"""Below this many outputs, releasing the GIL costs more than it gives."""
+_NUMBERS_PER_THREAD = 1 << 18
+
+
+class Features(Description):
+    """A map from a point to a row of numbers. `len` gives how many."""
+
+    @property
+    def dimensions(self) -> int:
+        """The coordinates of a point."""
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def alpha_divisor(self) -> float:
+        """What `alpha` is divided by, so that it is about the share of an error that is removed."""
+        raise NotImplementedError
+
+    def _spec(self) -> Any:
+        raise NotImplementedError
+
+    def _unit_weights(self) -> Floats:
+        """Weights whose value is close to 1 everywhere, for a number given as `init`."""
+        raise NotImplementedError
+
+    def __call__(
+        self, points: "ArrayLike", *, out: Floats | None = None, threads: int | None = None
+    ) -> Floats:
+        """The features of one point, or a row of them for each point of a batch.
+
+        In one dimension a number is a point and a flat array is a batch. `out` is an array of the
+        result's shape to write to.
+        """
+        flat, batch = self._points(points)
+        shape = (*batch, len(self))
+        size = flat.size // self.dimensions * shape[-1]
+        if out is None:
+            _core.ensure_memory(8.0 * size, "these features", "pass fewer points at a time")
+            out = np.empty(shape)
+        else:
+            _check_out(out, shape, flat)
+        if size > _FEW_NUMBERS or threads is not None:
+            work = size * (1 + self.dimensions // 4)
+            threads = _checks.threads(threads, work // _NUMBERS_PER_THREAD)
+        self._engine.fill(flat, out.reshape(-1), threads)
+        return out
+
+    @cached_property
+    def _engine(self) -> _core.learn.Features:
+        return _core.learn.Features(self._spec())
+
+    def _points(self, points: object, name: str = "points") -> tuple[Floats, tuple[int, ...]]:
+        """The coordinates in a flat array, and the shape of the batch."""
+        array, dimensions = _checks.floats(name, points), self.dimensions
+        if dimensions == 1 and array.ndim <= 1:
+            return array.reshape(-1), array.shape
+        if array.shape[-1:] != (dimensions,):
+            raise ValueError(
+                f"{name} must have shape ({dimensions},) or (n, {dimensions}), since these features"
+                f" are in {dimensions} dimensions, not {array.shape}"
+            )
+        return array.reshape(-1), array.shape[:-1]
+
+    def _coordinates(self, states: Labels) -> Floats:
+        """Where finite states lie, in a flat array: their labels are their coordinates."""
+        try:
+            return self._points(list(states), "the states")[0]
+        except TypeError:
+            raise TypeError(
+                f"{type(self).__name__} needs states that are numbers or tuples of numbers, but"
+                f" they are {states!r}: leave out features= to learn a table"
+            ) from None
+
+    def _weigh(self, flat: Floats, weights: Floats) -> Floats:
+        """`features @ weights`, with a row for each point."""
+        points = flat.reshape(-1, self.dimensions)
+        rows = max(1, 2**20 // len(self))
+        if len(points) <= rows:
+            return self(points) @ weights
+        pieces = range(0, len(points), rows)
+        return np.concatenate([self(points[first : first + rows]) @ weights for first in pieces])
+
+    def _add(self, point: Floats, weights: Floats, change: float) -> None:
+        """Add `change` times one point's features to a column of weights."""
+        weights += change * self(point[None])[0]
+
+
+class SparseFeatures(Features):
+    """Binary features, whose values cost only as much as the few that are on."""
+
+    def _weigh(self, flat: Floats, weights: Floats) -> Floats:
+        active, offsets = self._engine.active(flat)
+        if len(offsets) == 2:
+            return np.add.reduce(weights[active], keepdims=True)
+        from scipy import sparse
+
+        shape = (len(offsets) - 1, len(self))
+        values: Floats = sparse.csr_array((np.ones(len(active)), active, offsets), shape) @ weights
+        return values
+
+    def _add(self, point: Floats, weights: Floats, change: float) -> None:
+        np.add.at(weights, self._engine.active(point)[0], change)
+
+
+def _check_out(out: object, shape: tuple[int, ...], points: Floats) -> None:
+    if not isinstance(out, np.ndarray) or out.dtype != np.float64:
+        raise TypeError("out must be a NumPy array of float64")
+    if out.shape != shape or not (out.flags.c_contiguous and out.flags.behaved):
+        raise ValueError(f"out must be writable, in C order and of shape {shape}")
+    if np.may_share_memory(out, points):
+        raise ValueError("out must not overlap points")

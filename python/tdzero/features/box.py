@@ -1,0 +1,36 @@
+"""The bounds that grids and tilings cover."""
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+
+UNBOUNDED = 1e38
+"""Gymnasium marks a missing bound with infinity or with the largest float32."""
+
+
+def bounds(low: object, high: object) -> tuple[Floats, Floats]:
+    """Finite bounds with one entry a dimension, and `low` below `high`."""
+    lows = np.atleast_1d(_checks.floats("low", low, finite=False))
+    highs = np.atleast_1d(_checks.floats("high", high, finite=False))
+    if lows.ndim != 1 or lows.size == 0 or lows.shape != highs.shape:
+        shapes = f"{lows.shape} and {highs.shape}"
+        raise ValueError(f"low and high must each have one number a dimension, not {shapes}")
+    if missing := unbounded(lows, highs):
+        raise ValueError(f"low and high must be finite, but dimensions {missing} need bounds")
+    if flat := np.flatnonzero(~(highs - lows > 1e-200)).tolist():
+        raise ValueError(f"low must be below high, but is not in dimensions {flat}")
+    return _checks.bounded("low", lows), _checks.bounded("high", highs)
+
+
+def unbounded(low: Floats, high: Floats) -> list[int]:
+    dimensions: list[int] = np.flatnonzero(~(np.maximum(abs(low), abs(high)) < UNBOUNDED)).tolist()
+    return dimensions
+
+
+def per_dimension(name: str, counts: object, dimensions: int, most: int) -> tuple[int, ...]:
+    """A whole number for each dimension, given one for all or one each."""
+    each = list(counts) if np.iterable(counts) else [counts] * dimensions
+    if len(each) != dimensions:
+        raise ValueError(f"{name} must be one number, or one for each of {dimensions} dimensions")
+    return tuple(_checks.count(name, count, 1, most) for count in each)

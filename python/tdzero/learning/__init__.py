@@ -1,0 +1,8 @@
+"""Training agents, and playing policies."""
+
+from .result import Result
+from .rollout import Rollout, rollout
+from .training import resume, train
+from .transitions import Transitions
+
+__all__ = ["Result", "Rollout", "Transitions", "resume", "rollout", "train"]

@@ -1,0 +1,119 @@
+"""Fitting an agent to an environment: its features, its starting values, and its engine."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Booleans, Floats
+from .._core import learn
+from .._labels import Labels
+from ..agents import Agent
+from ..environment import Environment
+from ..features import Features, Tiles, box
+from ..models import MDP
+from ..values import ActionValues, LinearQ, QTable, arrays
+
+
+def as_environment(env: object) -> Environment:
+    if isinstance(env, Environment):
+        return env
+    gymnasium = sys.modules.get("gymnasium")
+    if gymnasium is not None and isinstance(env, gymnasium.Env):
+        from .._gym.adopt import adopt
+
+        return adopt(env)
+    raise TypeError(f"env must be a tdzero or Gymnasium environment, not {_checks.describe(env)}")
+
+
+class Problem:
+    """An agent on an environment, with the features that it will use there."""
+
+    def __init__(self, agent: Agent, env: Environment) -> None:
+        if not isinstance(agent, Agent):
+            given = _checks.describe(agent)
+            raise TypeError(f"agent must be an agent such as td.QLearning(), not {given}")
+        self.agent, self.env = agent, env
+        self.features = _features(agent, env)
+
+    def start(self, world: learn.World | None) -> learn.Start:
+        """What the engine makes each run's learner from."""
+        agent, env, features = self.agent, self.env, self.features
+        divisor = features.alpha_divisor if features is not None and agent.scale_alpha else 1.0
+        spec = {
+            "agent": agent._spec(divisor),
+            "states": len(env.states or ()),
+            "actions": len(env.actions),
+            "counts_visits": agent._counts_visits,
+            "plain": agent._plain and isinstance(env, MDP),
+        }
+        encoder = None
+        if features is not None:
+            points = np.empty(0) if env.states is None else features._coordinates(env.states)
+            encoder = (features._engine, points)
+        return learn.Start.agent(spec, world, encoder, self._first_weights())
+
+    def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
+        """The value function that a run's flat arrays stand for."""
+        env, shape = self.env, (-1, len(self.env.actions))
+        flags = allowed.reshape(shape) if allowed.size else None
+        if self.features is None:
+            assert env.states is not None
+            table = QTable(env.states, env.actions)
+            table.values, table.allowed = weights.reshape(shape), flags
+            return table
+        linear = LinearQ(
+            self.features, env.actions, scale_alpha=self.agent.scale_alpha, states=env.states
+        )
+        linear.weights, linear.allowed = weights.reshape(shape), getattr(env, "allowed", None)
+        return linear
+
+    def _first_weights(self) -> float | Floats:
+        init, states, actions = self.agent.init, self.env.states, self.env.actions
+        if isinstance(init, float) and (self.features is None or init == 0):
+            return init
+        if self.features is None:
+            assert states is not None
+            given = _tabulated(init, states, actions) if callable(init) else init
+            return arrays.filled("init", given, states, actions).ravel()
+        if callable(init):
+            if not isinstance(init, LinearQ) or init.features != self.features:
+                raise ValueError("with features, a value function as init must have the same ones")
+            init = init.weights[:, _columns(init, actions)]
+        return LinearQ(self.features, actions, init).weights.ravel()
+
+
+def _features(agent: Agent, env: Environment) -> Features | None:
+    features = agent.features
+    if env.low is None or env.high is None:
+        return features
+    agent._check_features()
+    if features is None and isinstance(agent.init, LinearQ):
+        features = agent.init.features
+    if features is None:
+        if missing := box.unbounded(env.low, env.high):
+            raise ValueError(
+                f"dimensions {missing} of the states are unbounded, and tiles need bounds:"
+                " give the agent features=td.Tiles(low, high)"
+            )
+        return Tiles(env.low, np.where(env.low == env.high, env.high + 1, env.high))
+    if features.dimensions != len(env.low):
+        sizes = f"{features.dimensions} dimensions, but the states of {env!r} have {len(env.low)}"
+        raise ValueError(f"the features are in {sizes}")
+    return features
+
+
+def _tabulated(init: Any, states: Labels, actions: Labels) -> Any:
+    """The rows of a value function, matched by label."""
+    if not isinstance(init, ActionValues):
+        return [init(state) for state in states]
+    if isinstance(init, QTable) and init.states == states:
+        return init.values[:, _columns(init, actions)]
+    return np.array([init._row(state) for state in states])[:, _columns(init, actions)]
+
+
+def _columns(init: ActionValues, actions: Labels) -> list[int]:
+    if missing := [action for action in actions if action not in init.actions]:
+        raise ValueError(f"init has no values for the actions {missing}")
+    return [init.actions.position(action) for action in actions]

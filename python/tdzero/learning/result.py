@@ -1,0 +1,161 @@
+"""What training returns."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats, Integers
+from ..agents import Agent
+from ..environment import Environment
+from ..values import ActionValues, ValuePolicy
+from .batch import Batch
+from .problem import Problem
+from .transitions import Transitions
+
+
+class Result:
+    """The runs of one agent on one environment. `result[i]` is one run, and a slice is several.
+
+    Curves have a row for each run and a column for each entry of `x`: one episode or step where
+    they fit in `points`, and otherwise the mean over a window that ends there.
+    """
+
+    def __init__(self, problem: Problem, batch: Batch, chosen: range | None = None) -> None:
+        self._problem, self._batch = problem, batch
+        self._chosen = range(len(batch.numbers)) if chosen is None else chosen
+
+    @property
+    def agent(self) -> Agent:
+        return self._problem.agent
+
+    @property
+    def env(self) -> Environment:
+        """The environment as tdzero ran it."""
+        return self._problem.env
+
+    @property
+    def seed(self) -> int:
+        """The seed that was given, or drawn."""
+        return int(self._batch.plan["seed"])
+
+    @property
+    def native(self) -> bool:
+        """Whether the environment was stepped without Python."""
+        return self.env._native
+
+    @property
+    def unit(self) -> str:
+        """What `x` counts: "steps" or "episodes"."""
+        return str(self._batch.plan["unit"])
+
+    @property
+    def steps(self) -> Integers:
+        """The steps that each run has made."""
+        return np.array([steps for steps, _, _ in self._batch.runs.status(self._chosen)])
+
+    @property
+    def episodes(self) -> Integers:
+        """The episodes that each run has finished."""
+        return np.array([episodes for _, episodes, _ in self._batch.runs.status(self._chosen)])
+
+    @cached_property
+    def x(self) -> Integers:
+        """Where each point of the curves ends."""
+        width, length = self._batch.runs.extent(self._chosen)
+        return np.minimum(np.arange(width, length + width, width, dtype=np.int64), length)
+
+    @cached_property
+    def returns(self) -> Floats:
+        """The undiscounted return of an episode; NaN where none ended."""
+        return self._curves("returns")
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """The steps of an episode; NaN where none ended."""
+        return self._curves("lengths")
+
+    @cached_property
+    def terminated(self) -> Floats:
+        """The share of episodes that ended before a time limit; NaN where none ended."""
+        return self._curves("terminated")
+
+    @cached_property
+    def reward_rate(self) -> Floats:
+        """The reward of a step, which a task that never ends has too."""
+        return self._curves("reward_rate")
+
+    @cached_property
+    def q(self) -> ActionValues:
+        """A copy of the one run's learned values."""
+        return self._problem.values(*self._batch.runs.snapshot(self._only("q")))
+
+    @cached_property
+    def policy(self) -> ValuePolicy:
+        """The one run's learned policy: greedy on `q`, taking the first action of a tie."""
+        self._only("policy")
+        return self.agent._learned_rule().on(self.q, self.seed)
+
+    @cached_property
+    def transitions(self) -> Transitions:
+        """Every step of the one run, if it was trained with `record=True`."""
+        return Transitions(self.env, self._batch.runs.log(self._only("transitions")))
+
+    def plot(self, curve: str = "returns", *, ax: Any = None, label: str | None = None) -> Any:
+        """Draw a curve's mean over the runs, with its 95% confidence band. Returns the axes."""
+        from ..plots.curves import learning_curve
+
+        return learning_curve(self, curve, ax, label)
+
+    def _curves(self, measure: str) -> Floats:
+        return self._batch.runs.curves(measure, self._chosen).reshape(len(self), len(self.x))
+
+    def _only(self, name: str) -> int:
+        if len(self) > 1:
+            raise ValueError(f"this result has {len(self)} runs: pick one, as in result[0].{name}")
+        return self._chosen[0]
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def __getitem__(self, runs: int | slice) -> "Result":
+        if not isinstance(runs, slice):
+            if not -len(self) <= operator.index(runs) < len(self):
+                raise IndexError(f"there is no run {runs}: this result has {len(self)}")
+            runs = slice(runs, runs + 1 or None)
+        if not self._chosen[runs]:
+            raise IndexError(f"that slice holds none of this result's {len(self)} runs")
+        return Result(self._problem, self._batch, self._chosen[runs])
+
+    def __iter__(self) -> Iterator["Result"]:
+        return (self[run] for run in range(len(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        batch, chosen = self._batch, self._chosen
+        instances = batch.instances and [batch.instances[position] for position in chosen]
+        numbers = [batch.numbers[position] for position in chosen]
+        saved = [batch.runs.save(position) for position in chosen]
+        return _restore, (self.agent, self.env, batch.plan, numbers, saved, instances)
+
+    def __repr__(self) -> str:
+        runs = "1 run" if len(self) == 1 else f"{len(self):,} runs"
+        length = f"{getattr(self, self.unit).max():,} {self.unit}"
+        return f"<Result of {self.agent!r}: {runs} of {length}, seed {self.seed}>"
+
+
+def _restore(
+    agent: Agent,
+    env: Environment,
+    plan: dict[str, Any],
+    numbers: Sequence[int],
+    saved: Sequence[bytes],
+    instances: list[Any] | None,
+) -> Result:
+    problem = Problem(agent, env)
+    batch = Batch.begin(env, problem.start, range(len(numbers)), plan, 0, 1, instances)
+    batch.numbers = numbers
+    for position, run in enumerate(saved):
+        batch.runs.load(position, run)
+    return Result(problem, batch)

@@ -1,0 +1,127 @@
+"""Playing a policy without learning."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Booleans, Floats, Integers
+from .._core import learn
+from .._description import description
+from ..agents import Agent
+from ..environment import Environment
+from ..policies import FirstBest, Policy
+from ..values import LinearQ, QTable, ValuePolicy
+from .batch import EPISODE_CAP, Batch
+from .problem import Problem, as_environment
+from .transitions import Transitions
+
+
+class Rollout:
+    """The episodes that a policy played. Each array has one entry an episode."""
+
+    returns: Floats
+    """The undiscounted sum of the rewards."""
+    lengths: Integers
+    terminated: Booleans
+    """Whether the task ended, rather than the time."""
+
+    def __init__(self, env: Environment, seed: int) -> None:
+        self.env, self.seed, self.native = env, seed, env._native
+
+    def _read(self, runs: learn.Runs) -> None:
+        self.returns = runs.curves("returns", [0])
+        self.lengths = runs.curves("lengths", [0]).astype(np.int64)
+        self.terminated = runs.curves("terminated", [0]).astype(np.bool_)
+        self._columns = runs.log(0)
+
+    @cached_property
+    def transitions(self) -> Transitions:
+        """Every step, if it was played with `record=True`."""
+        return Transitions(self.env, self._columns)
+
+    def __repr__(self) -> str:
+        mean = f", mean return {self.returns.mean():.4g}" if len(self.returns) else ""
+        return f"<Rollout of {len(self.returns):,} episodes{mean}>"
+
+
+def rollout(
+    env: Any,
+    policy: Callable[[Any], Any],
+    *,
+    episodes: int = 1,
+    seed: int | None = None,
+    record: bool = False,
+    episode_cap: int = EPISODE_CAP,
+    progress: bool | None = None,
+) -> Rollout:
+    """Play whole episodes with `policy`: `result.policy`, or any function from state to action.
+
+    An episode of more than `episode_cap` steps raises `EpisodeTooLongError`.
+    """
+    if not callable(policy):
+        raise TypeError(
+            "policy must be a function from a state to an action, such as result.policy or"
+            f" td.Softmax().on(q), not {_checks.describe(policy)}"
+        )
+    episodes, seed = _checks.count("episodes", episodes), _checks.seed(seed)
+    plan = {"seed": seed, "evaluation": True, "unit": "episodes", "points": episodes}
+    plan["record"] = _checks.flag("record", record)
+    env = as_environment(env)
+    batch = Batch.begin(env, _start(policy, env), range(1), plan, episodes, 1)
+    played = Rollout(env, seed)
+    try:
+        batch.finish(played, episode_cap, 1, progress)
+    finally:
+        played._read(batch.runs)
+    return played
+
+
+@description
+class _Fixed(Agent):
+    """Applies a rule to the values in `init`, and learns nothing."""
+
+    rule: Policy = FirstBest()
+
+    def _spec(self, alpha_divisor: float) -> Any:
+        return {"Fixed": {"policy": self.rule._spec()}}
+
+
+def _start(policy: Any, env: Environment) -> Callable[[learn.World], learn.Start]:
+    if isinstance(policy, ValuePolicy) and _runs_natively(policy, env):
+        features = policy.q.features if isinstance(policy.q, LinearQ) else None
+        agent = _Fixed(policy.rule, features=features, init=policy.q, scale_alpha=False)
+        return Problem(agent, env).start
+    return lambda _: learn.Start.callable(_picker(policy, env))
+
+
+def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
+    """Whether the engine, given the values, would choose just as calling the policy would."""
+    q = policy.q
+    if policy.rule._schedules or policy.rule._counts_visits or q.actions != env.actions:
+        return False
+    if type(q) is not LinearQ and (type(q) is not QTable or q.states != env.states):
+        return False
+    if q.allowed is None:
+        return True
+    allowed = getattr(env, "allowed", None)
+    return q.states == env.states and allowed is not None and np.array_equal(q.allowed, allowed)
+
+
+def _picker(policy: Any, env: Environment) -> Callable[[Any, list[bool]], int]:
+    states, actions = env.states, env.actions
+
+    def pick(seen: Any, allowed: list[bool]) -> int:
+        state = seen if states is None else states[seen]
+        if allowed and isinstance(policy, ValuePolicy):
+            action = policy(state, [a for a, ok in zip(actions, allowed, strict=True) if ok])
+        else:
+            action = policy(state)
+        position = actions.position(action)
+        if allowed and not allowed[position]:
+            raise ValueError(f"the policy chose {action!r}, which state {state!r} does not allow")
+        return position
+
+    return pick

@@ -1,0 +1,82 @@
+"""Training, and going on with it."""
+
+from typing import Any
+
+from .. import _checks
+from ..agents import Agent
+from ..schedules import steps_or_episodes
+from .batch import EPISODE_CAP, MOST_RUNS, Batch
+from .problem import Problem, as_environment
+from .result import Result
+
+
+def train(
+    agent: Agent,
+    env: Any,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    runs: int = 1,
+    seed: int | None = None,
+    threads: int | None = None,
+    points: int = 1000,
+    record: bool = False,
+    episode_cap: int = EPISODE_CAP,
+    progress: bool | None = None,
+) -> Result:
+    """Train an agent on a tdzero or Gymnasium environment, for so many `steps` or `episodes`.
+
+    Args:
+        runs: How many independent runs to make. Run i is the same however many there are.
+        seed: Decides everything. With None, `result.seed` records the one that was drawn.
+        threads: By default, every core. The result does not depend on it.
+        points: The most entries that a curve may have.
+        record: Whether to keep every transition too, in `result.transitions`.
+        episode_cap: With `episodes=`, an episode of more steps raises `EpisodeTooLongError`.
+        progress: Whether a long call draws a bar. By default it does in terminals and notebooks.
+
+    Any exception that stops training, Ctrl-C included, has the work so far in its `.result`.
+    """
+    unit, length = steps_or_episodes(steps, episodes, least=0)
+    numbers = range(_checks.count("runs", runs, 1, MOST_RUNS))
+    threads = _checks.threads(threads, len(numbers))
+    plan = {
+        "seed": _checks.seed(seed),
+        "evaluation": False,
+        "unit": unit,
+        "points": _checks.count("points", points),
+        "record": _checks.flag("record", record),
+    }
+    problem = Problem(agent, as_environment(env))
+    batch = Batch.begin(problem.env, problem.start, numbers, plan, length, threads)
+    result = Result(problem, batch)
+    batch.finish(result, episode_cap, threads, progress)
+    return result
+
+
+def resume(
+    result: Result,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    threads: int | None = None,
+    episode_cap: int = EPISODE_CAP,
+    progress: bool | None = None,
+) -> Result:
+    """Train each run for so many more `steps` or `episodes`, exactly as if it had never paused.
+
+    With neither, finish the budget of a call that was interrupted. `result` is left as it was.
+    """
+    if not isinstance(result, Result):
+        raise TypeError(f"result must come from td.train, not be {_checks.describe(result)}")
+    finishing = steps is None and episodes is None
+    unit, length = ("", 0) if finishing else steps_or_episodes(steps, episodes, least=0)
+    threads = _checks.threads(threads, len(result))
+    batch = result._batch.duplicate(result._chosen, length, threads)
+    if not finishing:
+        batch.runs.allow(unit, length)
+    elif batch.runs.remaining()[1] == 0:
+        raise TypeError("this result has spent its budget: give steps= or episodes=")
+    resumed = Result(result._problem, batch)
+    batch.finish(resumed, episode_cap, threads, progress)
+    return resumed

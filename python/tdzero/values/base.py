@@ -1,0 +1,54 @@
+"""What tables and linear values have in common."""
+
+from typing import Any, Final
+
+from .. import _checks
+from .._checks import Booleans, Floats
+from .._labels import Labels
+
+EVERY: Final[Any] = object()
+"""Stands for an action left out, since None is a valid label."""
+
+
+class ActionValues:
+    """A value for each action in each state. `q(state)` is a row and `q(state, action)` a float."""
+
+    actions: Labels
+    states: Labels | None
+    allowed: Booleans | None
+    """A flag for each state and action, or None if every action is allowed everywhere."""
+
+    def __call__(self, state: Any, action: Any = EVERY) -> Any:
+        row = self._row(state)
+        return row if action is EVERY else float(row[self.actions.position(action)])
+
+    def correct(self, state: Any, action: Any, target: float, alpha: float = 1.0) -> float:
+        """Move a value `alpha` of the way toward `target`, and return the error before the move."""
+        target = _checks.number("target", target)
+        alpha = _checks.number("alpha", alpha, 0, 1)
+        column = self.actions.position(action)
+        error = target - float(self._row(state)[column])
+        self._move(state, column, alpha * error)
+        return error
+
+    def _row(self, state: Any) -> Floats:
+        """A new array of one state's values."""
+        raise NotImplementedError
+
+    def _move(self, state: Any, column: int, change: float) -> None:
+        raise NotImplementedError
+
+    def _allowed_in(self, state: Any) -> list[bool]:
+        """A flag for each action, or none if nothing is barred."""
+        if self.allowed is None or self.states is None:
+            return []
+        flags: list[bool] = self.allowed[self.states.position(state)].tolist()
+        return flags
+
+    def _set_allowed(self, allowed: object) -> None:
+        if allowed is None:
+            self.allowed = None
+        elif self.states is None:
+            raise TypeError("allowed needs states, to say which row is whose")
+        else:
+            self.allowed = _checks.mask("allowed", allowed, (len(self.states), len(self.actions)))

@@ -1,0 +1,88 @@
+"""Action values that are linear in features."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._labels import Labels
+from ..features import Features
+from . import arrays
+from .base import EVERY, ActionValues
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+class LinearQ(ActionValues):
+    """`q(state) = features(state) @ weights`, with a column of weights for each action.
+
+    `init` is the weights, or a number that the values start close to. `correct` divides `alpha` by
+    `features.alpha_divisor`, unless `scale_alpha` is False. A batch of states gives a row each.
+    """
+
+    weights: Floats
+
+    def __init__(
+        self,
+        features: Features,
+        actions: int | Iterable[Hashable],
+        init: "ArrayLike" = 0.0,
+        *,
+        scale_alpha: bool = True,
+        states: int | Iterable[Hashable] | None = None,
+        allowed: "ArrayLike | None" = None,
+    ) -> None:
+        self.features = checked_features(features)
+        self.actions = Labels("action", actions)
+        self.states = None if states is None else Labels("state", states)
+        self.scale_alpha = _checks.flag("scale_alpha", scale_alpha)
+        self.weights = arrays.filled("init", init, Labels("feature", len(features)), self.actions)
+        if np.ndim(init) == 0 and self.weights[0, 0] != 0:
+            self.weights *= features._unit_weights()[:, None]
+        self._set_allowed(allowed)
+
+    def __call__(self, state: Any, action: Any = EVERY) -> Any:
+        flat, batch = self.features._points(state, "state")
+        values = self.features._weigh(flat, self.weights).reshape(*batch, len(self.actions))
+        # An environment hands over a state in one dimension as an array of one number.
+        if batch == (1,) and np.ndim(state) == 1:
+            values = values[0]
+        if action is EVERY:
+            return values
+        column = values[..., self.actions.position(action)]
+        return column if column.ndim else float(column)
+
+    def _point(self, state: Any) -> Floats:
+        point = _checks.floats("state", state).reshape(-1)
+        if len(point) != self.features.dimensions:
+            wanted = self.features.dimensions
+            raise ValueError(f"state must be one point of {wanted} numbers, not {len(point)}")
+        return point
+
+    def _row(self, state: Any) -> Floats:
+        row: Floats = self.features._weigh(self._point(state), self.weights)[0]
+        return row
+
+    def _move(self, state: Any, column: int, change: float) -> None:
+        divisor = self.features.alpha_divisor if self.scale_alpha else 1.0
+        self.features._add(self._point(state), self.weights[:, column], change / divisor)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, LinearQ):
+            return NotImplemented
+        built_alike = (self.features, self.actions) == (other.features, other.actions)
+        return built_alike and np.array_equal(self.weights, other.weights)
+
+    def __repr__(self) -> str:
+        features = f"{len(self.features):,} {type(self.features).__name__} features"
+        return f"LinearQ({features}, actions={self.actions!r})"
+
+
+def checked_features(features: object) -> Features:
+    if not isinstance(features, Features):
+        given = _checks.describe(features)
+        raise TypeError(f"features must be features such as td.RBF or td.Tiles, not {given}")
+    return features

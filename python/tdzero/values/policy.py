@@ -1,0 +1,66 @@
+"""A policy that reads a value function."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from .. import _checks, schedules
+from .._checks import Floats
+from .._core import learn
+from ..policies import Policy
+from .base import ActionValues
+
+
+class ValuePolicy:
+    """A function from a state to an action: a `rule` applied to the values that `q` has now.
+
+    Each call counts as a step, and as a visit, for the rule's schedules.
+    """
+
+    def __init__(self, rule: Policy, q: ActionValues, seed: int | None = None) -> None:
+        if not isinstance(q, ActionValues):
+            raise TypeError(f"q must be a QTable or a LinearQ, not {_checks.describe(q)}")
+        if rule._counts_visits and q.states is None:
+            raise ValueError(f"{rule!r} counts visits, so it needs a table of finite states")
+        if any(map(schedules.follows_episodes, rule._schedules)):
+            raise ValueError(f"{rule!r} counts episodes, which a bare policy never hears of")
+        self.rule, self.q, self.seed = rule, q, _checks.seed(seed)
+        self._chooser = learn.Chooser(rule._spec(), self.seed)
+        self._visits: dict[int, list[int]] | None = {} if rule._counts_visits else None
+
+    def __call__(self, state: Any, allowed: Iterable[Any] | None = None) -> Any:
+        """An action for the state, from among the labels in `allowed` if that is given."""
+        values, flags, visits = self._situation(state, allowed)
+        action = self._chooser.pick(values, flags, visits)
+        if visits:
+            visits[action] += 1
+        return self.q.actions[action]
+
+    def probabilities(self, state: Any, allowed: Iterable[Any] | None = None) -> Floats:
+        """The chance of each action in the state."""
+        return self._chooser.probabilities(*self._situation(state, allowed))
+
+    def _situation(
+        self, state: Any, allowed: Iterable[Any] | None
+    ) -> tuple[list[float], list[bool], list[int]]:
+        q = self.q
+        values = q._row(state).tolist()
+        if not math.isfinite(sum(values)):
+            raise ValueError(f"the values of state {state!r} must be finite, not {values}")
+        flags = q._allowed_in(state) if allowed is None else q.actions.flags("allowed", allowed)
+        # Any action will do in a terminal state, so that every state can be asked about.
+        flags = flags if any(flags) else []
+        if self._visits is None or q.states is None:
+            return values, flags, []
+        return values, flags, self._visits.setdefault(q.states.position(state), [0] * len(values))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_chooser": self._chooser.save()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._chooser = learn.Chooser(self.rule._spec(), self.seed)
+        self._chooser.load(state["_chooser"])
+
+    def __repr__(self) -> str:
+        return f"<policy: {self.rule!r} on {repr(self.q).splitlines()[0]}>"

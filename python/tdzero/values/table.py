@@ -1,0 +1,96 @@
+"""A value for each state and action."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _extras
+from .._checks import Floats
+from .._labels import Labels
+from . import arrays
+from .base import ActionValues
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_ROWS_SHOWN, _COLUMNS_SHOWN = 20, 8
+
+
+class QTable(ActionValues):
+    """A table of action values. `states` and `actions` are labels, or counts.
+
+    `init` is a number or a (states, actions) array, and `values` is the table itself.
+    """
+
+    states: Labels
+    values: Floats
+
+    def __init__(
+        self,
+        states: int | Iterable[Hashable],
+        actions: int | Iterable[Hashable],
+        init: "ArrayLike" = 0.0,
+        *,
+        allowed: "ArrayLike | None" = None,
+    ) -> None:
+        self.states, self.actions = Labels("state", states), Labels("action", actions)
+        self.values = arrays.filled("init", init, self.states, self.actions)
+        self._set_allowed(allowed)
+
+    def _row(self, state: Any) -> Floats:
+        row: Floats = self.values[self.states.position(state)].copy()
+        return row
+
+    def _move(self, state: Any, column: int, change: float) -> None:
+        self.values[self.states.position(state), column] += change
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each state. Actions that are not allowed are NaN."""
+        values = (
+            self.values if self.allowed is None else np.where(self.allowed, self.values, np.nan)
+        )
+        pandas = _extras.require("pandas")
+        return pandas.DataFrame(
+            values, index=list(self.states), columns=list(self.actions), copy=True
+        )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, QTable):
+            return NotImplemented
+        labelled_alike = (self.states, self.actions) == (other.states, other.actions)
+        return labelled_alike and np.array_equal(self.values, other.values)
+
+    def _cells(self) -> list[list[str]]:
+        """The table as text under its headings, without its middle if it is large."""
+        rows, columns = (
+            _ends(len(self.states), _ROWS_SHOWN),
+            _ends(len(self.actions), _COLUMNS_SHOWN),
+        )
+
+        def cell(row: int | None, column: int | None) -> str:
+            if row is None or column is None:
+                return "..."
+            barred = self.allowed is not None and not self.allowed[row, column]
+            return "-" if barred else f"{self.values[row, column]:.4g}"
+
+        def name(labels: Labels, position: int | None) -> str:
+            return "..." if position is None else str(labels[position])
+
+        body = ([name(self.states, row), *(cell(row, c) for c in columns)] for row in rows)
+        return [["", *(name(self.actions, column) for column in columns)], *body]
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+        lines = (
+            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells
+        )
+        title = f"QTable({len(self.states):,} states, {len(self.actions):,} actions)"
+        return "\n".join([title, *lines])
+
+
+def _ends(length: int, most: int) -> list[int | None]:
+    if length <= most:
+        return list(range(length))
+    return [*range(most // 2), None, *range(length - most // 2, length)]

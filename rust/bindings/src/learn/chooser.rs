@@ -1,0 +1,63 @@
+//! A policy applied to rows of values that Python supplies.
+
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use tdzero_core::context::Context;
+use tdzero_core::policy::Policy;
+use tdzero_core::saving;
+use tdzero_core::value::{Lead, Row, Table};
+
+use crate::call::{from_spec, raise};
+
+/// Python checks the rows: `allowed` is empty or as long as `values`, and so is `visits`.
+#[pyclass(module = "tdzero._core.learn")]
+pub struct Chooser {
+    policy: Policy,
+    cx: Context<Table>,
+}
+
+impl Chooser {
+    fn recall(&mut self, actions: usize, visits: Vec<u64>) {
+        (self.cx.actions, self.cx.visits) = (actions, visits);
+        self.cx.visits.resize(actions, 0);
+    }
+}
+
+#[pymethods]
+impl Chooser {
+    #[new]
+    fn new(policy: &Bound<PyAny>, seed: u64) -> PyResult<Self> {
+        Ok(Self { policy: from_spec(policy)?, cx: Context::new(seed, 0, 0, 0) })
+    }
+
+    /// Picks an action, which counts as a step for schedules.
+    fn pick(&mut self, values: Vec<f64>, allowed: Vec<bool>, visits: Vec<u64>) -> usize {
+        self.recall(values.len(), visits);
+        let lead = Lead::of(&values, &allowed);
+        let action = self.policy.pick(Row::new(&values, &allowed, &lead), 0, &mut self.cx);
+        self.cx.clock.steps += 1;
+        action
+    }
+
+    fn probabilities<'py>(
+        &mut self,
+        py: Python<'py>,
+        values: Vec<f64>,
+        allowed: Vec<bool>,
+        visits: Vec<u64>,
+    ) -> Bound<'py, PyArray1<f64>> {
+        self.recall(values.len(), visits);
+        let lead = Lead::of(&values, &allowed);
+        let row = Row::new(&values, &allowed, &lead);
+        PyArray1::from_slice(py, self.policy.probabilities(row, 0, &mut self.cx))
+    }
+
+    fn save(&self) -> Vec<u8> {
+        saving::to_bytes(&self.cx)
+    }
+
+    fn load(&mut self, saved: &[u8]) -> PyResult<()> {
+        self.cx = saving::from_bytes(saved).map_err(raise)?;
+        Ok(())
+    }
+}

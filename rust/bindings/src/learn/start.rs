@@ -1,0 +1,81 @@
+//! What the learners of a set of runs start from.
+
+use std::sync::Arc;
+
+use numpy::PyReadonlyArray1;
+use pyo3::prelude::*;
+use tdzero_core::learner::{Blueprint, Init, Learner, Spec};
+use tdzero_core::memory;
+use tdzero_core::value::Encoder;
+
+use super::callable::Callable;
+use super::features::PyFeatures;
+use super::world::World;
+use crate::call::{from_spec, raise};
+
+#[pyclass(frozen, module = "tdzero._core.learn")]
+pub struct Start {
+    kind: Kind,
+    /// The memory that one learner needs.
+    pub bytes: f64,
+    /// Whether a learner knows from the start which actions its world allows.
+    pub informed: bool,
+}
+
+enum Kind {
+    Agent(Box<Blueprint>),
+    Callable(Arc<Py<PyAny>>),
+}
+
+#[derive(FromPyObject)]
+enum GivenInit<'py> {
+    Weights(PyReadonlyArray1<'py, f64>),
+    Constant(f64),
+}
+
+#[pymethods]
+impl Start {
+    /// `features` come with the coordinates of the finite states. Arrays are flat.
+    #[staticmethod]
+    fn agent(
+        spec: &Bound<PyAny>,
+        world: Option<&World>,
+        features: Option<(Bound<PyFeatures>, PyReadonlyArray1<f64>)>,
+        init: GivenInit,
+    ) -> PyResult<Self> {
+        let (py, spec) = (spec.py(), from_spec::<Spec>(spec)?);
+        let encoder = features.map(|(features, coordinates)| Encoder {
+            features: features.get().0.clone(),
+            coordinates: coordinates.as_array().iter().copied().collect(),
+        });
+        let (bytes, informed) = (spec.bytes(encoder.as_ref()), encoder.is_none());
+        let fix = "use fewer states, features or actions";
+        memory::ensure(3.0 * bytes, "the values", fix).map_err(raise)?;
+        let init = match init {
+            GivenInit::Weights(weights) => Init::Given(weights.as_array().to_vec()),
+            GivenInit::Constant(weight) => Init::Constant(weight),
+        };
+        let allowed = world.map_or(&[][..], World::allowed).to_vec();
+        let blueprint =
+            py.detach(|| Blueprint::new(spec, encoder, init, allowed)).map_err(raise)?;
+        Ok(Self { kind: Kind::Agent(Box::new(blueprint)), bytes, informed })
+    }
+
+    #[staticmethod]
+    fn callable(pick: Py<PyAny>) -> Self {
+        Self { kind: Kind::Callable(Arc::new(pick)), bytes: 0.0, informed: false }
+    }
+}
+
+impl Start {
+    pub fn learner(&self, seed: u64, run: u64) -> Box<dyn Learner> {
+        match &self.kind {
+            Kind::Agent(blueprint) => blueprint.start(seed, run),
+            Kind::Callable(pick) => Box::new(Callable::new(pick.clone())),
+        }
+    }
+
+    pub fn calls_python(&self) -> bool {
+        matches!(self.kind, Kind::Callable(_))
+    }
+}

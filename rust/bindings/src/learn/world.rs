@@ -1,0 +1,72 @@
+//! The environments of a set of runs.
+
+use pyo3::prelude::*;
+use tdzero_core::env::{DynamicsSpec, Env, Finite, Sampler};
+
+use super::gymnasium::{Gymnasium, Spaces};
+use crate::call::{from_spec, raise};
+use crate::model::PyModel;
+
+#[pyclass(frozen, module = "tdzero._core.learn")]
+pub struct World(Kind);
+
+enum Kind {
+    Finite {
+        sampler: Sampler,
+        time_limit: Option<u64>,
+    },
+    Dynamics {
+        spec: DynamicsSpec,
+        time_limit: Option<u64>,
+    },
+    /// The bound `reset` and `step` of each run's own copy.
+    Gymnasium {
+        spaces: Spaces,
+        methods: Vec<(Py<PyAny>, Py<PyAny>)>,
+    },
+}
+
+#[pymethods]
+impl World {
+    #[staticmethod]
+    fn finite(py: Python, model: &PyModel, time_limit: Option<u64>) -> PyResult<Self> {
+        let sampler = py.detach(|| Sampler::new(&model.model)).map_err(raise)?;
+        Ok(Self(Kind::Finite { sampler, time_limit }))
+    }
+
+    #[staticmethod]
+    fn dynamics(spec: &Bound<PyAny>, time_limit: Option<u64>) -> PyResult<Self> {
+        Ok(Self(Kind::Dynamics { spec: from_spec(spec)?, time_limit }))
+    }
+
+    #[staticmethod]
+    fn gymnasium(spaces: &Bound<PyAny>, methods: Vec<(Py<PyAny>, Py<PyAny>)>) -> PyResult<Self> {
+        Ok(Self(Kind::Gymnasium { spaces: from_spec(spaces)?, methods }))
+    }
+}
+
+impl World {
+    /// The environment of the run at this position. `informed` says that its learner already
+    /// knows `allowed`.
+    pub fn start(&self, py: Python, position: usize, informed: bool) -> Box<dyn Env> {
+        match &self.0 {
+            Kind::Finite { sampler, time_limit } => {
+                Box::new(Finite::new(sampler.clone(), *time_limit, !informed))
+            }
+            Kind::Dynamics { spec, time_limit } => spec.start(*time_limit),
+            Kind::Gymnasium { spaces, methods } => {
+                let (reset, step) = &methods[position];
+                Box::new(Gymnasium::new(spaces.clone(), reset.clone_ref(py), step.clone_ref(py)))
+            }
+        }
+    }
+
+    /// What each state allows, where that is known in advance and bars something.
+    pub fn allowed(&self) -> &[bool] {
+        if let Kind::Finite { sampler, .. } = &self.0 { sampler.allowed() } else { &[] }
+    }
+
+    pub fn calls_python(&self) -> bool {
+        matches!(self.0, Kind::Gymnasium { .. })
+    }
+}
