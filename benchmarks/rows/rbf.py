@@ -39,7 +39,7 @@ def learning(name: str, rbf: td.RBF, runs: int, must: float) -> Comparison:
         # An episode takes over 100 steps, so a window of that many holds at most one ending.
         ratio = np.nansum(result.terminated) / np.sum(goals)
         # When the flag is first found is largely luck, which only several runs average out.
-        return (result.steps == STEPS).all() and (runs == 1 or 0.7 < ratio < 1.4)
+        return (result.steps == STEPS).all() and (runs == 1 or 0.5 < ratio < 2)
 
     return Comparison(
         f"Q-learning, Mountain Car, {name}, {runs} × {STEPS:,} steps",

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from .features import *
     from .learning import *
     from .models import *
+    from .nonlinear import *
+    from .planning import *
     from .policies import *
     from .schedules import *
     from .values import *
@@ -30,6 +32,8 @@ else:
         "agents",
         "learning",
         "models",
+        "planning",
+        "nonlinear",
     )
     _NAMESPACES = ("bandits", "envs")
 

@@ -1,4 +1,4 @@
-from . import bandit, learn, model, plan
+from . import bandit, learn, model, network, plan
 
 __all__ = [
     "__version__",
@@ -7,6 +7,7 @@ __all__ = [
     "ensure_memory",
     "learn",
     "model",
+    "network",
     "plan",
     "simd_level",
 ]

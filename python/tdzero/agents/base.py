@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .. import _checks, schedules
 from .._description import Description, description
@@ -11,6 +11,10 @@ from ..policies import EpsilonGreedy, FirstBest, Greedy, Policy
 from ..schedules import Schedule, VisitDecay
 from ..values import ActionValues
 from ..values.linear import checked_features
+
+if TYPE_CHECKING:
+    from ..environment import Environment
+    from ..learning.problem import Problem
 
 
 @description
@@ -66,7 +70,17 @@ class Agent(Description):
         """What `result.policy` applies to `result.q`."""
         return FirstBest()
 
-    def _spec(self, alpha_divisor: float) -> Any:
+    def _problem(self, env: "Environment") -> "Problem":
+        """The agent fitted to an environment. An agent with values of its own kind overrides it."""
+        from ..learning.problem import Problem
+
+        return Problem(self, env)
+
+    def _bytes(self, problem: "Problem") -> float:
+        """The most memory that a run will need besides one set of values."""
+        return 0.0
+
+    def _spec(self, problem: "Problem") -> Any:
         """The agent as the engine reads it."""
         raise NotImplementedError
 
@@ -93,8 +107,8 @@ class TDControl(Agent):
         gamma = _checks.number("gamma", self.gamma, 0, 1)
         _checks.settle(self, alpha=self._step_size("alpha"), gamma=gamma)
 
-    def _settings(self, alpha_divisor: float) -> dict[str, Any]:
-        alpha = schedules.spec(self.alpha, alpha_divisor)
+    def _settings(self, problem: "Problem") -> dict[str, Any]:
+        alpha = schedules.spec(self.alpha, problem.alpha_divisor)
         return {"alpha": alpha, "gamma": self.gamma, "policy": self.policy._spec()}
 
 

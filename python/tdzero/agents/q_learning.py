@@ -1,9 +1,12 @@
 """Q-learning."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._description import description
 from .base import TDControl
+
+if TYPE_CHECKING:
+    from ..learning.problem import Problem
 
 
 @description
@@ -13,5 +16,5 @@ class QLearning(TDControl):
     `Q(s, a) += alpha · (r + gamma · max Q(s′, ·) − Q(s, a))`, with no last term after an ending.
     """
 
-    def _spec(self, alpha_divisor: float) -> Any:
-        return {"QLearning": self._settings(alpha_divisor)}
+    def _spec(self, problem: "Problem") -> Any:
+        return {"QLearning": self._settings(problem)}

@@ -27,25 +27,36 @@ def as_environment(env: object) -> Environment:
     raise TypeError(f"env must be a tdzero or Gymnasium environment, not {_checks.describe(env)}")
 
 
+def fitted(agent: object, env: Environment) -> "Problem":
+    if not isinstance(agent, Agent):
+        given = _checks.describe(agent)
+        raise TypeError(f"agent must be an agent such as td.QLearning(), not {given}")
+    return agent._problem(env)
+
+
 class Problem:
     """An agent on an environment, with the features that it will use there."""
 
     def __init__(self, agent: Agent, env: Environment) -> None:
-        if not isinstance(agent, Agent):
-            given = _checks.describe(agent)
-            raise TypeError(f"agent must be an agent such as td.QLearning(), not {given}")
         self.agent, self.env = agent, env
         self.features = _features(agent, env)
+
+    @property
+    def alpha_divisor(self) -> float:
+        """What the agent's step sizes are divided by."""
+        if self.features is None or not self.agent.scale_alpha:
+            return 1.0
+        return self.features.alpha_divisor
 
     def start(self, world: learn.World | None) -> learn.Start:
         """What the engine makes each run's learner from."""
         agent, env, features = self.agent, self.env, self.features
-        divisor = features.alpha_divisor if features is not None and agent.scale_alpha else 1.0
         spec = {
-            "agent": agent._spec(divisor),
+            "agent": agent._spec(self),
             "states": len(env.states or ()),
             "actions": len(env.actions),
             "counts_visits": agent._counts_visits,
+            "agent_bytes": agent._bytes(self),
             "plain": agent._plain and isinstance(env, MDP),
         }
         encoder = None

@@ -12,7 +12,7 @@ from ..agents import Agent
 from ..environment import Environment
 from ..values import ActionValues, ValuePolicy
 from .batch import Batch
-from .problem import Problem
+from .problem import Problem, fitted
 from .transitions import Transitions
 
 
@@ -153,7 +153,7 @@ def _restore(
     saved: Sequence[bytes],
     instances: list[Any] | None,
 ) -> Result:
-    problem = Problem(agent, env)
+    problem = fitted(agent, env)
     batch = Batch.begin(env, problem.start, range(len(numbers)), plan, 0, 1, instances)
     batch.numbers = numbers
     for position, run in enumerate(saved):

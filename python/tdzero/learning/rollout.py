@@ -85,7 +85,7 @@ class _Fixed(Agent):
 
     rule: Policy = FirstBest()
 
-    def _spec(self, alpha_divisor: float) -> Any:
+    def _spec(self, problem: Problem) -> Any:
         return {"Fixed": {"policy": self.rule._spec()}}
 
 

@@ -6,7 +6,7 @@ from .. import _checks
 from ..agents import Agent
 from ..schedules import steps_or_episodes
 from .batch import EPISODE_CAP, MOST_RUNS, Batch
-from .problem import Problem, as_environment
+from .problem import as_environment, fitted
 from .result import Result
 
 
@@ -47,7 +47,7 @@ def train(
         "points": _checks.count("points", points),
         "record": _checks.flag("record", record),
     }
-    problem = Problem(agent, as_environment(env))
+    problem = fitted(agent, as_environment(env))
     batch = Batch.begin(problem.env, problem.start, numbers, plan, length, threads)
     result = Result(problem, batch)
     batch.finish(result, episode_cap, threads, progress)

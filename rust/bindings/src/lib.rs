@@ -6,14 +6,16 @@ mod bandit;
 mod call;
 mod learn;
 mod model;
+mod network;
 mod plan;
 
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
-const AREAS: [(&str, Register); 4] = [
+const AREAS: [(&str, Register); 5] = [
     ("bandit", bandit::register),
     ("learn", learn::register),
     ("model", model::register),
+    ("network", network::register),
     ("plan", plan::register),
 ];
 

@@ -10,6 +10,7 @@ pub mod job;
 pub mod learner;
 pub mod memory;
 pub mod model;
+pub mod network;
 pub mod plan;
 pub mod policy;
 pub mod random;

@@ -6,11 +6,11 @@ use rand_core::Rng as _;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
-use crate::dispatch;
 use crate::random::{Rng, below, uniform};
 use crate::schedule::Schedule;
 use crate::simd::{self, LANES, Simd, SimdBase, exp2, f64x8};
 use crate::value::{Lead, Row, Values};
+use crate::{Result, dispatch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(u8)]
@@ -26,26 +26,33 @@ pub enum Policy {
     },
     /// The first of the best actions: greedy, and repeatable.
     FirstBest,
+    /// The row holds the probabilities themselves, up to a factor: a given policy.
+    Proportional,
 }
 
 impl Policy {
     /// `state` is where visits are counted.
     #[inline(always)]
-    pub fn pick<V: Values>(&self, row: Row, state: usize, cx: &mut Context<V>) -> usize {
+    pub fn pick<V: Values>(&self, row: Row, state: usize, cx: &mut Context<V>) -> Result<usize> {
         match self {
             Self::EpsilonGreedy { epsilon } => {
                 let epsilon = cx.at_state(epsilon, state);
-                epsilon_greedy(row, epsilon, &mut cx.policy_rng)
+                Ok(epsilon_greedy(row, epsilon, &mut cx.policy_rng))
             }
             _ if V::PLAIN => unreachable!("a plain run is ε-greedy"),
-            Self::FirstBest => row.lead.leaders.first as usize,
+            Self::FirstBest => Ok(row.lead.leaders.first as usize),
             _ => row.aside(|row| self.pick_by_weight(row, state, cx)),
         }
     }
 
     #[inline(never)]
-    fn pick_by_weight(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> usize {
-        let mut left = self.weigh(row, state, cx) * uniform(&mut cx.policy_rng);
+    fn pick_by_weight(
+        &self,
+        row: Row,
+        state: usize,
+        cx: &mut Context<impl Values>,
+    ) -> Result<usize> {
+        let mut left = self.weigh(row, state, cx)? * uniform(&mut cx.policy_rng);
         // Counts the running sums that the draw passes, which needs no unpredictable branch.
         let (mut passed, mut last_possible) = (0, 0);
         for (action, &weight) in cx.scratch.iter().enumerate() {
@@ -53,7 +60,7 @@ impl Policy {
             passed += usize::from(left >= 0.0);
             last_possible = if weight > 0.0 { action } else { last_possible };
         }
-        passed.min(last_possible)
+        Ok(passed.min(last_possible))
     }
 
     /// The chance that `pick` gives each action.
@@ -62,14 +69,14 @@ impl Policy {
         row: Row,
         state: usize,
         cx: &'a mut Context<impl Values>,
-    ) -> &'a [f64] {
-        let total = self.weigh(row, state, cx);
+    ) -> Result<&'a [f64]> {
+        let total = self.weigh(row, state, cx)?;
         cx.scratch.iter_mut().for_each(|weight| *weight /= total);
-        &cx.scratch
+        Ok(&cx.scratch)
     }
 
     /// Leaves a weight for each action in `cx.scratch`, and returns their sum.
-    fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> f64 {
+    fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> Result<f64> {
         let mut weights = std::mem::take(&mut cx.scratch);
         weights.clear();
         weights.resize(row.actions.next_multiple_of(LANES), 0.0);
@@ -84,11 +91,14 @@ impl Policy {
                 }
             },
             Self::Ucb { c } => weigh_ucb(row, *c, cx.visits_in(state), &mut weights),
+            Self::Proportional => {
+                row.allowed_actions().for_each(|action| weights[action] = row.values()[action]);
+            }
             Self::FirstBest => weights[row.lead.leaders.first as usize] = 1.0,
         }
         weights.truncate(row.actions);
         cx.scratch = weights;
-        cx.scratch.iter().sum()
+        Ok(cx.scratch.iter().sum())
     }
 }
 

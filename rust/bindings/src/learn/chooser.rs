@@ -31,12 +31,12 @@ impl Chooser {
     }
 
     /// Picks an action, which counts as a step for schedules.
-    fn pick(&mut self, values: Vec<f64>, allowed: Vec<bool>, visits: Vec<u64>) -> usize {
+    fn pick(&mut self, values: Vec<f64>, allowed: Vec<bool>, visits: Vec<u64>) -> PyResult<usize> {
         self.recall(values.len(), visits);
         let lead = Lead::of(&values, &allowed);
         let action = self.policy.pick(Row::new(&values, &allowed, &lead), 0, &mut self.cx);
         self.cx.clock.steps += 1;
-        action
+        action.map_err(raise)
     }
 
     fn probabilities<'py>(
@@ -45,11 +45,14 @@ impl Chooser {
         values: Vec<f64>,
         allowed: Vec<bool>,
         visits: Vec<u64>,
-    ) -> Bound<'py, PyArray1<f64>> {
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         self.recall(values.len(), visits);
         let lead = Lead::of(&values, &allowed);
         let row = Row::new(&values, &allowed, &lead);
-        PyArray1::from_slice(py, self.policy.probabilities(row, 0, &mut self.cx))
+        Ok(PyArray1::from_slice(
+            py,
+            self.policy.probabilities(row, 0, &mut self.cx).map_err(raise)?,
+        ))
     }
 
     fn save(&self) -> Vec<u8> {

@@ -6,7 +6,7 @@ use super::{Agent, Step};
 use crate::Result;
 use crate::context::Context;
 use crate::policy::Policy;
-use crate::value::{Point, Snapshot, Values};
+use crate::value::{Row, Snapshot, Values};
 
 #[derive(Deserialize)]
 pub struct Settings {
@@ -27,8 +27,8 @@ impl<V: Values> Agent<V> for Fixed<V> {
     }
 
     #[inline(always)]
-    fn act(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<usize> {
-        Ok(self.policy.pick(self.q.row(point), point.index(), cx))
+    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        (&self.policy, self.q.row(point))
     }
 
     #[inline(always)]

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use crate::Result;
 use crate::context::Context;
 use crate::learner::{Driver, Learner};
-use crate::value::{Part, Point, Snapshot, Values};
+use crate::policy::Policy;
+use crate::value::{Part, Point, Row, Snapshot, Values};
 
 /// One transition, as an agent learns from it.
 pub struct Step<'a, P> {
@@ -30,9 +31,14 @@ pub trait Agent<V: Values>: Part {
     /// Whether the next action is needed, and so picked, before the update.
     const PICKS_FIRST: bool = false;
 
+    /// Whether every update is an average of rewards and values. On a table such an agent cannot
+    /// diverge, and is spared the check.
+    const STABLE_ON_TABLES: bool = false;
+
     fn new(settings: &Self::Settings, values: V, cx: &mut Context<V>) -> Self;
 
-    fn act(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<usize>;
+    /// The policy that picks the action at a point, and the row that it picks from.
+    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>);
 
     /// Returns the prediction error.
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64>;

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::context::Context;
 use crate::policy::Policy;
 use crate::schedule::Schedule;
-use crate::value::{Point, Snapshot, Values};
+use crate::value::{Point, Row, Snapshot, Values};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -24,14 +24,15 @@ pub struct QLearning<V> {
 
 impl<V: Values> Agent<V> for QLearning<V> {
     type Settings = Settings;
+    const STABLE_ON_TABLES: bool = true;
 
     fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self { settings: settings.clone(), q }
     }
 
     #[inline(always)]
-    fn act(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<usize> {
-        Ok(self.settings.policy.pick(self.q.row(point), point.index(), cx))
+    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        (&self.settings.policy, self.q.row(point))
     }
 
     #[inline(always)]

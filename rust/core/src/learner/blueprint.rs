@@ -16,6 +16,8 @@ pub struct Spec {
     pub counts_visits: bool,
     /// Whether the run is plain in the sense of `Values::PLAIN`.
     pub plain: bool,
+    /// The most memory that the agent will need besides its first store.
+    pub agent_bytes: f64,
 }
 
 /// The weights that learning starts from.
@@ -46,7 +48,7 @@ impl Spec {
             None => <Table>::bytes(self.states, self.actions),
             Some(encoder) => Linear::bytes(encoder.features.count, self.actions),
         };
-        store + 8.0 * visits
+        store + 8.0 * visits + self.agent_bytes
     }
 }
 

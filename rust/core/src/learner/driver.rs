@@ -58,6 +58,16 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
     }
 }
 
+#[inline(always)]
+fn pick<V: Values>(
+    agent: &mut impl Agent<V>,
+    point: &V::Point,
+    cx: &mut Context<V>,
+) -> Result<usize> {
+    let (policy, row) = agent.choice(point);
+    policy.pick(row, point.index(), cx)
+}
+
 impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
     #[inline(always)]
     fn begin(&mut self, state: State) {
@@ -71,7 +81,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
         let Live { agent, cx, here, picked, .. } = &mut self.live;
         match picked {
             Some(action) if A::PICKS_FIRST => Ok(*action),
-            _ => agent.act(here, cx),
+            _ => pick(agent, here, cx),
         }
     }
 
@@ -86,7 +96,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
         cx.count_visit(here.index(), action);
         let mut next_action = 0;
         if A::PICKS_FIRST && goes_on {
-            next_action = agent.act(next, cx)?;
+            next_action = pick(agent, next, cx)?;
             *picked = Some(next_action);
         }
         let ends = ending != Ending::Continues;
@@ -106,7 +116,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
         if goes_on {
             here.become_next(next);
         }
-        if error.abs() <= *alarm {
+        if (V::TABULAR && A::STABLE_ON_TABLES) || error.abs() <= *alarm {
             return Ok(error);
         }
         rare();
@@ -134,7 +144,7 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn play_finite(&mut self, env: &mut Finite, course: &mut Course, until: Clock) -> Result<()> {
-        if V::QUICK {
+        if V::TABULAR {
             play(env, self, course, until)
         } else {
             play::<dyn Env, dyn Player>(env, self, course, until)

@@ -150,7 +150,7 @@ impl Linear {
 
 impl Values for Linear {
     type Point = Encoded;
-    const QUICK: bool = false;
+    const TABULAR: bool = false;
 
     fn value(&mut self, point: &Encoded, action: usize) -> f64 {
         self.recall(point).values[action]

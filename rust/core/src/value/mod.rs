@@ -41,8 +41,8 @@ pub trait Point: Part + Default {
 pub trait Values: Part {
     type Point: Point;
 
-    /// Whether a step is so quick that the loop is worth compiling for this store and a model.
-    const QUICK: bool;
+    /// Whether it is a table, whose steps are so quick that the loop is compiled for it.
+    const TABULAR: bool;
 
     /// Whether the run is known to be plain: ε-greedy, with constant settings, and with allowed
     /// actions that never change. It gives the same bits, but the tests for all else compile away.

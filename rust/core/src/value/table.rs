@@ -71,7 +71,7 @@ impl Point for usize {
 
 impl<const PLAIN: bool> Values for Table<PLAIN> {
     type Point = usize;
-    const QUICK: bool = true;
+    const TABULAR: bool = true;
     const PLAIN: bool = PLAIN;
 
     #[inline(always)]
@@ -92,15 +92,15 @@ impl<const PLAIN: bool> Values for Table<PLAIN> {
         *value = new;
         let lead = &mut self.leads[state];
         // An action that has since been barred may stand level with the top and not lead.
-        if old >= lead.top && new > lead.rival && (PLAIN || action == lead.leaders.first as usize) {
-            lead.top = new;
-            return;
-        }
-        if larger(old, new) < lead.top {
+        if old >= lead.top {
+            if new > lead.rival && (PLAIN || action == lead.leaders.first as usize) {
+                lead.top = new;
+                return;
+            } else if new == old {
+                return;
+            }
+        } else if new < lead.top {
             lead.rival = larger(lead.rival, new);
-            return;
-        }
-        if new == old {
             return;
         }
         self.rescan(state);

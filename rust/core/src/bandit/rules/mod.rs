@@ -84,7 +84,7 @@ impl RuleSpec {
                     }
                     Policy::Softmax { tau } => work.with(&softmax::Softmax { tau, averaging }),
                     Policy::Ucb { c } => work.with(&ucb::Ucb { c, averaging }),
-                    Policy::FirstBest => {
+                    _ => {
                         let refusal = "a bandit breaks ties at random, so use td.Greedy()";
                         return Err(Error::Invalid(refusal.to_owned()));
                     }

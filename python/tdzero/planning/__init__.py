@@ -1,0 +1,3 @@
+"""Exact answers for finite models."""
+
+__all__: list[str] = []

@@ -1,0 +1,7 @@
+//! Networks: `tdzero._core.network`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}
