@@ -33,6 +33,12 @@ class Description:
     def __getstate__(self) -> dict[str, Any]:
         return self._fields()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+        vars(self).update(state)
+
     def __repr__(self) -> str:
         fields = dataclasses.fields(self)  # type: ignore[arg-type]
         given = ((field, getattr(self, field.name)) for field in fields if field.repr)

@@ -23,7 +23,8 @@ class Labels(Sequence[Any]):
         if isinstance(labels, Labels):
             self._labels, self._positions = labels._labels, labels._positions
         elif isinstance(labels, range):
-            _checks.count(f"the number of {kind}s", len(labels), 1, MOST_LABELS)
+            # Sliced, since `len` overflows on a range that is long enough.
+            _checks.count(f"the number of {kind}s", len(labels[: MOST_LABELS + 1]), 1, MOST_LABELS)
             self._labels = labels
         elif isinstance(labels, str | bytes | set | frozenset):
             raise TypeError(f"{kind}s must be a list of labels, in order, or a count")

@@ -1,5 +1,6 @@
 """Rules that pick an action from a row of values."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["UCB", "EpsilonGreedy", "Greedy", "Policy", "Softmax"]
 
 
-class Policy:
+class Policy(ABC):
     """A rule that picks an action from a row of values. Ties are broken uniformly at random."""
 
     def probabilities(
@@ -58,8 +59,9 @@ class Policy:
     def _counts_visits(self) -> bool:
         return any(isinstance(setting, schedules.VisitDecay) for setting in self._schedules)
 
+    @abstractmethod
     def _spec(self) -> Any:
-        raise NotImplementedError
+        """The rule as the engine reads it."""
 
 
 class FirstBest(Policy):

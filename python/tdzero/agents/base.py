@@ -10,7 +10,7 @@ from ..features import Features
 from ..policies import EpsilonGreedy, FirstBest, Greedy, Policy
 from ..schedules import Schedule, VisitDecay
 from ..values import ActionValues
-from ..values.linear import checked_features
+from ..values.linear import LARGEST_RAW_ALPHA, checked_features
 
 if TYPE_CHECKING:
     from ..environment import Environment
@@ -64,7 +64,7 @@ class Agent(Description):
     def _step_size(self, name: str) -> float | Schedule:
         """A checked step size. Only a raw step on features may pass 1."""
         raw = self.features is not None and not self.scale_alpha
-        return schedules.checked(name, getattr(self, name), 0, 1e6 if raw else 1)
+        return schedules.checked(name, getattr(self, name), 0, LARGEST_RAW_ALPHA if raw else 1)
 
     def _learned_rule(self) -> Policy:
         """What `result.policy` applies to `result.q`."""

@@ -83,12 +83,16 @@ class Features(Description):
     def _coordinates(self, states: Labels) -> Floats:
         """Where finite states lie, in a flat array: their labels are their coordinates."""
         try:
-            return self._points(list(states), "the states")[0]
+            points = _checks.floats("the states", list(states))
         except TypeError:
             raise TypeError(
                 f"{type(self).__name__} needs states that are numbers or tuples of numbers, but"
                 f" they are {states!r}: leave out features= to learn a table"
             ) from None
+        if (each := points.size // len(states)) != self.dimensions:
+            sizes = f"{self.dimensions} dimensions, but the states {states!r} have {each}"
+            raise ValueError(f"the features are in {sizes}")
+        return points.reshape(-1)
 
     def _weigh(self, flat: Floats, weights: Floats) -> Floats:
         """`features @ weights`, with a row for each point."""

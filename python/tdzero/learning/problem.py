@@ -28,7 +28,7 @@ def as_environment(env: object) -> Environment:
 
 
 def fitted(agent: object, env: Environment) -> "Problem":
-    if not isinstance(agent, Agent):
+    if not isinstance(agent, Agent) or type(agent) is Agent:
         given = _checks.describe(agent)
         raise TypeError(f"agent must be an agent such as td.QLearning(), not {given}")
     return agent._problem(env)

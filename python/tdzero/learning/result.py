@@ -122,7 +122,10 @@ class Result:
 
     def __getitem__(self, runs: int | slice) -> "Result":
         if not isinstance(runs, slice):
-            if not -len(self) <= operator.index(runs) < len(self):
+            if not hasattr(runs, "__index__"):
+                raise TypeError(f"pick runs by a whole number or a slice, not by {runs!r}")
+            runs = operator.index(runs)
+            if not -len(self) <= runs < len(self):
                 raise IndexError(f"there is no run {runs}: this result has {len(self)}")
             runs = slice(runs, runs + 1 or None)
         if not self._chosen[runs]:

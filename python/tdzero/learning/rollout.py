@@ -6,17 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _core
 from .._checks import Booleans, Floats, Integers
 from .._core import learn
 from .._description import description
 from ..agents import Agent
 from ..environment import Environment
 from ..policies import FirstBest, Policy
-from ..values import LinearQ, QTable, ValuePolicy
+from ..values import ActionValues, LinearQ, QTable, ValuePolicy
 from .batch import EPISODE_CAP, Batch
 from .problem import Problem, as_environment
 from .transitions import Transitions
+
+_EPISODE_BYTES = 90.0
+"""The engine's tally of an episode, and its entries in the arrays."""
 
 
 class Rollout:
@@ -61,12 +64,13 @@ def rollout(
 
     An episode of more than `episode_cap` steps raises `EpisodeTooLongError`.
     """
-    if not callable(policy):
+    if not callable(policy) or isinstance(policy, ActionValues):
         raise TypeError(
             "policy must be a function from a state to an action, such as result.policy or"
             f" td.Softmax().on(q), not {_checks.describe(policy)}"
         )
     episodes, seed = _checks.count("episodes", episodes), _checks.seed(seed)
+    _core.ensure_memory(_EPISODE_BYTES * episodes, f"{episodes:,} episodes", "lower episodes")
     plan = {"seed": seed, "evaluation": True, "unit": "episodes", "points": episodes}
     plan["record"] = _checks.flag("record", record)
     env = as_environment(env)
@@ -91,8 +95,10 @@ class _Fixed(Agent):
 
 def _start(policy: Any, env: Environment) -> Callable[[learn.World], learn.Start]:
     if isinstance(policy, ValuePolicy) and _runs_natively(policy, env):
-        features = policy.q.features if isinstance(policy.q, LinearQ) else None
-        agent = _Fixed(policy.rule, features=features, init=policy.q, scale_alpha=False)
+        q: Any = policy.q
+        features = q.features if isinstance(q, LinearQ) else None
+        values = _checks.bounded("the policy's values", q.values if features is None else q.weights)
+        agent = _Fixed(policy.rule, features=features, init=values, scale_alpha=False)
         return Problem(agent, env).start
     return lambda _: learn.Start.callable(_picker(policy, env))
 

@@ -25,11 +25,15 @@ class ActionValues:
     def correct(self, state: Any, action: Any, target: float, alpha: float = 1.0) -> float:
         """Move a value `alpha` of the way toward `target`, and return the error before the move."""
         target = _checks.number("target", target)
-        alpha = _checks.number("alpha", alpha, 0, 1)
+        alpha = _checks.number("alpha", alpha, 0, self._largest_alpha)
         column = self.actions.position(action)
         error = target - float(self._row(state)[column])
         self._move(state, column, alpha * error)
         return error
+
+    @property
+    def _largest_alpha(self) -> float:
+        return 1.0
 
     def _row(self, state: Any) -> Floats:
         """A new array of one state's values."""

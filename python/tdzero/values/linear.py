@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _core
 from .._checks import Floats
 from .._labels import Labels
 from ..features import Features
@@ -14,6 +14,8 @@ from .base import EVERY, ActionValues
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
+
+LARGEST_RAW_ALPHA = 1e6
 
 
 class LinearQ(ActionValues):
@@ -45,11 +47,15 @@ class LinearQ(ActionValues):
         self._set_allowed(allowed)
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
-        flat, batch = self.features._points(state, "state")
-        values = self.features._weigh(flat, self.weights).reshape(*batch, len(self.actions))
-        # An environment hands over a state in one dimension as an array of one number.
-        if batch == (1,) and np.ndim(state) == 1:
-            values = values[0]
+        given, dimensions = _checks.floats("state", state), self.features.dimensions
+        # An environment may hand over one state as a matrix, or as an array of one number.
+        if given.size == dimensions and given.shape != (1, dimensions):
+            values = self._row(given)
+        else:
+            flat, batch = self.features._points(given, "state")
+            size = 16.0 * (flat.size // dimensions) * len(self.actions)
+            _core.ensure_memory(size, "these values", "pass fewer states at a time")
+            values = self.features._weigh(flat, self.weights).reshape(*batch, len(self.actions))
         if action is EVERY:
             return values
         column = values[..., self.actions.position(action)]
@@ -65,6 +71,10 @@ class LinearQ(ActionValues):
     def _row(self, state: Any) -> Floats:
         row: Floats = self.features._weigh(self._point(state), self.weights)[0]
         return row
+
+    @property
+    def _largest_alpha(self) -> float:
+        return 1.0 if self.scale_alpha else LARGEST_RAW_ALPHA
 
     def _move(self, state: Any, column: int, change: float) -> None:
         divisor = self.features.alpha_divisor if self.scale_alpha else 1.0
