@@ -1,0 +1,134 @@
+"""Gymnasium's environments, run natively and stepped in Python."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import tdzero as td
+from reference import streams
+from reference.replay import replay
+
+
+class Unknown(gym.Wrapper):
+    """Changes nothing, but nothing can know that."""
+
+
+class Scripted(gym.Env):
+    def __init__(self, space, observation, step=None, actions=None):
+        self.observation_space, self.action_space = space, actions or spaces.Discrete(2)
+        self.observation, self.outcome = observation, step
+
+    def reset(self, *, seed=None, options=None):
+        return self.observation, {}
+
+    def step(self, action):
+        return self.outcome or (self.observation, action, True, False, {})
+
+
+def test_mountain_car_step_for_step():
+    trained = td.train(td.QLearning(), td.envs.MountainCar(), steps=40_000, seed=0, record=True)
+    log, stream = trained.transitions, streams.Stream(0, 0, streams.ENVIRONMENT)
+    assert log.terminated.any()
+    assert log.truncated.any()
+    assert log.states[:, 0].min() == np.float32(-1.2)
+    env, ended = gym.make("MountainCar-v0"), True
+    for t, action in enumerate(log.actions):
+        if ended:
+            env.reset()
+            env.unwrapped.state = np.array([-0.6 + 0.2 * stream.uniform(), 0])
+        seen, reward, terminated, truncated, _ = env.step(action)
+        assert np.abs(seen - log.next_states[t]).max() < 2e-7
+        assert (reward, terminated) == (log.rewards[t], log.terminated[t])
+        assert log.truncated[t] == (truncated and not terminated)
+        ended = terminated or truncated
+
+
+def test_a_sure_environment_learns_the_same_bits_either_way():
+    env = gym.make("CliffWalking-v1", max_episode_steps=50)
+    native, stepped = (td.train(td.QLearning(), e, steps=5000, seed=0) for e in (env, Unknown(env)))
+    assert (native.native, stepped.native) == (True, False)
+    np.testing.assert_array_equal(native.q.values, stepped.q.values)
+    np.testing.assert_array_equal(native.returns, stepped.returns)
+
+
+def test_a_random_environment_plays_alike_either_way():
+    env = gym.make("FrozenLake-v1")
+    policy = td.train(td.QLearning(init=1), env, steps=500_000, seed=0).policy
+    native = td.rollout(env, policy, episodes=50_000, seed=0)
+    stepped = td.rollout(Unknown(env), policy, episodes=600, seed=0)
+    assert native.returns.mean() > 0.4
+    for name in ("returns", "lengths", "terminated"):
+        many, few = getattr(native, name), getattr(stepped, name)
+        assert abs(many.mean() - few.mean()) < 4 * many.std() / np.sqrt(len(few))
+
+
+def test_only_a_stock_mountain_car_runs_natively():
+    def native(env):
+        return td.train(td.QLearning(), env, steps=1).native
+
+    heavy = gym.make("MountainCar-v0")
+    assert native(heavy)
+    heavy.unwrapped.gravity = 0.003
+    assert not native(heavy)
+    assert not native(gym.make("MountainCar-v0", goal_velocity=0.01))
+    assert not native(gym.wrappers.TransformReward(gym.make("MountainCar-v0"), abs))
+
+
+def test_the_users_environment_is_left_alone():
+    env = gym.make("Acrobot-v1")
+    env.reset(seed=0)
+    state = env.unwrapped.state.copy()
+    td.train(td.QLearning(), env, steps=20)
+    assert np.array_equal(env.unwrapped.state, state)
+
+
+def test_unbounded_observations_need_bounds():
+    with pytest.raises(ValueError, match=r"dimensions \[1, 3\]"):
+        td.train(td.QLearning(), gym.make("CartPole-v1"), steps=1)
+    high = np.array([2.4, 3, 0.2, 3])
+    agent = td.QLearning(features=td.Tiles(-high, high, 3, 2))
+    replay(td.train(agent, gym.make("CartPole-v1"), steps=300, seed=0, record=True))
+
+
+@pytest.mark.parametrize(
+    ("space", "observation"),
+    [
+        (spaces.Discrete(3, start=-1), -1),
+        (spaces.MultiDiscrete([2, 3], start=[4, 0]), np.array([5, 1])),
+        (spaces.Tuple([spaces.Discrete(2), spaces.Discrete(2)]), (True, 0)),
+        (spaces.Box(0, 1, (1,)), np.float32([0.5])),
+        (spaces.Box(0, 1, ()), np.float32(0.5)),
+        (spaces.Box(0, 9, (2, 2), dtype=np.uint8), np.uint8([[1, 2], [3, 9]]).T),
+    ],
+)
+def test_observations_are_states_as_they_come(space, observation):
+    env = Scripted(space, observation, actions=spaces.Discrete(2, start=6))
+    result = td.train(td.QLearning(1, policy=td.EpsilonGreedy(1)), env, steps=30, seed=0)
+    assert result.q(observation).tolist() == [6, 7]
+    assert result.policy(observation) == 7
+    assert td.rollout(env, lambda state: result.policy(state)).returns == [7]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "error", "message"),
+    [
+        ((0, np.nan, False, False, {}), ValueError, "reward"),
+        ((0, None, False, False, {}), TypeError, "reward"),
+        ((2, 0.0, False, False, {}), ValueError, "observation 2"),
+        ((0, 0.0, False, {}), TypeError, "step must return"),
+    ],
+)
+def test_a_faulty_step_is_named(outcome, error, message):
+    with pytest.raises(error, match=message) as caught:
+        td.train(td.QLearning(), Scripted(spaces.Discrete(2), 0, outcome), steps=5)
+    assert caught.value.result.steps == [0]
+
+
+def test_other_spaces_are_refused_with_a_fix():
+    with pytest.raises(TypeError, match="TransformAction"):
+        td.train(td.QLearning(), gym.make("Pendulum-v1"), steps=1)
+    with pytest.raises(TypeError, match="FlattenObservation"):
+        td.train(td.QLearning(), Scripted(spaces.Dict(a=spaces.Discrete(2)), {}), steps=1)
+    with pytest.raises(MemoryError, match="states"):
+        td.train(td.QLearning(), Scripted(spaces.MultiDiscrete([100] * 9), 0), steps=1)
