@@ -37,12 +37,15 @@ class Transitions:
 
     def to_pandas(self) -> Any:
         """A DataFrame of state, action, reward, next_state, terminated and truncated, by label."""
+        return _extras.require("pandas").DataFrame(self._labelled_columns())
+
+    def _labelled_columns(self) -> dict[str, Any]:
         labels = self.env.states
 
         def named(states: Any) -> list[Any]:
             return [tuple(x) if labels is None else labels[x] for x in states.tolist()]
 
-        columns = {
+        return {
             "state": named(self.states),
             "action": [self.env.actions[action] for action in self.actions.tolist()],
             "reward": self.rewards,
@@ -50,7 +53,6 @@ class Transitions:
             "terminated": self.terminated,
             "truncated": self.truncated,
         }
-        return _extras.require("pandas").DataFrame(columns)
 
     def __repr__(self) -> str:
         return f"Transitions({len(self):,} steps)"
