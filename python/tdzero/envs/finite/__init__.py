@@ -1,5 +1,19 @@
 """Built-in problems with finitely many states. Each is an `MDP`."""
 
+from .car_rental import CarRental
+from .grids import CliffWalking, Gridworld, SmallGridworld
+from .maze import Maze
 from .random_walk import RandomWalk
+from .small import Gambler, RiverSwim, Student
 
-__all__ = ["RandomWalk"]
+__all__ = [
+    "CarRental",
+    "CliffWalking",
+    "Gambler",
+    "Gridworld",
+    "Maze",
+    "RandomWalk",
+    "RiverSwim",
+    "SmallGridworld",
+    "Student",
+]

@@ -1,0 +1,149 @@
+"""A maze from typed text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+from ... import _checks
+from ...models import MDP
+
+Cell = tuple[int, int]
+DIRECTIONS = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
+_LEGEND = {
+    ".": "floor",
+    "#": "wall",
+    "S": "start",
+    "G": "goal",
+    "X": "pit",
+    "C": "cliff",
+}
+_MOST_CELLS = 1_000_000
+
+
+class Maze(MDP):
+    """A grid typed as text. States are (row, column); actions are up, right, down and left.
+
+    `.` is floor, `#` a wall, `S` a start, `G` a goal, `X` a pit and `C` a cliff. A goal or a pit
+    ends the episode, and a cliff sends the walker back to a start. A move into a wall or off the
+    grid stays put. Indentation, spaces between cells and blank lines are ignored.
+
+    Args:
+        text: The rows, as one string or a list of strings.
+        step_reward: What a move pays, unless it reaches a goal, a pit or a cliff.
+        goal_reward: What reaching a goal pays.
+        pit_reward: What falling into a pit or off a cliff pays.
+        slip: The chance that a move goes sideways instead, half of it to each side.
+        wind: For each column, the cells by which a move that starts there is then pushed up, or
+            down if negative.
+        time_limit: The steps after which an episode is truncated.
+    """
+
+    directions: ClassVar[Mapping[str, Cell]] = DIRECTIONS
+    """The change of (row, column) that each action intends."""
+    legend: ClassVar[Mapping[str, str]] = _LEGEND
+    """What each character stands for."""
+    grid: tuple[str, ...]
+    """The rows of characters: `grid[row][column]`."""
+    wind: tuple[int, ...]
+
+    def __init__(
+        self,
+        text: str | Sequence[str],
+        *,
+        step_reward: float = 0.0,
+        goal_reward: float = 1.0,
+        pit_reward: float = -1.0,
+        slip: float = 0.0,
+        wind: Sequence[int] | None = None,
+        time_limit: int | None = None,
+    ) -> None:
+        self.grid = _read(text)
+        self.wind = _read_wind(wind, len(self.grid[0]))
+        step = _checks.number("step_reward", step_reward)
+        fall = _checks.number("pit_reward", pit_reward)
+        pays = {"G": _checks.number("goal_reward", goal_reward), "X": fall}
+        slip = _checks.number("slip", slip, 0, 1)
+        starts = self.cells("S")
+
+        def outcomes(cell: Cell, action: str) -> Iterator[tuple[float, Cell, float, bool]]:
+            down, right = DIRECTIONS[action]
+            moves = [(1 - slip, down, right), (slip / 2, right, down), (slip / 2, -right, -down)]
+            for chance, *move in moves if slip else moves[:1]:
+                row, column = reached = self._reach(cell, *move)
+                kind = self.grid[row][column]
+                if kind == "C":
+                    yield from ((chance / len(starts), start, fall, False) for start in starts)
+                else:
+                    yield chance, reached, pays.get(kind, step), kind in pays
+
+        self._become(
+            MDP.explore(
+                dict.fromkeys(starts, 1 / len(starts)),
+                lambda cell: () if self.grid[cell[0]][cell[1]] in pays else DIRECTIONS,
+                outcomes,
+                states=self._reachable(starts, outcomes),
+                time_limit=time_limit,
+            )
+        )
+
+    def cells(self, kinds: str) -> list[Cell]:
+        """The (row, column) of every cell whose character is in `kinds`, row by row."""
+        rows = enumerate(self.grid)
+        return [(r, c) for r, row in rows for c, kind in enumerate(row) if kind in kinds]
+
+    def _reachable(self, starts: list[Cell], outcomes: Any) -> list[Cell]:
+        """The cells in reading order, less sealed ones, from which no episode could end."""
+        seen, waiting = set(starts), list(starts)
+        while waiting:
+            cell = waiting.pop()
+            for action in DIRECTIONS:
+                for _, reached, _, ends in outcomes(cell, action):
+                    if not (ends or reached in seen):
+                        waiting.append(reached)
+                    seen.add(reached)
+        return sorted(seen)
+
+    def _reach(self, cell: Cell, down: int, right: int) -> Cell:
+        gust = self.wind[cell[1]]
+        row, column = self._move(*cell, down, right)
+        for _ in range(min(abs(gust), len(self.grid))):
+            row, column = self._move(row, column, -1 if gust > 0 else 1, 0)
+        return row, column
+
+    def _move(self, row: int, column: int, down: int, right: int) -> Cell:
+        r, c = row + down, column + right
+        inside = 0 <= r < len(self.grid) and 0 <= c < len(self.grid[0])
+        return (r, c) if inside and self.grid[r][c] != "#" else (row, column)
+
+
+def _read(text: object) -> tuple[str, ...]:
+    if isinstance(text, list | tuple) and all(isinstance(row, str) for row in text):
+        text = "\n".join(row.rstrip("\r\n") for row in text)
+    if not isinstance(text, str):
+        raise TypeError(f"text must be the maze as a string, not {_checks.describe(text)}")
+    lines = enumerate(text.removeprefix("\ufeff").splitlines(), 1)
+    rows = {number: row for number, line in lines if (row := "".join(line.split()))}
+    if not rows:
+        raise ValueError("the maze is empty: type its rows, such as 'S.G'")
+    first, width = min(rows), len(rows[min(rows)])
+    for number, row in rows.items():
+        if unknown := next((kind for kind in row if kind not in _LEGEND), None):
+            known = ", ".join(f"{kind} ({meaning})" for kind, meaning in _LEGEND.items())
+            raise ValueError(f"line {number} of the maze has {unknown!r}: use only {known}")
+        if len(row) != width:
+            raise ValueError(
+                f"line {number} of the maze has {len(row)} cells, but line {first} has {width}:"
+                " make the rows equally long, with '.' for floor"
+            )
+    if width * len(rows) > _MOST_CELLS:
+        raise ValueError(f"a maze can have at most {_MOST_CELLS:,} cells")
+    if not any("S" in row for row in rows.values()):
+        raise ValueError(f"the maze has no start: put an S on a line from {first} to {max(rows)}")
+    return tuple(rows.values())
+
+
+def _read_wind(wind: Any, width: int) -> tuple[int, ...]:
+    if wind is None:
+        return (0,) * width
+    if _checks.floats("wind", wind).shape != (width,):
+        raise ValueError(f"wind must have a whole number for each of the {width} columns")
+    return tuple(_checks.count("each of wind", gust, -_MOST_CELLS) for gust in wind)
