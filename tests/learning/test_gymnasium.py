@@ -85,7 +85,7 @@ def test_the_users_environment_is_left_alone():
 
 def test_unbounded_observations_need_bounds():
     with pytest.raises(ValueError, match=r"dimensions \[1, 3\]"):
-        td.train(td.QLearning(), gym.make("CartPole-v1"), steps=1)
+        td.train(td.QLearning(), Unknown(gym.make("CartPole-v1")), steps=1)
     high = np.array([2.4, 3, 0.2, 3])
     agent = td.QLearning(features=td.Tiles(-high, high, 3, 2))
     replay(td.train(agent, gym.make("CartPole-v1"), steps=300, seed=0, record=True))

@@ -1,12 +1,15 @@
 """Environments with continuous states, whose equations are in Rust."""
 
+import math
 from typing import Any
+
+import numpy as np
 
 from .. import _checks
 from .._labels import Labels
 from ..environment import Environment, checked_time_limit
 
-__all__ = ["ContinuousWalk", "MountainCar"]
+__all__ = ["Acrobot", "CartPole", "ContinuousWalk", "MountainCar"]
 
 
 class _Dynamics(Environment):
@@ -48,3 +51,36 @@ class MountainCar(_Dynamics):
 
     def _engine(self) -> Any:
         return {"MountainCar": {}}
+
+
+class CartPole(_Dynamics):
+    """A pole to balance by pushing the cart that it stands on: Gymnasium's CartPole-v1.
+
+    The state is (position, velocity, angle, angular velocity), and actions 0 and 1 push left and
+    right. Each step pays 1, until the cart is 2.4 from the middle or the pole 12° from upright.
+
+    `low` and `high` are the box that features should cover. They limit nothing: a state that ends
+    an episode, or a very fast one, lies outside.
+    """
+
+    def __init__(self, time_limit: int | None = 500) -> None:
+        high = np.array([2.4, 3.0, math.radians(12), 3.5])
+        super().__init__(2, -high, high, time_limit)
+
+    def _engine(self) -> Any:
+        return {"CartPole": {}}
+
+
+class Acrobot(_Dynamics):
+    """Two hanging links to swing up with a motor at the elbow: Gymnasium's Acrobot-v1.
+
+    The state is (cos θ₁, sin θ₁, cos θ₂, sin θ₂, θ₁′, θ₂′), and actions 0, 1 and 2 apply torques
+    −1, 0 and 1. Each step costs 1, but for the one that lifts the tip a link above the shoulder.
+    """
+
+    def __init__(self, time_limit: int | None = 500) -> None:
+        high = np.array([1, 1, 1, 1, 4 * math.pi, 9 * math.pi], dtype=np.float32)
+        super().__init__(3, -high, high, time_limit)
+
+    def _engine(self) -> Any:
+        return {"Acrobot": {}}

@@ -1,7 +1,7 @@
 """What all features have in common."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from .._labels import Labels
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from ..values import LinearQ
+
 MOST_FEATURES = 2**28
 _FEW_NUMBERS = 1 << 14
 """Below this many outputs, releasing the GIL costs more than it gives."""
@@ -21,6 +23,9 @@ _NUMBERS_PER_THREAD = 1 << 18
 
 class Features(Description):
     """A map from a point to a row of numbers. `len` gives how many."""
+
+    _tabular: ClassVar[bool] = False
+    """Whether the engine learns a table on them, so that all that needs one works."""
 
     @property
     def dimensions(self) -> int:
@@ -41,6 +46,13 @@ class Features(Description):
     def _unit_weights(self) -> Floats:
         """Weights whose value is close to 1 everywhere, for a number given as `init`."""
         raise NotImplementedError
+
+    def _values_class(self) -> "type[LinearQ] | None":
+        """What `result.q` is, where that is more than a `LinearQ`."""
+        return None
+
+    def _check_continuous(self) -> None:
+        """Raise unless these features take continuous states."""
 
     def __call__(
         self, points: "ArrayLike", *, out: Floats | None = None, threads: int | None = None

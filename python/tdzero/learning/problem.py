@@ -74,7 +74,7 @@ class Problem:
             table = QTable(env.states, env.actions)
             table.values, table.allowed = weights.reshape(shape), flags
             return table
-        linear = LinearQ(
+        linear = (self.features._values_class() or LinearQ)(
             self.features, env.actions, scale_alpha=self.agent.scale_alpha, states=env.states
         )
         linear.weights, linear.allowed = weights.reshape(shape), getattr(env, "allowed", None)
@@ -99,9 +99,10 @@ def _features(agent: Agent, env: Environment) -> Features | None:
     features = agent.features
     if env.low is None or env.high is None:
         return features
-    agent._check_features()
     if features is None and isinstance(agent.init, LinearQ):
         features = agent.init.features
+    if features is None or not features._tabular:
+        agent._check_features()
     if features is None:
         if missing := box.unbounded(env.low, env.high):
             raise ValueError(
@@ -109,6 +110,7 @@ def _features(agent: Agent, env: Environment) -> Features | None:
                 " give the agent features=td.Tiles(low, high)"
             )
         return Tiles(env.low, np.where(env.low == env.high, env.high + 1, env.high))
+    features._check_continuous()
     if features.dimensions != len(env.low):
         sizes = f"{features.dimensions} dimensions, but the states of {env!r} have {len(env.low)}"
         raise ValueError(f"the features are in {sizes}")

@@ -2,10 +2,12 @@
 
 use serde::Deserialize;
 
+use super::acrobot::Acrobot;
+use super::cart_pole::CartPole;
 use super::continuous_walk::ContinuousWalk;
 use super::mountain_car::MountainCar;
 use super::{Ending, Env, Outcome, State};
-use crate::random::Rng;
+use crate::random::{Rng, uniform};
 use crate::value::Part;
 use crate::{Result, saving};
 
@@ -21,8 +23,20 @@ pub trait Dynamics: Part {
     fn observe(&self, state: &Self::Internal) -> Self::Seen;
 }
 
+/// Gymnasium shows states in single precision.
+pub fn single(x: f64) -> f64 {
+    f64::from(x as f32)
+}
+
+/// Independent uniform draws within `reach` of zero.
+pub fn around_zero<const N: usize>(reach: f64, rng: &mut Rng) -> [f64; N] {
+    std::array::from_fn(|_| -reach + 2.0 * reach * uniform(rng))
+}
+
 #[derive(Deserialize)]
 pub enum Spec {
+    Acrobot(Acrobot),
+    CartPole(CartPole),
     ContinuousWalk(ContinuousWalk),
     MountainCar(MountainCar),
 }
@@ -30,6 +44,8 @@ pub enum Spec {
 impl Spec {
     pub fn start(&self, time_limit: Option<u64>) -> Box<dyn Env> {
         match self {
+            Self::Acrobot(dynamics) => Moving::boxed(dynamics, time_limit),
+            Self::CartPole(dynamics) => Moving::boxed(dynamics, time_limit),
             Self::ContinuousWalk(dynamics) => Moving::boxed(dynamics, time_limit),
             Self::MountainCar(dynamics) => Moving::boxed(dynamics, time_limit),
         }

@@ -1,6 +1,8 @@
 //! Environments: a finite model that is sampled, or equations of motion.
 
+mod acrobot;
 mod alias;
+mod cart_pole;
 mod continuous_walk;
 mod dynamics;
 mod finite;

@@ -1,11 +1,17 @@
 //! Maps from a point to features. Each kind is one file, and one line of `Spec`.
 
+mod binned;
+mod bins;
+mod lookup;
 mod rbf;
 mod rbf_grid;
 mod tiles;
 
+pub use binned::Binned;
+
 use serde::Deserialize;
 
+use crate::env::State;
 use crate::job::Job;
 use crate::simd::{self, Level};
 use crate::{Result, require};
@@ -20,6 +26,10 @@ pub trait Dense: Send + Sync {
 pub trait Sparse: Send + Sync {
     /// Appends the features that are on at one point.
     fn activate(&self, point: &[f64], active: &mut Vec<u32>);
+
+    fn as_bins(&self) -> Option<&bins::Spec> {
+        None
+    }
 }
 
 pub enum Form {
@@ -35,6 +45,8 @@ pub struct Features {
 
 #[derive(Deserialize)]
 pub enum Spec {
+    Bins(bins::Spec),
+    Lookup(lookup::Spec),
     Rbf(rbf::Spec),
     RbfGrid(rbf_grid::Spec),
     Tiles(tiles::Spec),
@@ -46,9 +58,25 @@ const TASK_SIZE: usize = 1 << 18;
 impl Features {
     pub fn new(spec: Spec) -> Self {
         match spec {
+            Spec::Bins(spec) => spec.build(),
+            Spec::Lookup(spec) => spec.build(),
             Spec::Rbf(spec) => spec.build(),
             Spec::RbfGrid(spec) => spec.build(),
             Spec::Tiles(spec) => spec.build(),
+        }
+    }
+
+    /// Bins are learned as a table, with a row for each cell.
+    pub fn as_bins(&self) -> Option<&bins::Spec> {
+        if let Form::Sparse(sparse) = &self.form { sparse.as_bins() } else { None }
+    }
+
+    /// Where a state lies. `coordinates` has a row for each finite state.
+    #[inline]
+    pub fn locate<'a>(&self, state: State<'a>, coordinates: &'a [f64]) -> &'a [f64] {
+        match state.point {
+            [] => &coordinates[state.index * self.dimensions..][..self.dimensions],
+            point => point,
         }
     }
 

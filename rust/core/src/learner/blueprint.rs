@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::Learner;
 use crate::context::Context;
+use crate::features::Binned;
 use crate::value::{Encoder, Linear, Point, Snapshot, Table, Values};
 use crate::{Result, agent, require};
 
@@ -36,32 +37,39 @@ pub struct Blueprint {
 enum Store {
     Plain(Table<true>),
     Table(Table),
+    Binned(Table, Encoder),
     Linear(Box<Linear>, Encoder),
 }
 
 impl Spec {
     /// The memory that one run's learner needs at the start.
     pub fn bytes(&self, encoder: Option<&Encoder>) -> f64 {
-        let visits =
-            if self.counts_visits { self.states as f64 * self.actions as f64 } else { 0.0 };
+        let rows = self.rows(encoder);
+        let visits = if self.counts_visits { rows as f64 * self.actions as f64 } else { 0.0 };
         let store = match encoder {
-            None => <Table>::bytes(self.states, self.actions),
-            Some(encoder) => Linear::bytes(encoder.features.count, self.actions),
+            Some(encoder) if encoder.features.as_bins().is_none() => {
+                Linear::bytes(rows, self.actions)
+            }
+            _ => <Table>::bytes(rows, self.actions),
         };
         store + 8.0 * visits + self.agent_bytes
+    }
+
+    fn rows(&self, encoder: Option<&Encoder>) -> usize {
+        encoder.map_or(self.states, |encoder| encoder.features.count)
     }
 }
 
 impl Blueprint {
     /// `allowed` has a row for each state of a table, or is empty.
     pub fn new(
-        spec: Spec,
+        mut spec: Spec,
         encoder: Option<Encoder>,
         init: Init,
         allowed: Vec<bool>,
     ) -> Result<Self> {
-        let size =
-            encoder.as_ref().map_or(spec.states, |encoder| encoder.features.count) * spec.actions;
+        spec.states = spec.rows(encoder.as_ref());
+        let size = spec.states * spec.actions;
         let weights = match init {
             Init::Constant(weight) => vec![weight; size],
             Init::Given(weights) => weights,
@@ -73,6 +81,10 @@ impl Blueprint {
                 Store::Plain(Table::new(Snapshot { weights, allowed }, spec.actions))
             }
             None => Store::Table(Table::new(Snapshot { weights, allowed }, spec.actions)),
+            Some(bins) if bins.features.as_bins().is_some() => {
+                let snapshot = Snapshot { weights, ..Snapshot::default() };
+                Store::Binned(Table::new(snapshot, spec.actions), bins)
+            }
             Some(encoder) => Store::Linear(
                 Linear::new(&encoder.features, spec.actions, &weights).into(),
                 encoder,
@@ -85,6 +97,9 @@ impl Blueprint {
         match &self.store {
             Store::Plain(table) => self.start_on(table, &(), seed, run),
             Store::Table(table) => self.start_on(table, &(), seed, run),
+            Store::Binned(table, bins) => {
+                Binned::around(self.start_on(table, &(), seed, run), bins)
+            }
             Store::Linear(linear, encoder) => self.start_on(&**linear, encoder, seed, run),
         }
     }

@@ -1,0 +1,108 @@
+"""A box cut into the cells of a table."""
+
+import dataclasses
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats, Integers
+from .._description import description
+from . import box
+from .base import MOST_FEATURES, SparseFeatures
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from ..values import LinearQ
+
+MOST_BINS = 2**20
+
+
+@description
+class Bins(SparseFeatures):
+    """`n` equal bins along each dimension of a box. An agent learns a table with a row a cell.
+
+    A bin holds its lower edge, and a point outside the box falls in the nearest bin. `cuts`, which
+    `Bins.from_edges` sets, are the inner edges of bins that are not equal.
+    """
+
+    low: Floats
+    high: Floats
+    n: int | tuple[int, ...] = 10
+    cuts: tuple[tuple[float, ...], ...] | None = dataclasses.field(default=None, kw_only=True)
+
+    _tabular = True
+
+    def __post_init__(self) -> None:
+        low, high = box.bounds(self.low, self.high)
+        shape = box.per_dimension("n", self.n, len(low), MOST_BINS)
+        if math.prod(shape) > MOST_FEATURES:
+            raise ValueError(
+                f"these bins make more than {MOST_FEATURES:,} cells: lower n, or use Tiles"
+            )
+        _checks.settle(self, low=low, high=high, n=shape[0] if len(set(shape)) == 1 else shape)
+        if self.cuts is not None:
+            cuts = tuple(tuple(_checks.floats("cuts", c).ravel().tolist()) for c in self.cuts)
+            if tuple(len(c) + 1 for c in cuts) != shape:
+                raise ValueError("cuts must have n − 1 numbers for each dimension")
+            _checks.settle(self, cuts=cuts)
+        if bad := [d for d, edges in enumerate(self.edges) if not (np.diff(edges) > 0).all()]:
+            raise ValueError(f"the edges must rise strictly, but do not in dimensions {bad}")
+
+    @classmethod
+    def from_edges(cls, edges: "Iterable[ArrayLike]") -> "Bins":
+        """Bins between given edges: a rising list for each dimension, with both outer ends."""
+        if not np.iterable(edges):
+            raise TypeError(f"edges must be a list of lists, not {_checks.describe(edges)}")
+        axes = [_checks.floats("edges", axis) for axis in edges]
+        if all(axis.ndim == 0 for axis in axes):
+            axes = [np.array(axes)]
+        if any(axis.ndim != 1 or len(axis) < 2 for axis in axes):
+            raise ValueError("edges must be a list of at least two numbers for each dimension")
+        low, high = (np.array([axis[end] for axis in axes]) for end in (0, -1))
+        cuts = tuple(tuple(axis[1:-1]) for axis in axes)
+        return cls(low, high, tuple(len(axis) - 1 for axis in axes), cuts=cuts)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of bins along each dimension."""
+        return self.n if isinstance(self.n, tuple) else (self.n,) * self.dimensions
+
+    @property
+    def edges(self) -> list[Floats]:
+        """For each dimension, the edges of its bins, from `low` to `high`."""
+        sides = list(zip(self.low, self.high, self.shape, strict=True))
+        cuts = self.cuts or [low + (high - low) * np.arange(1, n) / n for low, high, n in sides]
+        return [np.r_[low, inner, high] for (low, high, _), inner in zip(sides, cuts, strict=True)]
+
+    def cell(self, points: "ArrayLike") -> Integers:
+        """Each point's bin along each dimension."""
+        flat, batch = self._points(points)
+        cells = np.unravel_index(self._engine.active(flat)[0], self.shape)
+        return np.stack(cells, axis=-1).astype(np.int64).reshape(*batch, self.dimensions)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.low)
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def alpha_divisor(self) -> float:
+        """1, as for any table."""
+        return 1.0
+
+    def _unit_weights(self) -> Floats:
+        return np.ones(len(self))
+
+    def _values_class(self) -> "type[LinearQ] | None":
+        from ._values import BinnedQ
+
+        return BinnedQ
+
+    def _spec(self) -> Any:
+        return {"Bins": {"cuts": [edges[1:-1].tolist() for edges in self.edges]}}

@@ -1,0 +1,57 @@
+//! Lets a learner with a table take points: it is told which bin each one is in.
+
+use crate::Result;
+use crate::env::{Outcome, State};
+use crate::learner::{Learner, Player};
+use crate::value::{Encoder, Snapshot};
+
+#[repr(align(128))]
+pub struct Binned {
+    learner: Box<dyn Learner>,
+    bins: Encoder,
+}
+
+impl Binned {
+    pub fn around(learner: Box<dyn Learner>, bins: &Encoder) -> Box<dyn Learner> {
+        Box::new(Self { learner, bins: bins.clone() })
+    }
+
+    fn binned<'a>(&self, state: State<'a>) -> State<'a> {
+        let Encoder { features, coordinates } = &self.bins;
+        let bins = features.as_bins().expect("a blueprint wraps only bins");
+        let index = bins.cell(features.locate(state, coordinates));
+        State { index, point: &[], ..state }
+    }
+}
+
+impl Player for Binned {
+    fn begin(&mut self, state: State) {
+        self.learner.begin(self.binned(state));
+    }
+
+    fn act(&mut self) -> Result<usize> {
+        self.learner.act()
+    }
+
+    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
+        self.learner.observe(action, Outcome { next: self.binned(outcome.next), ..outcome })
+    }
+}
+
+impl Learner for Binned {
+    fn snapshot(&self) -> Snapshot {
+        self.learner.snapshot()
+    }
+
+    fn duplicate(&self) -> Box<dyn Learner> {
+        Self::around(self.learner.duplicate(), &self.bins)
+    }
+
+    fn save(&self) -> Vec<u8> {
+        self.learner.save()
+    }
+
+    fn load(&mut self, saved: &[u8]) -> Result<()> {
+        self.learner.load(saved)
+    }
+}

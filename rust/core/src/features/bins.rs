@@ -1,0 +1,35 @@
+//! A box cut into cells, one of which is on.
+
+use serde::Deserialize;
+
+use super::{Features, Form, Sparse};
+
+/// The cells run through the last dimension fastest.
+#[derive(Deserialize)]
+pub struct Spec {
+    /// For each dimension, where each bin but the first begins, in rising order.
+    cuts: Vec<Vec<f64>>,
+}
+
+impl Spec {
+    pub fn build(self) -> Features {
+        let count = self.cuts.iter().map(|cuts| cuts.len() + 1).product();
+        Features { dimensions: self.cuts.len(), count, form: Form::Sparse(Box::new(self)) }
+    }
+
+    pub fn cell(&self, point: &[f64]) -> usize {
+        self.cuts.iter().zip(point).fold(0, |cell, (cuts, &x)| {
+            cell * (cuts.len() + 1) + cuts.partition_point(|&cut| cut <= x)
+        })
+    }
+}
+
+impl Sparse for Spec {
+    fn activate(&self, point: &[f64], active: &mut Vec<u32>) {
+        active.push(self.cell(point) as u32);
+    }
+
+    fn as_bins(&self) -> Option<&Spec> {
+        Some(self)
+    }
+}
