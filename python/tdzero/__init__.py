@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from . import bandits as bandits
     from . import envs as envs
     from .agents import *
+    from .agents.family import *
     from .environment import *
     from .errors import *
     from .features import *
@@ -33,6 +34,7 @@ else:
         "learning",
         "models",
         "planning",
+        "agents.family",
         "nonlinear",
     )
     _NAMESPACES = ("bandits", "envs")

@@ -2,14 +2,14 @@
 
 import copy
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _checks, schedules
 from .._description import Description, description
 from ..features import Features
 from ..policies import EpsilonGreedy, FirstBest, Greedy, Policy
 from ..schedules import Schedule, VisitDecay
-from ..values import ActionValues
+from ..values import ActionValues, StateValues
 from ..values.linear import LARGEST_RAW_ALPHA, checked_features
 
 if TYPE_CHECKING:
@@ -33,6 +33,11 @@ class Agent(Description):
     init: Any = 0.0
     scale_alpha: bool = True
 
+    _controls: ClassVar[bool] = True
+    """Whether it seeks a better policy, and does not merely predict the values of a given one."""
+    _plain_path: ClassVar[bool] = True
+    """Whether the engine has it compiled for plain runs."""
+
     def __post_init__(self) -> None:
         if self.features is not None:
             checked_features(self.features)
@@ -55,6 +60,8 @@ class Agent(Description):
     @property
     def _plain(self) -> bool:
         """Whether every setting is constant and every policy ε-greedy, which runs quickest."""
+        if not self._plain_path:
+            return False
         fields = self._fields().values()
         policies = [value for value in fields if isinstance(value, Policy)]
         return not any(isinstance(value, Schedule) for value in fields) and all(
@@ -100,9 +107,7 @@ class TDControl(Agent):
     policy: Policy = EpsilonGreedy(0.1)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.policy, Policy):
-            given = _checks.describe(self.policy)
-            raise TypeError(f"policy must be a policy such as td.EpsilonGreedy(0.1), not {given}")
+        check_policy(self.policy)
         super().__post_init__()
         gamma = _checks.number("gamma", self.gamma, 0, 1)
         _checks.settle(self, alpha=self._step_size("alpha"), gamma=gamma)
@@ -112,13 +117,19 @@ class TDControl(Agent):
         return {"alpha": alpha, "gamma": self.gamma, "policy": self.policy._spec()}
 
 
+def check_policy(policy: object) -> None:
+    if not isinstance(policy, Policy):
+        given = _checks.describe(policy)
+        raise TypeError(f"policy must be a policy such as td.EpsilonGreedy(0.1), not {given}")
+
+
 def _frozen_init(init: Any) -> Any:
     """`init` as it is now, so that a later change to the user's object changes no agent."""
-    if isinstance(init, ActionValues):
+    if isinstance(init, ActionValues | StateValues):
         return copy.deepcopy(init)
     if callable(init):
         return init
     array = _checks.bounded("init", init)
-    if hasattr(init, "columns"):
+    if hasattr(init, "iloc"):
         return init.copy()
     return array if array.ndim else float(array)

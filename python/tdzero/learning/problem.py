@@ -13,7 +13,7 @@ from ..agents import Agent
 from ..environment import Environment
 from ..features import Features, Tiles, box
 from ..models import MDP
-from ..values import ActionValues, LinearQ, QTable, arrays
+from ..values import ActionValues, LinearQ, QTable, StateValues, ValuePolicy, arrays
 
 
 def as_environment(env: object) -> Environment:
@@ -67,15 +67,29 @@ class Problem:
 
     def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
         """The value function that a run's flat arrays stand for."""
-        env, shape = self.env, (-1, len(self.env.actions))
+        return self._values_of(self.env.actions, weights, allowed)
+
+    def state_values(self, weights: Floats) -> StateValues:
+        raise AttributeError(f"{type(self.agent).__name__} learns action values: read result.q")
+
+    def average_reward(self, weights: Floats) -> float:
+        name = type(self.agent).__name__
+        raise AttributeError(f"{name} learns no average reward: result.reward_rate measures it")
+
+    def given_policy(self, seed: int) -> ValuePolicy | None:
+        """The policy whose values the agent predicts, if that is what it does."""
+        return None
+
+    def _values_of(self, actions: Labels, weights: Floats, allowed: Booleans) -> ActionValues:
+        env, shape = self.env, (-1, len(actions))
         flags = allowed.reshape(shape) if allowed.size else None
         if self.features is None:
             assert env.states is not None
-            table = QTable(env.states, env.actions)
+            table = QTable(env.states, actions)
             table.values, table.allowed = weights.reshape(shape), flags
             return table
         linear = (self.features._values_class() or LinearQ)(
-            self.features, env.actions, scale_alpha=self.agent.scale_alpha, states=env.states
+            self.features, actions, scale_alpha=self.agent.scale_alpha, states=env.states
         )
         linear.weights, linear.allowed = weights.reshape(shape), getattr(env, "allowed", None)
         return linear

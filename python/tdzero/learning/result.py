@@ -10,7 +10,7 @@ import numpy as np
 from .._checks import Floats, Integers
 from ..agents import Agent
 from ..environment import Environment
-from ..values import ActionValues, ValuePolicy
+from ..values import ActionValues, StateValues, ValuePolicy
 from .batch import Batch
 from .problem import Problem, fitted
 from .transitions import Transitions
@@ -93,10 +93,25 @@ class Result:
         return self._problem.values(*self._batch.runs.snapshot(self._only("q")))
 
     @cached_property
+    def v(self) -> StateValues:
+        """A copy of the one run's state values, which a prediction agent or a critic learns."""
+        return self._problem.state_values(self._batch.runs.snapshot(self._only("v"))[0])
+
+    @property
+    def average_reward(self) -> float:
+        """The one run's estimate of its reward per step, which `DifferentialSarsa` learns."""
+        weights, _ = self._batch.runs.snapshot(self._only("average_reward"))
+        return self._problem.average_reward(weights)
+
+    @cached_property
     def policy(self) -> ValuePolicy:
-        """The one run's learned policy: greedy on `q`, taking the first action of a tie."""
+        """The one run's learned policy: greedy on `q`, taking the first action of a tie.
+
+        That of a policy gradient stays stochastic, and that of a prediction is the one given.
+        """
         self._only("policy")
-        return self.agent._learned_rule().on(self.q, self.seed)
+        given = self._problem.given_policy(self.seed)
+        return given or self.agent._learned_rule().on(self.q, self.seed)
 
     @cached_property
     def transitions(self) -> Transitions:

@@ -1,8 +1,9 @@
-"""Action values, and policies over them."""
+"""Values of actions and of states, and policies over them."""
 
 from .base import ActionValues
 from .linear import LinearQ
 from .policy import ValuePolicy
+from .state import StateValues
 from .table import QTable
 
-__all__ = ["ActionValues", "LinearQ", "QTable", "ValuePolicy"]
+__all__ = ["ActionValues", "LinearQ", "QTable", "StateValues", "ValuePolicy"]

@@ -54,6 +54,14 @@ class ValuePolicy:
             return values, flags, []
         return values, flags, self._visits.setdefault(q.states.position(state), [0] * len(values))
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ValuePolicy):
+            return NotImplemented
+        return (self.rule._spec(), self.seed, self.q) == (other.rule._spec(), other.seed, other.q)
+
+    def __hash__(self) -> int:
+        return hash(self.seed)
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_chooser": self._chooser.save()}
 

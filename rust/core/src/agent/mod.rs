@@ -1,7 +1,27 @@
 //! The algorithms. Each is one file that serves tables and features, and one line of `agents!`.
 
+mod actor_critic;
+mod differential_sarsa;
+mod double_q_learning;
+mod dyna_q;
+mod expected_sarsa;
 mod fixed;
+mod lstd;
+mod monte_carlo;
+mod monte_carlo_prediction;
+mod n_step_sarsa;
+mod n_step_td;
+mod parts;
+mod prioritized_sweeping;
 mod q_learning;
+mod r_max;
+mod reinforce;
+mod sarsa;
+mod sarsa_lambda;
+mod td_lambda;
+mod tdc;
+mod true_online_sarsa;
+mod true_online_td;
 
 use serde::Deserialize;
 
@@ -35,7 +55,17 @@ pub trait Agent<V: Values>: Part {
     /// diverge, and is spared the check.
     const STABLE_ON_TABLES: bool = false;
 
+    /// Whether it is compiled for plain runs too. The Python class's `_plain_path` agrees.
+    const PLAIN_PATH: bool = true;
+
+    /// Whether it is compiled for features. If not, the Python class refuses them.
+    const TAKES_FEATURES: bool = true;
+
     fn new(settings: &Self::Settings, values: V, cx: &mut Context<V>) -> Self;
+
+    /// An episode begins. The last one may have been abandoned without an ending.
+    #[inline(always)]
+    fn begin(&mut self) {}
 
     /// The policy that picks the action at a point, and the row that it picks from.
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>);
@@ -48,6 +78,10 @@ pub trait Agent<V: Values>: Part {
 
     /// What `result.q` shows.
     fn snapshot(&self) -> Snapshot;
+}
+
+const fn serves<V: Values, A: Agent<V>>() -> bool {
+    (A::PLAIN_PATH || !V::PLAIN) && (A::TAKES_FEATURES || V::TABULAR)
 }
 
 macro_rules! agents {
@@ -67,7 +101,9 @@ macro_rules! agents {
                 scale: f64,
             ) -> Box<dyn Learner> {
                 match self {
-                    $(Self::$name(settings) => {
+                    $(Self::$name(settings) => if const { !serves::<V, $file::$name<V>>() } {
+                        unreachable!("the agent is not compiled for this store")
+                    } else {
                         let agent: $file::$name<V> = Agent::new(settings, values, &mut cx);
                         Box::new(Driver::<V, _>::new(agent, encoder, cx, scale))
                     })+
@@ -80,4 +116,23 @@ macro_rules! agents {
 agents! {
     Fixed in fixed,
     QLearning in q_learning,
+    ActorCritic in actor_critic,
+    DifferentialSarsa in differential_sarsa,
+    DoubleQLearning in double_q_learning,
+    DynaQ in dyna_q,
+    ExpectedSarsa in expected_sarsa,
+    Lstd in lstd,
+    MonteCarlo in monte_carlo,
+    MonteCarloPrediction in monte_carlo_prediction,
+    NStepSarsa in n_step_sarsa,
+    NStepTd in n_step_td,
+    PrioritizedSweeping in prioritized_sweeping,
+    RMax in r_max,
+    Reinforce in reinforce,
+    Sarsa in sarsa,
+    SarsaLambda in sarsa_lambda,
+    TdLambda in td_lambda,
+    Tdc in tdc,
+    TrueOnlineSarsa in true_online_sarsa,
+    TrueOnlineTd in true_online_td,
 }

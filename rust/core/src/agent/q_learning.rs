@@ -6,15 +6,9 @@ use super::{Agent, Step};
 use crate::Result;
 use crate::context::Context;
 use crate::policy::Policy;
-use crate::schedule::Schedule;
 use crate::value::{Point, Row, Snapshot, Values};
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Settings {
-    alpha: Schedule,
-    gamma: f64,
-    policy: Policy,
-}
+pub type Settings = super::parts::Control;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QLearning<V> {

@@ -74,6 +74,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
         self.encode_next(state);
         self.live.here.become_next(&mut self.live.next);
         self.live.picked = None;
+        self.live.agent.begin();
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aligned_vec::AVec;
 use serde::{Deserialize, Serialize};
 
-use super::{Lead, Point, Row, Snapshot, Values, kernels};
+use super::{Lead, Point, Row, Snapshot, Terms, Values, kernels};
 use crate::dispatch;
 use crate::env::State;
 use crate::features::{Features, Form};
@@ -28,13 +28,14 @@ pub struct Encoded {
     pub active: Vec<u32>,
     /// Empty where every action is allowed.
     pub allowed: Vec<bool>,
+    index: usize,
     /// Names the point in the stores' caches.
     serial: u64,
 }
 
 impl Default for Encoded {
     fn default() -> Self {
-        Self { dense: AVec::new(0), active: Vec::new(), allowed: Vec::new(), serial: 0 }
+        Self { dense: AVec::new(0), active: Vec::new(), allowed: Vec::new(), index: 0, serial: 0 }
     }
 }
 
@@ -61,11 +62,24 @@ impl Point for Encoded {
         if !state.allowed.is_empty() {
             self.allowed.extend_from_slice(state.allowed);
         }
-        self.serial = previous.serial + 1;
+        (self.index, self.serial) = (state.index, previous.serial + 1);
+    }
+
+    fn copy_from(&mut self, other: &Self) {
+        self.dense.clear();
+        self.dense.extend_from_slice(&other.dense);
+        self.active.clone_from(&other.active);
+        self.allowed.clone_from(&other.allowed);
+        (self.index, self.serial) = (other.index, other.serial);
     }
 
     fn index(&self) -> usize {
-        0
+        self.index
+    }
+
+    #[inline(always)]
+    fn terms(&self) -> Terms<'_> {
+        if self.dense.is_empty() { Terms::Binary(&self.active) } else { Terms::Dense(&self.dense) }
     }
 }
 
@@ -175,6 +189,19 @@ impl Values for Linear {
             let start = if stale.end == 0 { action } else { stale.start.min(action) };
             *stale = start..stale.end.max(action + 1);
         }
+    }
+
+    #[inline(always)]
+    fn allowed<'a>(&'a self, point: &'a Encoded) -> &'a [bool] {
+        &point.allowed
+    }
+
+    fn rows(&self) -> usize {
+        self.features
+    }
+
+    fn is_dense(&self) -> bool {
+        self.stride > 0
     }
 
     fn snapshot(&self) -> Snapshot {

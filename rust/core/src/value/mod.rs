@@ -5,11 +5,15 @@ mod lead;
 mod linear;
 mod row;
 mod table;
+mod terms;
+mod traced;
 
 pub use lead::{Lead, larger};
 pub use linear::{Encoded, Encoder, Linear};
 pub use row::Row;
 pub use table::Table;
+pub use terms::Terms;
+pub use traced::Traced;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -32,8 +36,21 @@ pub trait Point: Part + Default {
         std::mem::swap(self, next);
     }
 
-    /// The row of a table, under which visits are counted. Features have none, and give 0.
+    /// Becomes a copy of `other`, reusing its own memory.
+    #[inline(always)]
+    fn copy_from(&mut self, other: &Self) {
+        self.clone_from(other);
+    }
+
+    /// Which finite state it is, under which visits are counted. A continuous state gives 0.
     fn index(&self) -> usize;
+
+    /// The point of a table's row, for an agent that takes only tables.
+    fn of_row(_row: usize) -> Self {
+        unreachable!("only a table has rows")
+    }
+
+    fn terms(&self) -> Terms<'_>;
 }
 
 /// Reading takes `&mut self` because a store may cache. A cache always equals what recomputing
@@ -58,7 +75,23 @@ pub trait Values: Part {
     /// Told which actions a state allows, for a store whose points do not carry that.
     fn restrict(&mut self, _point: &Self::Point, _allowed: &[bool]) {}
 
+    /// A flag for each action, or none if nothing is barred.
+    fn allowed<'a>(&'a self, point: &'a Self::Point) -> &'a [bool];
+
+    /// The number of states or features.
+    fn rows(&self) -> usize;
+
+    /// Whether its points have `Terms::Dense`.
+    fn is_dense(&self) -> bool {
+        false
+    }
+
     fn snapshot(&self) -> Snapshot;
+
+    /// `snapshot`, with other weights in place of its own.
+    fn snapshot_of(&self, weights: Vec<f64>) -> Snapshot {
+        Snapshot { weights, ..self.snapshot() }
+    }
 
     /// The highest allowed value.
     #[inline(always)]
@@ -70,6 +103,7 @@ pub trait Values: Part {
 /// A store's contents, with a row for each state or feature and a column for each action.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
+    /// An agent that learns more than one thing appends the rest, for its Python class to split.
     pub weights: Vec<f64>,
     /// Empty where every action is allowed.
     pub allowed: Vec<bool>,

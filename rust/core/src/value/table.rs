@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lead, Point, Row, Snapshot, Values, larger};
+use super::{Lead, Point, Row, Snapshot, Terms, Values, larger};
 use crate::env::State;
 
 /// Keeps each row's lead beside it, so that a greedy choice, a maximum and most corrections cost
@@ -67,6 +67,16 @@ impl Point for usize {
     fn index(&self) -> usize {
         *self
     }
+
+    #[inline(always)]
+    fn of_row(row: usize) -> Self {
+        row
+    }
+
+    #[inline(always)]
+    fn terms(&self) -> Terms<'_> {
+        Terms::One(*self)
+    }
 }
 
 impl<const PLAIN: bool> Values for Table<PLAIN> {
@@ -111,6 +121,15 @@ impl<const PLAIN: bool> Values for Table<PLAIN> {
         if !PLAIN {
             self.adopt(state, allowed);
         }
+    }
+
+    #[inline(always)]
+    fn allowed(&self, &state: &usize) -> &[bool] {
+        self.allowed.get(state * self.actions..(state + 1) * self.actions).unwrap_or_default()
+    }
+
+    fn rows(&self) -> usize {
+        self.leads.len()
     }
 
     fn snapshot(&self) -> Snapshot {

@@ -1,0 +1,114 @@
+"""Agents that learn a softmax policy directly."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, schedules
+from .._checks import Booleans, Floats
+from .._description import description
+from ..environment import Environment
+from ..learning.problem import Problem
+from ..policies import Policy, Softmax
+from ..schedules import Schedule
+from ..values import ActionValues, StateValues
+from ..values.state import ONE_COLUMN
+from . import sizes
+from .base import Agent
+
+
+@description
+class PolicyGradient(Agent):
+    """Picks actions by the softmax of preferences, which `result.q` holds and `init` starts.
+
+    Attributes:
+        alpha: The step size of the preferences.
+        gamma: The discount.
+        critic_alpha: The step size of the state values in `result.v`, which start at 0.
+    """
+
+    alpha: float | Schedule = 0.1
+    gamma: float = 0.99
+    critic_alpha: float | Schedule = 0.1
+
+    _plain_path = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        steps = {name: self._step_size(name) for name in ("alpha", "critic_alpha")}
+        _checks.settle(self, gamma=_checks.number("gamma", self.gamma, 0, 1), **steps)
+
+    def _learned_rule(self) -> Policy:
+        return Softmax()
+
+    def _problem(self, env: Environment) -> Problem:
+        return _CriticProblem(self, env)
+
+    def _settings(self, problem: Problem) -> dict[str, Any]:
+        return {
+            "alpha": schedules.spec(self.alpha, problem.alpha_divisor),
+            "critic_alpha": schedules.spec(self.critic_alpha, problem.alpha_divisor),
+            "gamma": self.gamma,
+        }
+
+
+@description
+class Reinforce(PolicyGradient):
+    """When an episode stops, makes each action likelier in proportion to the return after it.
+
+    Attributes:
+        alpha: The step size of the preferences, which `result.q` holds.
+        critic_alpha: The step size of the state values in `result.v`.
+        baseline: Whether to subtract the state's value from each return, which cuts the noise.
+        horizon: The most steps that wait for their returns. There, as at a time limit, the
+            state's value stands in for the rest.
+    """
+
+    baseline: bool = True
+    horizon: int = sizes.HORIZON
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        horizon = _checks.count("horizon", self.horizon, 1, sizes.MOST_WAITING_STEPS)
+        _checks.settle(self, baseline=_checks.flag("baseline", self.baseline), horizon=horizon)
+
+    def _bytes(self, problem: Problem) -> float:
+        return sizes.history(problem, self.horizon) + sizes.traced(problem, 1)
+
+    def _spec(self, problem: Problem) -> Any:
+        own = {"baseline": self.baseline, "horizon": self.horizon}
+        return {"Reinforce": self._settings(problem) | own}
+
+
+@description
+class ActorCritic(PolicyGradient):
+    """At every step, makes recent actions likelier in proportion to the critic's TD error.
+
+    Attributes:
+        alpha: The step size of the preferences, which `result.q` holds.
+        critic_alpha: The step size of the state values in `result.v`.
+        lam: How far back the traces of both reach. With 0 it is one-step actor-critic.
+    """
+
+    lam: float = 0.8
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.settle(self, lam=_checks.number("lam", self.lam, 0, 1))
+
+    def _bytes(self, problem: Problem) -> float:
+        return sizes.traced(problem, len(problem.env.actions) + 2)
+
+    def _spec(self, problem: Problem) -> Any:
+        return {"ActorCritic": self._settings(problem) | {"lam": self.lam}}
+
+
+class _CriticProblem(Problem):
+    """The critic's weights follow the preferences."""
+
+    def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
+        return super().values(weights[: sizes.pairs(self)], allowed)
+
+    def state_values(self, weights: Floats) -> StateValues:
+        critic = weights[sizes.pairs(self) :].copy()
+        return StateValues(self._values_of(ONE_COLUMN, critic, np.empty(0, np.bool_)))

@@ -1,0 +1,110 @@
+"""A prediction agent fitted to an environment."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks, _core
+from .._checks import Booleans, Floats
+from ..environment import Environment
+from ..learning.problem import Problem
+from ..values import ActionValues, LinearQ, StateValues, ValuePolicy, arrays
+from ..values.state import ONE_COLUMN
+from . import sizes
+from .given import Given
+
+if TYPE_CHECKING:
+    from .prediction import LSTD, Prediction
+
+MOST_LEAST_SQUARES_WEIGHTS = 4096
+
+
+class PredictionProblem(Problem):
+    agent: "Prediction"
+
+    def __init__(self, agent: "Prediction", env: Environment) -> None:
+        super().__init__(agent, env)
+        if agent.features is None and env.states is None:
+            sources = (agent.init, getattr(agent.policy, "q", 0), getattr(agent.behavior, "q", 0))
+            linear = (s.features for s in sources if isinstance(s, LinearQ | StateValues))
+            self.features = next(linear, None) or self.features
+        self.columns = env.actions if agent.learn == "q" else ONE_COLUMN
+        self.size = sizes.rows(self) * len(self.columns)
+        self.target = Given("policy", agent.policy, env, self.features)
+        self.behavior = None
+        if agent.behavior is not None:
+            self.behavior = Given("behavior", agent.behavior, env, self.features)
+            self.behavior.check_covers(self.target)
+
+    def task(self) -> dict[str, Any]:
+        return {
+            "gamma": self.agent.gamma,
+            "policy": self.target.spec(),
+            "behavior": self.behavior and self.behavior.spec(),
+            "of_actions": self.agent.learn == "q",
+        }
+
+    def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
+        if self.agent.learn == "v":
+            raise AttributeError('this agent learns state values: read result.v, or give learn="q"')
+        return super().values(self._solved(weights), allowed)
+
+    def state_values(self, weights: Floats) -> StateValues:
+        if self.agent.learn == "q":
+            return super().state_values(weights)
+        return StateValues(
+            self._values_of(ONE_COLUMN, self._solved(weights), np.empty(0, np.bool_))
+        )
+
+    def given_policy(self, seed: int) -> ValuePolicy:
+        return self.target.as_value_policy(seed)
+
+    def _solved(self, weights: Floats) -> Floats:
+        return weights
+
+    def _first_weights(self) -> float | Floats:
+        init, features, states = self.agent.init, self.features, self.env.states
+        if self.agent.learn == "q" or isinstance(init, float):
+            return super()._first_weights()
+        if callable(init) and features is not None:
+            if not isinstance(init, StateValues) or init.features != features:
+                raise ValueError("with features, a value function as init must have the same ones")
+            init = init.weights
+        elif callable(init):
+            init = [init(state) for state in states or ()]
+        column = _checks.bounded("init", init)
+        if column.shape != (rows := sizes.rows(self),):
+            each = "state" if features is None else "feature"
+            raise ValueError(
+                f"init must be a number or have a value for each {each}, shape ({rows},), not"
+                f" {column.shape}"
+            )
+        if hasattr(init, "to_frame") and features is None and states is not None:
+            column = arrays.filled("init", init.to_frame(ONE_COLUMN[0]), states, ONE_COLUMN)[:, 0]
+        # The engine starts state values from the first column of action values.
+        return np.repeat(column, len(self.env.actions))
+
+
+class LeastSquaresProblem(PredictionProblem):
+    """The starting weights are followed by the equations: a row of A, then its entry of b."""
+
+    agent: "LSTD"
+
+    def __init__(self, agent: "LSTD", env: Environment) -> None:
+        super().__init__(agent, env)
+        if self.size > MOST_LEAST_SQUARES_WEIGHTS:
+            raise ValueError(
+                f"LSTD takes at most {MOST_LEAST_SQUARES_WEIGHTS:,} weights, not {self.size:,}: use"
+                " fewer features, or TDLambda"
+            )
+
+    def _solved(self, weights: Floats) -> Floats:
+        _core.ensure_memory(16.0 * len(weights), "solving for the weights", "use fewer features")
+        start, equations = weights[: self.size], weights[self.size :].reshape(self.size, -1)
+        if not np.isfinite(equations).all():
+            raise ValueError(
+                "the importance ratios overflowed: lower lam, or use a closer behavior"
+            )
+        matrix = equations[:, :-1] + self.agent.ridge * np.eye(self.size)
+        wanted = equations[:, -1] + self.agent.ridge * start
+        return np.asarray(np.linalg.solve(matrix, wanted), dtype=np.float64)

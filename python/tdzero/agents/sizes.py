@@ -1,0 +1,39 @@
+"""The memory that the parts of an agent need, in bytes."""
+
+from ..features.base import SparseFeatures
+from ..learning.problem import Problem
+
+MOST_WAITING_STEPS = 10**6
+"""The limit on `n` and `horizon`."""
+HORIZON = 10_000
+
+
+def rows(problem: Problem) -> int:
+    """The states of a table, or the features."""
+    return len(problem.features or problem.env.states or ())
+
+
+def pairs(problem: Problem) -> int:
+    return rows(problem) * len(problem.env.actions)
+
+
+def traced(problem: Problem, columns: int) -> float:
+    """Weights with their traces."""
+    return (rows(problem) + 8.0) * (16 * columns + 9)
+
+
+def history(problem: Problem, steps: int) -> float:
+    """Steps that wait for their returns. An episode keeps no more than its time limit."""
+    features = problem.features
+    point = 0.0 if features is None else 300.0 + len(problem.env.actions)
+    if features is not None:
+        sparse = isinstance(features, SparseFeatures)
+        point += 8.0 * (features.alpha_divisor if sparse else len(features))
+    return min(steps, getattr(problem.env, "time_limit", None) or steps) * (160.0 + point)
+
+
+def model(problem: Problem) -> float:
+    """A learned model. Where the true one is unknown, a pair is taken to have few sequels."""
+    known = getattr(problem.env, "_model", None)
+    sequels = 4 * pairs(problem) if known is None else known.outcome_count
+    return 130.0 * pairs(problem) + 64.0 * sequels

@@ -1,0 +1,66 @@
+"""A value for each state."""
+
+from typing import Any
+
+import numpy as np
+
+from .._checks import Floats
+from .._labels import Labels
+from .base import ActionValues
+
+ONE_COLUMN = Labels("action", ["value"])
+
+
+class StateValues:
+    """What `result.v` is: `v(state)` is a float. With features, a batch gives an array.
+
+    A table has `values`, in the order of `states`. Linear values have `features` and `weights`.
+    """
+
+    def __init__(self, column: ActionValues) -> None:
+        column.allowed = None
+        self._column: Any = column
+
+    def __call__(self, state: Any) -> Any:
+        return self._column(state, ONE_COLUMN[0])
+
+    @property
+    def states(self) -> Labels | None:
+        states: Labels | None = self._column.states
+        return states
+
+    @property
+    def values(self) -> Floats:
+        values: Floats = self._part("values")[..., 0]
+        return values
+
+    @property
+    def weights(self) -> Floats:
+        weights: Floats = self._part("weights")[:, 0]
+        return weights
+
+    @property
+    def features(self) -> Any:
+        """What the values are linear in, or None for a table."""
+        return getattr(self._column, "features", None)
+
+    def to_pandas(self) -> Any:
+        """A table's values as a Series, indexed by state."""
+        return self._part("to_pandas")()[ONE_COLUMN[0]]
+
+    def _part(self, name: str) -> Any:
+        if not hasattr(self._column, name):
+            fix = "read .values" if self.features is None else "call them, or read .weights"
+            raise AttributeError(f"these state values have no {name}: {fix}")
+        return getattr(self._column, name)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, StateValues):
+            return NotImplemented
+        return bool(np.all(self._column == other._column))
+
+    def __repr__(self) -> str:
+        if self.features is not None:
+            return f"StateValues({len(self.features):,} {type(self.features).__name__} features)"
+        rows = repr(self._column).splitlines()[2:]
+        return "\n".join([f"StateValues({len(self.values):,} states)", *rows])

@@ -1,0 +1,100 @@
+//! Least-squares TD(λ): sums the equations `A w = b` that TD(λ) settles on, for Python to solve.
+
+use serde::{Deserialize, Serialize};
+
+use super::parts::{Prediction, Task};
+use super::{Agent, Step};
+use crate::Result;
+use crate::context::Context;
+use crate::policy::Policy;
+use crate::value::{Point, Row, Snapshot, Values};
+
+/// A smaller trace is dropped, so that a step costs what is eligible.
+const NEGLIGIBLE: f64 = 1e-30;
+
+#[derive(Deserialize)]
+pub struct Settings {
+    task: Task,
+    lam: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Lstd<V> {
+    task: Prediction<V>,
+    lam: f64,
+    traces: Vec<f64>,
+    /// The weights whose trace is not 0.
+    eligible: Vec<usize>,
+    /// A row for each weight: that of `A`, and then its entry of `b`.
+    equations: Vec<f64>,
+    /// What one step adds to a row for each unit of trace, by position.
+    #[serde(skip)]
+    terms: Vec<(usize, f64)>,
+}
+
+impl<V: Values> Agent<V> for Lstd<V> {
+    type Settings = Settings;
+    const PLAIN_PATH: bool = false;
+
+    fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
+        let task = Prediction::new(&settings.task, values, cx);
+        let size = task.limits.rows() * task.columns;
+        let (traces, equations) = (vec![0.0; size], vec![0.0; size * (size + 1)]);
+        Self { task, lam: settings.lam, traces, eligible: Vec::new(), equations, terms: Vec::new() }
+    }
+
+    fn begin(&mut self) {
+        self.fade(0.0);
+    }
+
+    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        self.task.choice(point)
+    }
+
+    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
+        let seen = self.task.weigh(&step, cx)?;
+        self.fade(self.task.gamma * self.lam * seen.ratio);
+        let Self { task, traces, eligible, equations, terms, .. } = self;
+        let (size, columns, gamma) = (traces.len(), task.columns, task.gamma);
+        terms.clear();
+        step.point.terms().for_each(|row, x| terms.push((row * columns + seen.column, x)));
+        for &(weight, x) in terms.iter().filter(|(_, x)| seen.weight * x != 0.0) {
+            if traces[weight] == 0.0 {
+                eligible.push(weight);
+            }
+            traces[weight] += seen.weight * x;
+        }
+        if let Some(next) = step.next {
+            for (column, share) in
+                task.shares(next, cx)?.iter().enumerate().filter(|(_, share)| **share > 0.0)
+            {
+                next.terms()
+                    .for_each(|row, x| terms.push((row * columns + column, -gamma * share * x)));
+            }
+        }
+        terms.push((size, step.reward));
+        for &weight in eligible.iter() {
+            let row = &mut equations[weight * (size + 1)..][..=size];
+            terms.iter().for_each(|&(position, term)| row[position] += traces[weight] * term);
+        }
+        Ok(seen.error)
+    }
+
+    fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        [&mut self.task.limits]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.task.limits.snapshot_of([&self.task.values.weights()[..], &self.equations].concat())
+    }
+}
+
+impl<V> Lstd<V> {
+    fn fade(&mut self, factor: f64) {
+        self.eligible.retain(|&weight| {
+            let trace = factor * self.traces[weight];
+            self.traces[weight] = if trace.abs() < NEGLIGIBLE { 0.0 } else { trace };
+            self.traces[weight] != 0.0
+        });
+    }
+}

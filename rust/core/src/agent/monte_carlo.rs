@@ -1,0 +1,76 @@
+//! Monte Carlo control: when an episode stops, each pair moves toward the return that followed it.
+
+use serde::{Deserialize, Serialize};
+
+use super::parts::{Control, History, Tallies, expected_value};
+use super::{Agent, Step};
+use crate::Result;
+use crate::context::Context;
+use crate::policy::Policy;
+use crate::value::{Point, Row, Snapshot, Values};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    control: Control,
+    first_visit: bool,
+    horizon: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct MonteCarlo<V: Values> {
+    settings: Settings,
+    q: V,
+    history: History<V::Point>,
+    tallies: Tallies,
+}
+
+impl<V: Values> Agent<V> for MonteCarlo<V> {
+    type Settings = Settings;
+    const STABLE_ON_TABLES: bool = true;
+    const PLAIN_PATH: bool = false;
+
+    fn new(settings: &Settings, q: V, cx: &mut Context<V>) -> Self {
+        let tallies =
+            Tallies::new(settings.first_visit, &settings.control.alpha, q.rows() * cx.actions);
+        Self { settings: settings.clone(), q, history: History::default(), tallies }
+    }
+
+    fn begin(&mut self) {
+        self.history.clear();
+    }
+
+    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        (&self.settings.control.policy, self.q.row(point))
+    }
+
+    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
+        let Self { settings: Settings { control, horizon, .. }, q, history, tallies } = self;
+        let future = match step.next {
+            Some(next) => expected_value(&control.policy, q.row(next), next.index(), cx)?,
+            None => 0.0,
+        };
+        let error = step.reward + control.gamma * future - q.value(step.point, step.action);
+        history.push(&step);
+        if step.ends || history.len() == *horizon {
+            history.look_back(control.gamma, future);
+            tallies.start_episode();
+            history.release(history.len(), |visit| {
+                let pair = visit.point.index() * cx.actions + visit.action;
+                if let Some(alpha) = tallies.step_size(pair, &control.alpha, &cx.clock) {
+                    let error = visit.action_return - q.value(&visit.point, visit.action);
+                    q.correct(&visit.point, visit.action, alpha * error);
+                }
+            });
+        }
+        Ok(error)
+    }
+
+    fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        [&mut self.q]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.q.snapshot()
+    }
+}

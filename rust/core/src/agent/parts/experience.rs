@@ -1,0 +1,99 @@
+//! A learned model: what has followed each state and action, and how often.
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Step;
+use crate::random::{Rng, uniform};
+use crate::value::{Point, Values};
+
+/// Stands for the next state after an ending.
+const END: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Sequel {
+    next: u32,
+    /// The mean reward on the way there.
+    reward: f64,
+    count: f64,
+}
+
+impl Sequel {
+    pub fn next(&self) -> Option<usize> {
+        (self.next != END).then_some(self.next as usize)
+    }
+
+    #[inline(always)]
+    pub fn target<V: Values>(&self, gamma: f64, q: &mut V) -> f64 {
+        match self.next() {
+            Some(next) => self.reward + gamma * q.max(&Point::of_row(next)),
+            None => self.reward,
+        }
+    }
+}
+
+/// The sequels of one pair. Most pairs of most problems have one, which is kept inline.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Experience {
+    first: Sequel,
+    others: Vec<Sequel>,
+    pub total: f64,
+}
+
+impl Experience {
+    /// What is assumed of an action never tried: that it stays put, for no reward.
+    pub fn untried(state: usize) -> Self {
+        Self { first: Sequel { next: state as u32, ..Sequel::default() }, ..Self::default() }
+    }
+
+    /// Counts a step, and returns whether its next state is new to the pair. Older steps fade so
+    /// that the total stays within `memory`.
+    #[inline]
+    pub fn record(&mut self, step: &Step<impl Point>, memory: f64) -> bool {
+        let next = step.next.map_or(END, |next| next.index() as u32);
+        if self.total >= memory {
+            let kept = (memory - 1.0) / self.total;
+            self.sequels_mut().for_each(|sequel| sequel.count *= kept);
+            self.total = memory - 1.0;
+        }
+        let fresh = Sequel { next, reward: step.reward, count: 1.0 };
+        self.total += 1.0;
+        if self.total == 1.0 {
+            self.first = fresh;
+            return true;
+        }
+        if let Some(sequel) = self.sequels_mut().find(|sequel| sequel.next == next) {
+            sequel.count += 1.0;
+            sequel.reward += (step.reward - sequel.reward) / sequel.count;
+            return false;
+        }
+        self.others.push(fresh);
+        true
+    }
+
+    /// A sequel, as often as it has happened. It draws only where there is a choice.
+    #[inline(always)]
+    pub fn sample(&self, rng: &mut Rng) -> &Sequel {
+        if self.others.is_empty() {
+            return &self.first;
+        }
+        // Counts the running sums that the draw passes, which needs no unpredictable branch.
+        let mut left = uniform(rng) * self.total;
+        let passed = self.others.iter().fold(0, |passed, sequel| {
+            left -= sequel.count;
+            passed + usize::from(left >= 0.0)
+        });
+        self.others.get(passed).unwrap_or(&self.first)
+    }
+
+    /// The mean of the sequels' targets.
+    #[inline]
+    pub fn expected_target<V: Values>(&self, gamma: f64, q: &mut V) -> f64 {
+        let first = self.first.target(gamma, q);
+        let rest = self.others.iter().map(|other| other.count * (other.target(gamma, q) - first));
+        first + rest.sum::<f64>() / self.total
+    }
+
+    fn sequels_mut(&mut self) -> impl Iterator<Item = &mut Sequel> {
+        std::iter::once(&mut self.first).chain(&mut self.others)
+    }
+}

@@ -1,0 +1,60 @@
+//! A policy that is given, not learned.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::Policy;
+use crate::value::{Lead, Point, Row, Traced, Values};
+
+#[derive(Deserialize)]
+pub enum Spec {
+    Uniform,
+    /// A row of probabilities for each finite state.
+    Chances(Arc<[f64]>),
+    /// A rule on values that are linear in the agent's own features.
+    Rule {
+        policy: Policy,
+        weights: Vec<f64>,
+    },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Given {
+    chances: Arc<[f64]>,
+    rule: Option<(Policy, Traced)>,
+    equal: Vec<f64>,
+    lead: Lead,
+}
+
+impl Given {
+    pub fn new(spec: &Spec, like: &impl Values, actions: usize) -> Self {
+        let (chances, equal, lead) = (Arc::default(), vec![1.0; actions], Lead::default());
+        let uniform = Self { chances, rule: None, equal, lead };
+        match spec {
+            Spec::Uniform => uniform,
+            Spec::Chances(chances) => Self { chances: chances.clone(), ..uniform },
+            Spec::Rule { policy, weights } => {
+                let values = Traced::new(like, actions, |row, a| weights[row * actions + a]);
+                Self { rule: Some((*policy, values)), ..uniform }
+            }
+        }
+    }
+
+    /// Where none of the actions that it takes is allowed, it picks among those that are.
+    pub fn choice<'a>(
+        &'a mut self,
+        point: &impl Point,
+        allowed: &'a [bool],
+    ) -> (&'a Policy, Row<'a>) {
+        if let Some((policy, values)) = &mut self.rule {
+            return (policy, values.row(point, allowed));
+        }
+        let first = point.index() * self.equal.len();
+        let possible = |row: &&[f64]| {
+            allowed.is_empty() || row.iter().zip(allowed).any(|(&chance, &ok)| ok && chance > 0.0)
+        };
+        let chances = self.chances.get(first..first + self.equal.len()).filter(possible);
+        (&Policy::Proportional, Row::new(chances.unwrap_or(&self.equal), allowed, &self.lead))
+    }
+}

@@ -1,0 +1,14 @@
+//! What several algorithms share.
+
+mod control;
+mod experience;
+mod given;
+mod history;
+mod prediction;
+mod sweeper;
+
+pub use control::{Control, SOFTMAX, expected_value, state_setting};
+pub use experience::Experience;
+pub use history::{History, Tallies};
+pub use prediction::{Prediction, Task};
+pub use sweeper::Sweeper;

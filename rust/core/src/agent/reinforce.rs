@@ -1,0 +1,98 @@
+//! REINFORCE: when an episode stops, each action grows likelier in proportion to its return.
+
+use serde::{Deserialize, Serialize};
+
+use super::parts::{History, SOFTMAX, state_setting};
+use super::{Agent, Step};
+use crate::Result;
+use crate::context::Context;
+use crate::policy::Policy;
+use crate::schedule::Schedule;
+use crate::value::{Point, Row, Snapshot, Traced, Values};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    alpha: Schedule,
+    critic_alpha: Schedule,
+    gamma: f64,
+    baseline: bool,
+    horizon: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Reinforce<V: Values> {
+    settings: Settings,
+    preferences: V,
+    /// The baseline, which also stands in for the rest of an episode that is cut short.
+    critic: Traced,
+    history: History<V::Point>,
+}
+
+impl<V: Values> Agent<V> for Reinforce<V> {
+    type Settings = Settings;
+    const PLAIN_PATH: bool = false;
+
+    fn new(settings: &Settings, values: V, _: &mut Context<V>) -> Self {
+        let critic = Traced::new(&values, 1, |_, _| 0.0);
+        Self {
+            settings: settings.clone(),
+            preferences: values,
+            critic,
+            history: History::default(),
+        }
+    }
+
+    fn begin(&mut self) {
+        self.history.clear();
+    }
+
+    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        (&SOFTMAX, self.preferences.row(point))
+    }
+
+    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
+        let Self { settings, preferences, critic, history } = self;
+        let future = step.next.map_or(0.0, |next| critic.value(next, 0));
+        let error = step.reward + settings.gamma * future - critic.value(step.point, 0);
+        history.push(&step);
+        if step.ends || history.len() == settings.horizon {
+            history.look_back(settings.gamma, future);
+            history.release(history.len(), |visit| {
+                let (point, state) = (&visit.point, visit.point.index());
+                let surprise = visit.action_return - critic.value(point, 0);
+                critic.correct(
+                    point,
+                    0,
+                    state_setting(&settings.critic_alpha, state, cx) * surprise,
+                );
+                let advantage = if settings.baseline { surprise } else { visit.action_return };
+                let change = state_setting(&settings.alpha, state, cx) * advantage;
+                let row = preferences.row(point);
+                // A user's loop may have barred the action since, and then it has no gradient.
+                if row.allows(visit.action)
+                    && let Ok(chances) = SOFTMAX.probabilities(row, state, cx)
+                {
+                    for (action, chance) in chances.iter().enumerate() {
+                        preferences.correct(
+                            point,
+                            action,
+                            change * (f64::from(action == visit.action) - chance),
+                        );
+                    }
+                }
+            });
+        }
+        Ok(error)
+    }
+
+    fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        [&mut self.preferences]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        let mut snapshot = self.preferences.snapshot();
+        snapshot.weights.extend(self.critic.weights());
+        snapshot
+    }
+}

@@ -1,0 +1,71 @@
+//! SARSA(λ), and Watkins's Q(λ): each error moves every pair in proportion to its trace.
+
+use serde::{Deserialize, Serialize};
+
+use super::parts::Control;
+use super::{Agent, Step};
+use crate::Result;
+use crate::context::Context;
+use crate::policy::Policy;
+use crate::value::{Row, Snapshot, Traced, Values};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    control: Control,
+    lam: f64,
+    replacing: bool,
+    /// Whether the target takes the best next action, and any other cuts the traces.
+    watkins: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SarsaLambda<V> {
+    settings: Settings,
+    q: Traced,
+    /// Knows which actions are allowed.
+    limits: V,
+}
+
+impl<V: Values> Agent<V> for SarsaLambda<V> {
+    type Settings = Settings;
+    const PICKS_FIRST: bool = true;
+    const PLAIN_PATH: bool = false;
+
+    fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
+        Self { settings: settings.clone(), q: Traced::copy_of(&values, cx.actions), limits: values }
+    }
+
+    fn begin(&mut self) {
+        self.q.fade(0.0);
+    }
+
+    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        (&self.settings.control.policy, self.q.row(point, self.limits.allowed(point)))
+    }
+
+    fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
+        let Self { settings: Settings { control, lam, replacing, watkins }, q, limits } = self;
+        let Step { point, action, reward, next, next_action, .. } = step;
+        let followed = next.map_or(0.0, |next| q.value(next, next_action));
+        let future = match next {
+            Some(next) if *watkins => q.row(next, limits.allowed(next)).lead.top,
+            _ => followed,
+        };
+        let error = reward + control.gamma * future - q.value(point, action);
+        if *replacing {
+            q.unmark(point, action);
+        }
+        q.mark(point, action, control.step_size(point, action, cx));
+        q.reinforce(error);
+        q.fade(if followed == future { control.gamma * *lam } else { 0.0 });
+        Ok(error)
+    }
+
+    fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        [&mut self.limits]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.limits.snapshot_of(self.q.weights())
+    }
+}

@@ -1,0 +1,234 @@
+//! Weights with eligibility traces, at a cost per step that does not grow with the traces.
+//!
+//! Every trace fades by the same factor and every weight moves by the same multiple of its trace,
+//! so both are kept as one number: a trace is `fading * mark`, and a weight is
+//! `base + owed * mark`. Before rounding can grow, the debt is paid to the marked rows alone.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Lead, Point, Row, Terms, Values, kernels, larger};
+use crate::dispatch;
+use crate::simd::{self, LANES};
+
+/// The range of `fading`, whose width is the precision that waiting may lose.
+const FADING: std::ops::Range<f64> = 1e-3..16.0;
+/// A trace below this share of the largest mark is dropped.
+const NEGLIGIBLE: f64 = 1e-14;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Traced {
+    rows: usize,
+    columns: usize,
+    /// The padded length of dense features, which have a run of bases and a run of marks for each
+    /// column. It is 0 for other features, which have a base and a mark for each row and column.
+    stride: usize,
+    cells: Vec<f64>,
+    fading: f64,
+    owed: f64,
+    largest_mark: f64,
+    /// The rows that may have a trace, and a flag on each of them.
+    marked: Vec<u32>,
+    is_marked: Vec<bool>,
+    #[serde(skip)]
+    row: Vec<f64>,
+    #[serde(skip)]
+    lead: Lead,
+}
+
+impl Traced {
+    /// Weights on the same features as `like`, with a row for each.
+    pub fn new(like: &impl Values, columns: usize, weight: impl Fn(usize, usize) -> f64) -> Self {
+        let rows = like.rows();
+        let stride = if like.is_dense() { rows.next_multiple_of(LANES) } else { 0 };
+        let mut traced = Self {
+            rows,
+            columns,
+            stride,
+            cells: vec![0.0; 2 * rows.max(stride) * columns],
+            fading: 1.0,
+            owed: 0.0,
+            largest_mark: 0.0,
+            marked: if stride == 0 { Vec::new() } else { Vec::from_iter(0..rows as u32) },
+            is_marked: vec![false; rows],
+            row: Vec::new(),
+            lead: Lead::default(),
+        };
+        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |c| (row, c))) {
+            let [base, _] = traced.slots(row, column);
+            traced.cells[base] = weight(row, column);
+        }
+        traced
+    }
+
+    /// A copy of the first columns of a store.
+    pub fn copy_of(values: &impl Values, columns: usize) -> Self {
+        let weights = values.snapshot().weights;
+        let width = weights.len() / values.rows();
+        Self::new(values, columns, |row, column| weights[row * width + column])
+    }
+
+    pub fn weights(&self) -> Vec<f64> {
+        let slots = (0..self.rows).flat_map(|r| (0..self.columns).map(move |c| self.slots(r, c)));
+        slots.map(|[base, mark]| self.cells[base] + self.owed * self.cells[mark]).collect()
+    }
+
+    #[inline]
+    pub fn value(&self, point: &impl Point, column: usize) -> f64 {
+        let [base, mark] = self.read(point.terms(), column);
+        base + self.owed * mark
+    }
+
+    /// The value of every column. `allowed` is as for `Row::new`.
+    #[inline]
+    pub fn row<'a>(&'a mut self, point: &impl Point, allowed: &'a [bool]) -> Row<'a> {
+        let mut row = std::mem::take(&mut self.row);
+        row.resize(self.columns, 0.0);
+        row.iter_mut().enumerate().for_each(|(column, value)| *value = self.value(point, column));
+        self.row = row;
+        self.lead.rescan(&self.row, allowed);
+        Row::new(&self.row, allowed, &self.lead)
+    }
+
+    /// The inner product of a column's traces and the point's features.
+    #[inline]
+    pub fn eligibility(&self, point: &impl Point, column: usize) -> f64 {
+        self.fading * self.read(point.terms(), column)[1]
+    }
+
+    /// Adds `change` times the point's features to a column's weights.
+    #[inline]
+    pub fn correct(&mut self, point: &impl Point, column: usize, change: f64) {
+        self.add(point.terms(), column, [change, 0.0]);
+    }
+
+    /// Adds `amount` times the point's features to a column's traces.
+    #[inline]
+    pub fn mark(&mut self, point: &impl Point, column: usize, amount: f64) {
+        self.largest_mark = larger(self.largest_mark, amount.abs());
+        let mark = amount / self.fading;
+        self.add(point.terms(), column, [-self.owed * mark, mark]);
+        point.terms().for_each_binary(|row| {
+            if !std::mem::replace(&mut self.is_marked[row], true) {
+                self.marked.push(row as u32);
+            }
+        });
+    }
+
+    /// Zeroes a column's traces on the binary features that are on.
+    #[inline]
+    pub fn unmark(&mut self, point: &impl Point, column: usize) {
+        let (cells, columns, owed) = (self.cells.as_chunks_mut().0, self.columns, self.owed);
+        point.terms().for_each_binary(|row| {
+            let cell = &mut cells[row * columns + column];
+            *cell = [cell[0] + owed * cell[1], 0.0];
+        });
+    }
+
+    /// Adds `error` times its trace to every weight.
+    #[inline]
+    pub fn reinforce(&mut self, error: f64) {
+        self.owed += error * self.fading;
+    }
+
+    /// The true online update toward `target`, and its error. `former` is what the value was before
+    /// the last update, and has no effect while there are no traces.
+    pub fn follow_online(
+        &mut self,
+        (point, column): (&impl Point, usize),
+        alpha: f64,
+        target: f64,
+        former: f64,
+    ) -> f64 {
+        let value = self.value(point, column);
+        let former = if self.largest_mark == 0.0 { value } else { former };
+        self.mark(point, column, alpha * (1.0 - self.eligibility(point, column)));
+        self.reinforce(target - former);
+        self.correct(point, column, alpha * (former - value));
+        target - value
+    }
+
+    /// Multiplies every trace by `factor`.
+    #[inline]
+    pub fn fade(&mut self, factor: f64) {
+        self.fading *= factor;
+        if !FADING.contains(&self.fading) {
+            self.settle();
+        }
+    }
+
+    #[inline(never)]
+    fn settle(&mut self) {
+        let (mut marked, floor) =
+            (std::mem::take(&mut self.marked), NEGLIGIBLE * self.largest_mark);
+        marked.retain(|&row| {
+            let mut lives = self.stride > 0;
+            for column in 0..self.columns {
+                let [base, mark] = self.slots(row as usize, column);
+                let trace = self.fading * self.cells[mark];
+                self.cells[base] += self.owed * self.cells[mark];
+                self.cells[mark] = if trace.abs() > floor { trace } else { 0.0 };
+                lives |= trace.abs() > floor;
+            }
+            self.is_marked[row as usize] = lives;
+            lives
+        });
+        if self.fading == 0.0 {
+            self.largest_mark = 0.0;
+        }
+        (self.marked, self.fading, self.owed) = (marked, 1.0, 0.0);
+    }
+
+    /// Where a base and its mark lie.
+    #[inline(always)]
+    fn slots(&self, row: usize, column: usize) -> [usize; 2] {
+        match self.stride {
+            0 => [0, 1].map(|part| 2 * (row * self.columns + column) + part),
+            stride => [0, 1].map(|part| (2 * column + part) * stride + row),
+        }
+    }
+
+    #[inline(always)]
+    fn read(&self, terms: Terms, column: usize) -> [f64; 2] {
+        let cells = self.cells.as_chunks::<2>().0;
+        match terms {
+            Terms::One(row) => cells[row * self.columns + column],
+            Terms::Binary(rows) => rows.iter().fold([0.0; 2], |[bases, marks], &row| {
+                let [base, mark] = cells[row as usize * self.columns + column];
+                [bases + base, marks + mark]
+            }),
+            Terms::Dense(features) => self.read_dense(features, column),
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, terms: Terms, column: usize, [base, mark]: [f64; 2]) {
+        if let Terms::Dense(features) = terms {
+            return self.add_dense(features, column, [base, mark]);
+        }
+        let (cells, columns) = (self.cells.as_chunks_mut().0, self.columns);
+        terms.for_each_binary(|row| {
+            let cell = &mut cells[row * columns + column];
+            *cell = [cell[0] + base, cell[1] + mark];
+        });
+    }
+
+    #[inline(never)]
+    fn read_dense(&self, features: &[f64], column: usize) -> [f64; 2] {
+        let mut sums = [0.0; 2];
+        let runs = self.cells[2 * column * self.stride..].chunks(self.stride);
+        dispatch!(simd::level(), simd => for (sum, run) in sums.iter_mut().zip(runs) {
+            *sum = kernels::dot(simd, run, features);
+        });
+        sums
+    }
+
+    #[inline(never)]
+    fn add_dense(&mut self, features: &[f64], column: usize, scales: [f64; 2]) {
+        let runs = self.cells[2 * column * self.stride..].chunks_mut(self.stride);
+        dispatch!(simd::level(), simd => for (scale, run) in scales.into_iter().zip(runs) {
+            if scale != 0.0 {
+                kernels::add_scaled(simd, run, features, scale);
+            }
+        });
+    }
+}
