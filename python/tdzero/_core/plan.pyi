@@ -1,0 +1,37 @@
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .model import Model
+
+__all__ = ["action_values", "chain_rows", "rule_chances", "solve", "solve_linear", "start_values"]
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Indices: TypeAlias = NDArray[np.uint32]
+_Policy: TypeAlias = NDArray[Any] | str
+
+def solve(
+    mdp: object,
+    policy: _Policy | None,
+    settings: dict[str, Any],
+    last: _Floats | None,
+    threads: int,
+    progress: Callable[[int], None],
+) -> tuple[_Floats, _Indices, float, float | None, int]: ...
+def start_values(
+    mdp: object, policies: Sequence[_Policy], settings: dict[str, Any], threads: int
+) -> list[tuple[float, float] | None]: ...
+def action_values(
+    model: Model, values: _Floats, gamma: float, table: _Floats, threads: int
+) -> None: ...
+def chain_rows(
+    mdp: object, policy: _Policy
+) -> tuple[_Floats, _Indices, NDArray[np.int64], _Floats, _Floats]: ...
+def solve_linear(
+    starts: NDArray[np.uintp], columns: _Indices, entries: _Floats, gamma: float, side: _Floats
+) -> _Floats: ...
+def rule_chances(
+    rule: object, table: _Floats, allowed: NDArray[np.bool_], actions: int
+) -> None: ...

@@ -1,3 +1,7 @@
 """Exact answers for finite models."""
 
-__all__: list[str] = []
+from .chain import MarkovChain
+from .solution import Solution
+from .solving import evaluate, solve
+
+__all__ = ["MarkovChain", "Solution", "evaluate", "solve"]

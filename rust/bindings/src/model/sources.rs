@@ -11,7 +11,8 @@ use super::PyModel;
 use crate::call::{long_call, raise};
 
 /// Python sequences of labels.
-struct Labels {
+#[derive(FromPyObject)]
+pub struct Labels {
     states: Py<PyAny>,
     actions: Py<PyAny>,
 }

@@ -2,7 +2,7 @@
 
 use std::iter::repeat_n;
 
-use super::{Model, Outcome, footprint};
+use super::{Model, Outcome, Traits, footprint};
 use crate::job::Job;
 use crate::{Result, memory, require};
 
@@ -64,6 +64,7 @@ impl<'a> Builder<'a> {
             next: Vec::with_capacity(outcomes),
             probability: Vec::with_capacity(outcomes),
             reward: Vec::new(),
+            traits: Traits::default(),
         };
         model.first_outcome.push(0);
         Ok(Self { model, frame, terminal, pacer: Pacer::new(job), last: None })
@@ -166,10 +167,18 @@ impl<'a> Builder<'a> {
         let continuing = outcomes.partition_point(|outcome| !outcome.terminated);
         require!(continuing <= u32::MAX as usize, "an action has too many outcomes");
         let weighted = outcomes.iter().map(|outcome| outcome.probability * outcome.reward);
+        let mean = if varies { weighted.clone().sum() } else { first };
+        let traits = &mut model.traits;
+        traits.longest = traits.longest.max(outcomes.len());
+        traits.can_end |= continuing < outcomes.len();
+        if varies {
+            let cancelled = weighted.map(f64::abs).sum::<f64>() - mean.abs();
+            traits.cancelled = traits.cancelled.max(cancelled);
+        }
         model.first_pair.resize(state + 1, model.pair_action.len());
         model.pair_action.push(action as u32);
         model.pair_continuing.push(continuing as u32);
-        model.pair_reward.push(if varies { weighted.sum() } else { first });
+        model.pair_reward.push(mean);
         model.next.extend(outcomes.iter().map(|outcome| outcome.next as u32));
         model.probability.extend(outcomes.iter().map(|outcome| outcome.probability));
         model.first_outcome.push(model.next.len());
@@ -196,7 +205,7 @@ fn merge(outcomes: &mut Vec<Outcome>) {
 /// What to divide `terms` probabilities by, or `None` if float32 rounding cannot explain their
 /// `total`. Those already as near 1 as division would bring them are left alone, so that a model
 /// rebuilt from its own outcomes has the same bits.
-fn normaliser(total: f64, terms: usize) -> Option<f64> {
+pub(crate) fn normaliser(total: f64, terms: usize) -> Option<f64> {
     let (excess, terms) = ((total - 1.0).abs(), terms as f64);
     if excess <= terms * f64::EPSILON {
         Some(1.0)
@@ -233,20 +242,21 @@ fn start_distribution(frame: Frame, terminal: &[bool]) -> Result<Vec<f64>> {
 }
 
 /// Ticks a job once enough entries have been read for the clock to cost nothing.
-pub(super) struct Pacer<'a> {
+pub(crate) struct Pacer<'a> {
     job: &'a Job<'a>,
     entries: usize,
 }
 
 impl<'a> Pacer<'a> {
-    pub(super) fn new(job: &'a Job<'a>) -> Self {
+    pub(crate) fn new(job: &'a Job<'a>) -> Self {
         Self { job, entries: 0 }
     }
 
-    pub(super) fn count(&mut self, entries: usize) -> Result<()> {
+    pub(crate) fn count(&mut self, entries: usize) -> Result<()> {
         self.entries += entries + 1;
         if self.entries >= ENTRIES_PER_TICK {
-            self.job.tick(std::mem::take(&mut self.entries) as u64)?;
+            self.entries = 0;
+            self.job.tick(0)?;
         }
         Ok(())
     }

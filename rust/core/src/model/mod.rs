@@ -5,8 +5,10 @@ use std::ops::Range;
 mod builder;
 pub mod listing;
 pub mod matrix;
+pub mod numbering;
 
 pub use builder::{Builder, Frame, Names};
+pub(crate) use builder::{Pacer, normaliser};
 
 /// One way in which an action can turn out.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,16 +29,28 @@ pub struct Model {
     actions: usize,
     start: Vec<f64>,
     /// By state, and one more.
-    first_pair: Vec<usize>,
+    pub(crate) first_pair: Vec<usize>,
     /// By pair, and one more.
-    first_outcome: Vec<usize>,
+    pub(crate) first_outcome: Vec<usize>,
     pair_action: Vec<u32>,
-    pair_continuing: Vec<u32>,
+    pub(crate) pair_continuing: Vec<u32>,
     pair_reward: Vec<f64>,
-    next: Vec<u32>,
-    probability: Vec<f64>,
+    pub(crate) next: Vec<u32>,
+    pub(crate) probability: Vec<f64>,
     /// By outcome; empty where the pair alone always decides the reward.
-    reward: Vec<f64>,
+    pub(crate) reward: Vec<f64>,
+    pub(crate) traits: Traits,
+}
+
+/// What a solver would otherwise read every outcome to learn.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Traits {
+    /// The most outcomes of one pair.
+    pub longest: usize,
+    /// The most by which a pair's mean absolute reward exceeds the size of its mean reward.
+    pub cancelled: f64,
+    /// Whether any outcome terminates.
+    pub can_end: bool,
 }
 
 impl Model {

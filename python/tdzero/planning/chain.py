@@ -1,0 +1,129 @@
+"""The Markov chain that a policy makes of a model."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _extras
+from .._checks import Booleans, Floats
+from .._core import plan
+from .._labels import Labels
+from .tabulation import as_model, tabulate
+
+_FORGETTING = 1e-12
+"""The chance a step of starting afresh, which makes the stationary equations solvable."""
+_MOST_REFINEMENTS = 50
+
+
+class MarkovChain:
+    """What happens in a model under a policy, which may have any form that `evaluate` takes."""
+
+    states: Labels
+    start: Floats
+    R: Floats
+    """(S,): the mean reward of a step from each state."""
+    ending: Floats
+    """(S,): the chance that a step from each state ends the episode; 1 in a terminal state."""
+
+    def __init__(self, mdp: Any, policy: Any) -> None:
+        mdp = as_model(mdp)
+        self.states, self.start = mdp.states, mdp.start
+        chances, columns, starts, self.R, self.ending = plan.chain_rows(mdp, tabulate(mdp, policy))
+        self._rows = chances, columns, starts
+
+    @cached_property
+    def P(self) -> Any:
+        """(S, S), SciPy sparse: the steps that continue. With `ending`, each row sums to 1."""
+        from scipy import sparse
+
+        return sparse.csr_array(self._rows, shape=(len(self.states),) * 2, copy=True)
+
+    def visits(self, gamma: float = 1.0) -> Floats:
+        """(S,): the expected steps taken from each state in an episode, discounted by `gamma`.
+
+        Undiscounted, a state that can recur for ever has `inf`.
+        """
+        gamma = _checks.number("gamma", gamma, 0, 1)
+        reached, recurrent, _ = self._structure
+        visits = np.zeros(len(self.states))
+        counted = reached if gamma < 1 else reached & ~recurrent
+        visits[counted] = _flow(self.P[counted][:, counted], gamma, self.start[counted])
+        visits[reached & ~counted] = np.inf
+        return visits
+
+    def distribution(self) -> Floats:
+        """(S,): the long-run share of the steps that is taken from each state, from the start.
+
+        An episode that ends starts again, as it does in training.
+        """
+        _, recurrent, classes = self._structure
+        visits = self.visits()
+        if not recurrent.any():
+            visits /= visits.sum()
+            return visits
+        visits[recurrent] = 0.0
+        classes = classes[recurrent]
+        caught = np.bincount(classes, (self.start + visits @ self.P)[recurrent])
+        shares = np.zeros(len(self.states))
+        within = _stationary(self.P[recurrent][:, recurrent], classes)
+        shares[recurrent] = within * caught[classes] / caught.sum()
+        return shares
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with each state's reward, chance of ending, visits and long-run share."""
+        pandas = _extras.require("pandas")
+        columns = {"reward": self.R, "ending": self.ending}
+        columns |= {"visits": self.visits(), "share": self.distribution()}
+        index = pandas.Index(list(self.states), name="state", tupleize_cols=False)
+        return pandas.DataFrame(columns, index=index)
+
+    @cached_property
+    def _structure(self) -> tuple[Booleans, Booleans, Any]:
+        """The states that the start reaches, those of them that recur, and each state's class."""
+        from scipy.sparse import csgraph
+
+        links = self.P.copy()
+        # SciPy's graph routines take 32-bit indices.
+        links.indices, links.indptr = links.indices.astype(np.int32), links.indptr.astype(np.int32)
+        origins = np.flatnonzero(self.start)
+        steps = csgraph.dijkstra(links, indices=origins, unweighted=True, min_only=True)
+        count, classes = csgraph.connected_components(links, connection="strong")
+        source, target = (classes[ends] for ends in links.nonzero())
+        leaks = np.zeros(count, dtype=np.bool_)
+        leaks[source[source != target]] = True
+        leaks[classes[self.ending > 0]] = True
+        reached = np.isfinite(steps)
+        return reached, reached & ~leaks[classes], classes
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name not in ("P", "_structure")}
+
+    def __repr__(self) -> str:
+        return f"<MarkovChain: {len(self.states):,} states, {len(self._rows[0]):,} transitions>"
+
+
+def _flow(P: Any, gamma: float, inflow: Floats) -> Floats:
+    """The `x` of `x = inflow + γ · x · P`."""
+    if not len(inflow):
+        return inflow
+    back = P.T.tocsr()
+    back.sort_indices()
+    layout = back.indptr.astype(np.uintp), back.indices.astype(np.uint32)
+    flow = plan.solve_linear(*layout, back.data, gamma, inflow)
+    # One part in 1e16 of each step is rounding, so far longer episodes have no correct digit.
+    if gamma == 1 and not np.abs(flow).sum() < 1e12:
+        raise ValueError("episodes last over 1e12 steps, too long to count the visits: lower gamma")
+    return np.maximum(flow, 0.0)
+
+
+def _stationary(P: Any, classes: Any) -> Floats:
+    """The stationary distribution of each closed class, by inverse iteration."""
+    shares: Floats = 1.0 / np.bincount(classes)[classes]
+    noise = 4 * np.finfo(float).eps * (4 + np.bincount(P.indices).max())
+    for _ in range(_MOST_REFINEMENTS):
+        earlier, shares = shares, _flow(P, 1 - _FORGETTING, shares)
+        shares /= np.bincount(classes, shares)[classes]
+        if np.abs(shares - earlier).max() < 1e-9 and np.abs(shares @ P - shares).max() <= noise:
+            return shares
+    raise ValueError("parts of this chain are too weakly linked to find its long-run distribution")

@@ -1,0 +1,43 @@
+"""How far learned policies are from optimal."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._core import plan
+from ..models import MDP
+from .solving import settings, solve
+from .tabulation import tabulate
+
+if TYPE_CHECKING:
+    from ..learning import Result
+
+_PAIRS_AT_ONCE = 10_000_000
+"""The policies that are held at once have about this many probabilities in all."""
+
+
+def gaps(result: "Result") -> Floats:
+    """For each run, the optimal value of the start minus that of its policy, at the agent's γ.
+
+    A difference within the two proven bounds is 0. At γ = 1 a policy that may pay for ever has
+    `inf`, and one that loops for ever at no reward is credited with what it earned until then.
+    """
+    mdp = result.env
+    if not isinstance(mdp, MDP):
+        raise ValueError(
+            f"gap() needs a finite model to solve, and {mdp!r} has none: train on a td.MDP, or"
+            " measure the policy with td.rollout"
+        )
+    best = solve(mdp, getattr(result.agent, "gamma", None))
+    wanted, optimum = settings(best.gamma), best.start_value
+    found: list[float] = []
+    group = max(1, _PAIRS_AT_ONCE // (len(mdp.states) * len(mdp.actions)))
+    for first in range(0, len(result), group):
+        policies = [tabulate(mdp, run.policy) for run in result[first : first + group]]
+        threads = _checks.threads(None, len(policies))
+        for scored in plan.start_values(mdp, policies, wanted, threads):
+            value, bound = scored or (-np.inf, 0.0)
+            found.append(optimum - value if abs(optimum - value) > best.bound + bound else 0.0)
+    return np.array(found)

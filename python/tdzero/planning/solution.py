@@ -1,0 +1,152 @@
+"""What solving and evaluating return."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _extras
+from .._checks import Floats
+from .._core import plan
+from ..models import MDP
+from ..policies import EpsilonGreedy, Softmax
+from ..values import QTable, ValuePolicy
+from .chain import MarkovChain
+from .planned import PlannedPolicy
+from .tabulation import Tabulated
+
+_OUTCOMES_PER_THREAD = 100_000
+_LOG_OF_ZERO = -1e4
+
+
+def threads_for(mdp: MDP, threads: object) -> int:
+    return _checks.threads(threads, mdp._model.outcome_count // _OUTCOMES_PER_THREAD)
+
+
+class Solution:
+    """Exact values, and the policy that they belong to. With a horizon they are those of step 0,
+    and `at` gives the later ones.
+    """
+
+    mdp: MDP
+    bound: float
+    """No value in `v` or `q` is further than this from the truth. With `average=True` it covers
+    `gain` instead."""
+    gain: float | None
+    """With `average=True`, the long-run reward of a step."""
+    iterations: int
+    """The backups of every state that it took."""
+
+    def __init__(
+        self,
+        mdp: MDP,
+        settings: dict[str, Any],
+        values: Floats,
+        followed: Tabulated,
+        bound: float,
+        gain: float | None,
+        iterations: int,
+    ) -> None:
+        self.mdp, self.bound, self.gain, self.iterations = mdp, bound, gain, iterations
+        self._settings, self._values, self._followed = settings, values, followed
+        values.flags.writeable = False
+        if not isinstance(followed, str):
+            followed.flags.writeable = False
+
+    @property
+    def gamma(self) -> float:
+        return float(self._settings["gamma"])
+
+    @property
+    def horizon(self) -> int | None:
+        steps: int | None = self._settings["horizon"]
+        return steps
+
+    @property
+    def v(self) -> Floats:
+        """(S,): the value of each state, and 0 for a terminal one. With `average=True`, how much
+        more it earns than the start does.
+        """
+        return self._values[: len(self.mdp.states)]
+
+    def value(self, state: Any) -> float:
+        return float(self._values[self.mdp.states.position(state)])
+
+    @property
+    def start_value(self) -> float:
+        """The mean value of the states in which an episode starts."""
+        return float(self.mdp.start @ self.v)
+
+    @cached_property
+    def q(self) -> QTable:
+        """The value of taking each action once and then following the policy.
+
+        An action that is not allowed has the worst value there is: −1e100, or 1e100 for costs.
+        """
+        mdp, states = self.mdp, len(self.mdp.states)
+        worst = _checks.LARGEST_MAGNITUDE * (1 if self._settings["minimize"] else -1)
+        table = QTable(mdp.states, mdp.actions, worst)
+        later = self.v if self.horizon is None else self._values[states : 2 * states]
+        flat = table.values.reshape(-1)
+        plan.action_values(mdp._model, later, self.gamma, flat, threads_for(mdp, None))
+        if self.gain is not None:
+            table.values[mdp.allowed] -= self.gain
+        table.values[mdp.terminal] = 0.0
+        table.allowed = mdp.allowed
+        return table
+
+    @cached_property
+    def policy(self) -> ValuePolicy:
+        """A function from a state to an action. With a horizon it also takes `step=`."""
+        mdp, followed = self.mdp, self._followed
+        if not isinstance(followed, str) and followed.dtype == np.uint32:
+            steps = followed.reshape(-1, len(mdp.states))
+            return PlannedPolicy(mdp, steps if len(steps) > 1 else followed)
+        table = QTable(mdp.states, mdp.actions, allowed=mdp.allowed)
+        if isinstance(followed, str):
+            return EpsilonGreedy(1.0).on(table, 0)
+        table.values[:] = _LOG_OF_ZERO
+        np.log(followed, out=table.values.reshape(-1), where=followed > 0)
+        return Softmax(1.0).on(table, 0)
+
+    @cached_property
+    def chain(self) -> MarkovChain:
+        """The Markov chain that the policy makes of the model."""
+        return MarkovChain(self.mdp, self.policy)
+
+    def at(self, step: int) -> "Solution":
+        """With a horizon, the solution for what remains after `step` steps."""
+        if self.horizon is None:
+            raise ValueError("only a solution with a horizon changes from step to step")
+        step = _checks.count("step", step, 0, self.horizon - 1)
+        skipped, followed = step * len(self.mdp.states), self._followed
+        if not isinstance(followed, str) and followed.dtype == np.uint32:
+            followed = followed[skipped % len(followed) :]
+        settings = self._settings | {"horizon": self.horizon - step}
+        values = self._values[skipped:]
+        return Solution(self.mdp, settings, values, followed, self.bound, None, self.iterations)
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with each state's value and, unless the policy is random, its action."""
+        pandas, mdp = _extras.require("pandas"), self.mdp
+        index = pandas.Index(list(mdp.states), name="state", tupleize_cols=False)
+        frame = pandas.DataFrame({"value": self.v}, index=index, copy=True)
+        if isinstance(self.policy, PlannedPolicy):
+            first = self.policy.indices.reshape(-1)[: len(index)].tolist()
+            taken = zip(first, mdp.terminal.tolist(), strict=True)
+            actions = [None if ends else mdp.actions[at] for at, ends in taken]
+            kind = object if mdp.terminal.any() else None
+            frame["action"] = pandas.Series(actions, index=index, dtype=kind)
+        return frame
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        found = self._values, self._followed, self.bound, self.gain, self.iterations
+        return Solution, (self.mdp, self._settings, *found)
+
+    def __repr__(self) -> str:
+        size = f"{len(self.mdp.states):,} states"
+        if self.gain is not None:
+            return f"<Solution for {size}: gain {self.gain:.7g} ± {self.bound:.1e}>"
+        steps = "" if self.horizon is None else f", horizon {self.horizon:,}"
+        worth = f"start value {self.start_value:.7g} ± {self.bound:.1e}"
+        return f"<Solution for {size}, gamma {self.gamma}{steps}: {worth}>"

@@ -1,0 +1,156 @@
+"""Solving a model, and evaluating a policy on it."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._core import plan
+from .._progress import Progress
+from ..models import MDP, _keywords
+from . import tabulation
+from .solution import Solution, threads_for
+from .tabulation import Tabulated, as_model
+
+MOST_ITERATIONS = 1_000_000
+_SOLVERS = ("auto", "value_iteration", "policy_iteration", "modified_policy_iteration")
+_EVALUATORS = ("auto", "direct", "iterative")
+
+
+def solve(
+    mdp: Any,
+    gamma: float | None = None,
+    *,
+    tol: float | None = None,
+    method: Literal[
+        "auto", "value_iteration", "policy_iteration", "modified_policy_iteration"
+    ] = "auto",
+    minimize: bool = False,
+    horizon: int | None = None,
+    final: Any = None,
+    average: bool = False,
+    max_iterations: int = MOST_ITERATIONS,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Solution:
+    """The optimal values and policy, with a proven bound on their error. Time limits are ignored.
+
+    Args:
+        mdp: An `MDP`, or a Gymnasium environment that `MDP.from_gymnasium` accepts.
+        gamma: The discount. At 1 the optimum is over the policies that surely end. With `horizon`
+            it is 1 unless given.
+        tol: The largest error to accept; by default 1e-10 of the largest value, or what rounding
+            allows. One that cannot be proved raises, and names one that can.
+        method: How to search. Every method ends with the same proof.
+        minimize: Whether the rewards are costs.
+        horizon: Plan for this many steps, by backward induction.
+        final: With `horizon`, what each state is worth after the last step: S numbers, a dict or
+            a function of the state.
+        average: Maximise the long-run reward of a step. The bound then covers `gain`.
+        max_iterations: Needing more backups than this is an error.
+        threads: By default every core, if the model is large enough to gain from them.
+        progress: Whether a long call shows a bar; by default, in terminals and notebooks.
+    """
+    _check_method(method, _SOLVERS)
+    wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations)
+    return _run(as_model(mdp), None, wanted, final, threads, progress)
+
+
+def evaluate(
+    mdp: Any,
+    policy: Any,
+    gamma: float | None = None,
+    *,
+    tol: float | None = None,
+    method: Literal["auto", "direct", "iterative"] = "auto",
+    horizon: int | None = None,
+    final: Any = None,
+    average: bool = False,
+    max_iterations: int = MOST_ITERATIONS,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Solution:
+    """The values of a policy, with a proven bound on their error.
+
+    `policy` is `solution.policy`, `result.policy`, a rule such as `td.Softmax().on(q)`, "uniform",
+    an (S, A) array of probabilities, a list of S actions, or a dict or function that gives each
+    state an action or a dict of probabilities by action. A function is asked once for each state.
+
+    `method` "direct" factorises I − γP, and "iterative" only sweeps. The rest is as in `solve`.
+    """
+    _check_method(method, _EVALUATORS)
+    wanted = settings(gamma, tol, method, False, horizon, average, max_iterations)
+    mdp = as_model(mdp)
+    table = tabulation.tabulate(mdp, policy, wanted["horizon"])
+    return _run(mdp, table, wanted, final, threads, progress)
+
+
+def settings(
+    gamma: object,
+    tol: object = None,
+    method: str = "auto",
+    minimize: object = False,
+    horizon: object = None,
+    average: object = False,
+    max_iterations: object = MOST_ITERATIONS,
+) -> dict[str, Any]:
+    """The checked arguments, as the engine reads them."""
+    average = _checks.flag("average", average)
+    if average and (horizon is not None or gamma not in (None, 1)):
+        raise ValueError("average=True has no discount and no horizon: leave out gamma and horizon")
+    if gamma is None and horizon is None and not average:
+        raise TypeError("say what to add up: give gamma, such as 0.99, or horizon, or average=True")
+    return {
+        "gamma": 1.0 if gamma is None else _checks.number("gamma", gamma, 0, 1),
+        "horizon": None if horizon is None else _checks.count("horizon", horizon),
+        "average": average,
+        "minimize": _checks.flag("minimize", minimize),
+        "method": method,
+        "tol": None if tol is None else _checks.number("tol", tol, 0, above=True),
+        "max_iterations": _checks.count("max_iterations", max_iterations),
+    }
+
+
+def _check_method(method: object, known: tuple[str, ...]) -> None:
+    if not isinstance(method, str) or method not in known:
+        listed = ", ".join(map(repr, known))
+        raise ValueError(f"method must be one of {listed}, not {_checks.describe(method)}")
+
+
+def _run(
+    mdp: MDP,
+    policy: Tabulated | None,
+    wanted: dict[str, Any],
+    final: Any,
+    threads: int | None,
+    show: bool | None,
+) -> Solution:
+    horizon = wanted["horizon"]
+    if final is not None and horizon is None:
+        raise ValueError("final gives the values after the last step, so it needs horizon")
+    last = None if final is None else _final_values(mdp, final)
+    with Progress(horizon, "backups", show) as report:
+        values, actions, bound, gain, iterations = plan.solve(
+            mdp, policy, wanted, last, threads_for(mdp, threads), report
+        )
+    if gain is not None:
+        values[~mdp.terminal] -= mdp.start @ values
+    followed = actions if policy is None else policy
+    return Solution(mdp, wanted, values, followed, bound, gain, iterations)
+
+
+def _final_values(mdp: MDP, final: Any) -> Floats:
+    if isinstance(final, Mapping):
+        given = np.zeros(len(mdp.states))
+        for state, value in final.items():
+            given[mdp.states.position(state)] = _checks.number(f"final[{state!r}]", value)
+    elif callable(final):
+        live = zip(mdp.states, mdp.terminal.tolist(), strict=True)
+        given = _checks.bounded("final", [0.0 if ends else final(state) for state, ends in live])
+    else:
+        given = _checks.bounded("final", _keywords.by_label("final", final, mdp.states))
+    if given.shape != (len(mdp.states),):
+        raise ValueError(f"final must have a number for each of the {len(mdp.states):,} states")
+    return np.where(mdp.terminal, 0.0, given)

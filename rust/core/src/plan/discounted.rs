@@ -1,0 +1,51 @@
+//! Discounted values. If one backup changes every value by between `low` and `high`, all later
+//! backups together change it by between `γ / (1 − γ)` times those.
+
+use super::process::Process;
+use super::search::Search;
+use super::{Solution, Task};
+use crate::Result;
+
+/// The rounds to wait for a residual that is already mere rounding to get any smaller.
+pub const PATIENCE: u32 = 30;
+
+pub fn solve(process: &Process, task: Task) -> Result<Solution> {
+    let settings = task.settings;
+    let reach = settings.gamma / (1.0 - settings.gamma);
+    let mut search = Search::new(process, task);
+    let mut waited = 0;
+    loop {
+        let residual = search.back_up()?;
+        let (mut low, mut high) = (residual.low, residual.high);
+        if process.traits.can_end {
+            // An ending is a state whose value never changes.
+            (low, high) = (low.min(0.0), high.max(0.0));
+        }
+        let (shift, spread) = (reach * (low + high) / 2.0, reach * (high - low) / 2.0);
+        let size = (residual.most + shift).max(-residual.least - shift);
+        let floor = |rounding: f64| {
+            (1.0 + reach) * rounding + 4.0 * f64::EPSILON * (size + shift.abs() + spread)
+        };
+        let rounding = search.rounding(&residual);
+        let bound = spread + floor(rounding);
+        let reachable = 3.0 * floor(process.rounding(size, size));
+        let tolerance = settings.tolerance((size - spread).max(0.0), reachable);
+        if bound <= tolerance {
+            let Search { backed: mut values, choices, rounds: iterations, .. } = search;
+            for (state, value) in values.iter_mut().enumerate() {
+                *value += if process.pairs(state).is_empty() { 0.0 } else { shift };
+            }
+            return Ok(Solution { values, choices, bound, gain: None, iterations });
+        }
+        let stalled = high - low <= 2.0 * rounding;
+        waited += u32::from(stalled);
+        let hopeless = floor(rounding) > tolerance && spread <= 0.01 * size;
+        // Values that have been far too large will round less once they settle.
+        let settled = residual.before <= 1.1 * size;
+        if (hopeless && settled) || waited > PATIENCE {
+            return Err(settings.unprovable(reachable.max(if hopeless { 0.0 } else { bound })));
+        }
+        let room = settings.tolerance(size, reachable) - floor(rounding);
+        search.advance(&residual, (room / reach).max(rounding / 4.0))?;
+    }
+}

@@ -1,0 +1,195 @@
+//! What can be said of a process from which transitions are possible, whatever their chances.
+
+use super::process::Process;
+use crate::job::Job;
+use crate::model::Pacer;
+use crate::{Result, memory, require};
+
+pub const NONE: u32 = u32::MAX;
+
+/// For each state, the pairs that can lead to it, each with the state that it belongs to.
+struct Sources {
+    starts: Vec<usize>,
+    links: Vec<(u32, u32)>,
+}
+
+impl Sources {
+    fn new(process: &Process, usable: &[bool], job: &Job) -> Result<Self> {
+        let states = process.states();
+        require!(usable.len() < NONE as usize, "this model has too many pairs");
+        let each_link = |visit: &mut dyn FnMut(usize, (u32, u32))| {
+            let mut pacer = Pacer::new(job);
+            let pairs = (0..states).flat_map(|s| process.pairs(s).map(move |pair| (s, pair)));
+            pairs.filter(|&(_, pair)| usable[pair]).try_for_each(|(state, pair)| {
+                let next = process.row(pair).0;
+                next.iter().for_each(|&to| visit(to as usize, (state as u32, pair as u32)));
+                pacer.count(next.len())
+            })
+        };
+        let mut starts = vec![0; states + 2];
+        each_link(&mut |to, _| starts[to + 2] += 1)?;
+        (2..states + 2).for_each(|state| starts[state] += starts[state - 1]);
+        memory::ensure(8.0 * starts[states + 1] as f64, "this model's graph", "use a smaller one")?;
+        let mut links = vec![(0, 0); starts[states + 1]];
+        each_link(&mut |to, link| {
+            links[starts[to + 1]] = link;
+            starts[to + 1] += 1;
+        })?;
+        Ok(Self { starts, links })
+    }
+
+    fn of(&self, state: usize) -> &[(u32, u32)] {
+        &self.links[self.starts[state]..self.starts[state + 1]]
+    }
+}
+
+/// A flag for each pair, from its state and itself.
+pub fn flags(process: &Process, flag: impl Fn(usize, usize) -> bool) -> Vec<bool> {
+    let states = 0..process.states();
+    states
+        .flat_map(|s| process.pairs(s).map(move |pair| (s, pair)))
+        .map(|(s, p)| flag(s, p))
+        .collect()
+}
+
+/// The fewest `usable` pairs by which each state can reach an ending or a goal, or `NONE`.
+pub fn distances(
+    process: &Process,
+    usable: &[bool],
+    is_goal: impl Fn(usize) -> bool,
+    job: &Job,
+) -> Result<Vec<u32>> {
+    let (sources, mut pacer) = (Sources::new(process, usable, job)?, Pacer::new(job));
+    let mut distances = vec![NONE; process.states()];
+    let mut queue: Vec<usize> = (0..process.states()).filter(|&state| is_goal(state)).collect();
+    queue.iter().for_each(|&goal| distances[goal] = 0);
+    for (state, distance) in distances.iter_mut().enumerate() {
+        let ends = |pair| usable[pair] && process.ending(pair) > 0.0;
+        if *distance == NONE && process.pairs(state).any(ends) {
+            *distance = 1;
+            queue.push(state);
+        }
+    }
+    let mut head = 0;
+    while let Some(&state) = queue.get(head) {
+        head += 1;
+        for &(source, _) in sources.of(state) {
+            if distances[source as usize] == NONE {
+                distances[source as usize] = distances[state] + 1;
+                queue.push(source as usize);
+            }
+        }
+        pacer.count(sources.of(state).len())?;
+    }
+    Ok(distances)
+}
+
+/// The choice of a state that is likeliest to shorten its distance.
+pub fn approach(process: &Process, usable: &[bool], distances: &[u32], state: usize) -> u32 {
+    let (pairs, mut best) = (process.pairs(state), (0.0, 0));
+    for (choice, pair) in pairs.enumerate().filter(|&(_, pair)| usable[pair]) {
+        let (next, probability) = process.row(pair);
+        let nearer = next
+            .iter()
+            .zip(probability)
+            .filter(|(to, _)| distances[**to as usize] < distances[state]);
+        let chance = nearer.fold(process.ending(pair), |sum, (_, p)| sum + p);
+        if chance > best.0 {
+            best = (chance, choice as u32);
+        }
+    }
+    best.1
+}
+
+/// The largest sets of states in which some policy can stay for ever, and visit them all.
+pub struct Components {
+    /// By state: one member that stands for its component, or `NONE`.
+    pub of: Vec<u32>,
+    /// By pair: whether it belongs to a component, and so never leaves it.
+    pub inside: Vec<bool>,
+}
+
+/// The end components that use only the pairs for which `usable(state, pair)` holds.
+pub fn end_components(
+    process: &Process,
+    usable: impl Fn(usize, usize) -> bool,
+    job: &Job,
+) -> Result<Components> {
+    let states = process.states();
+    let mut inside = flags(process, |s, pair| usable(s, pair) && process.ending(pair) == 0.0);
+    if !inside.contains(&true) {
+        return Ok(Components { of: vec![NONE; states], inside });
+    }
+    let (sources, mut pacer) = (Sources::new(process, &inside, job)?, Pacer::new(job));
+    let moves = |state: usize, pair| process.row(pair).0.iter().any(|&to| to as usize != state);
+    let mut exits: Vec<usize> = (0..states)
+        .map(|state| process.pairs(state).filter(|&p| inside[p] && moves(state, p)).count())
+        .collect();
+    let mut stuck: Vec<usize> = (0..states).filter(|&state| exits[state] == 0).collect();
+    loop {
+        // Nobody returns from a state that cannot move. Following that up at once keeps a long
+        // chain from costing a pass for each state.
+        while let Some(state) = stuck.pop() {
+            for &(source, pair) in sources.of(state) {
+                let source = source as usize;
+                if source != state && std::mem::take(&mut inside[pair as usize]) {
+                    exits[source] -= 1;
+                    stuck.extend((exits[source] == 0).then_some(source));
+                }
+            }
+            pacer.count(sources.of(state).len())?;
+        }
+        let mut of = strong_components(&sources, &inside, job)?;
+        let mut settled = true;
+        for state in 0..states {
+            for pair in process.pairs(state) {
+                let next = process.row(pair).0;
+                if inside[pair] && next.iter().any(|&to| of[to as usize] != of[state]) {
+                    (inside[pair], settled) = (false, false);
+                    exits[state] -= 1;
+                    stuck.extend((exits[state] == 0).then_some(state));
+                }
+                pacer.count(next.len())?;
+            }
+        }
+        if settled {
+            let outside = (0..states).filter(|&s| !process.pairs(s).any(|pair| inside[pair]));
+            outside.for_each(|state| of[state] = NONE);
+            return Ok(Components { of, inside });
+        }
+    }
+}
+
+/// Tarjan's algorithm, without recursion. Gives each state the root of its component.
+fn strong_components(sources: &Sources, usable: &[bool], job: &Job) -> Result<Vec<u32>> {
+    let states = sources.starts.len() - 2;
+    let (mut roots, mut found, mut low) = (vec![NONE; states], vec![NONE; states], vec![0; states]);
+    let (mut path, mut open, mut count, mut pacer) = (Vec::new(), Vec::new(), 0, Pacer::new(job));
+    for origin in 0..states {
+        path.extend((found[origin] == NONE).then_some((origin, 0)));
+        while let Some((state, read)) = path.pop() {
+            pacer.count(0)?;
+            if found[state] == NONE {
+                (found[state], low[state], count) = (count, count, count + 1);
+                open.push(state);
+            }
+            if let Some(&(other, pair)) = sources.of(state).get(read) {
+                let (other, usable) = (other as usize, usable[pair as usize]);
+                if usable && found[other] == NONE {
+                    // The link is read again on the way back, to learn how low it led.
+                    path.extend([(state, read), (other, 0)]);
+                    continue;
+                }
+                if usable && roots[other] == NONE {
+                    low[state] = low[state].min(low[other]);
+                }
+                path.push((state, read + 1));
+            } else if low[state] == found[state] {
+                while roots[state] == NONE {
+                    roots[open.pop().expect("the root is still open")] = state as u32;
+                }
+            }
+        }
+    }
+    Ok(roots)
+}

@@ -1,0 +1,176 @@
+//! Bellman backups over every state.
+
+use std::sync::Mutex;
+
+use super::process::Process;
+use crate::job::Job;
+use crate::{Result, dispatch, simd};
+
+/// What one sweep did to the states that have pairs.
+#[derive(Clone, Copy, Debug)]
+pub struct Residual {
+    /// The least and the greatest change of a value.
+    pub low: f64,
+    pub high: f64,
+    /// The largest size of a value before the sweep.
+    pub before: f64,
+    /// The least and the greatest value after it.
+    pub least: f64,
+    pub most: f64,
+    /// The states whose choice changed.
+    pub switched: usize,
+}
+
+impl Residual {
+    pub const NONE: Self = Self {
+        low: f64::INFINITY,
+        high: f64::NEG_INFINITY,
+        before: 0.0,
+        least: f64::INFINITY,
+        most: f64::NEG_INFINITY,
+        switched: 0,
+    };
+
+    #[inline(always)]
+    fn note(&mut self, old: f64, new: f64, switched: bool) {
+        let (change, before, switched) = (new - old, old.abs(), usize::from(switched));
+        self.merge(Self { low: change, high: change, before, least: new, most: new, switched });
+    }
+
+    #[inline(always)]
+    pub fn merge(&mut self, other: Self) {
+        *self = Self {
+            low: lesser(self.low, other.low),
+            high: greater(self.high, other.high),
+            before: greater(self.before, other.before),
+            least: lesser(self.least, other.least),
+            most: greater(self.most, other.most),
+            switched: self.switched + other.switched,
+        };
+    }
+
+    pub fn after(&self) -> f64 {
+        self.most.max(-self.least).max(0.0)
+    }
+
+    pub fn largest(&self) -> f64 {
+        self.high.max(-self.low).max(0.0)
+    }
+
+    pub fn span(&self) -> f64 {
+        (self.high - self.low).max(0.0)
+    }
+}
+
+// One instruction each, which `f64::min` and `f64::max` are not.
+#[inline(always)]
+pub fn lesser(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
+}
+
+#[inline(always)]
+pub fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// The operator `v ↦ max (reward + bonus + γ · P · v)`.
+#[derive(Clone, Copy)]
+pub struct Bellman<'a> {
+    pub process: &'a Process<'a>,
+    pub gamma: f64,
+    pub bonus: f64,
+    /// Whether the choices stay as they are.
+    pub fixed: bool,
+}
+
+impl Bellman<'_> {
+    /// Backs `values` up into `backed`, and makes the first best choice in each state.
+    pub fn back_up(
+        self,
+        values: &[f64],
+        backed: &mut [f64],
+        choices: &mut [u32],
+        job: &Job,
+    ) -> Result<Residual> {
+        let (share, total) = (self.process.share(), Mutex::new(Residual::NONE));
+        let parts = backed.chunks_mut(share).zip(choices.chunks_mut(share)).enumerate();
+        job.for_each(parts, |(part, (backed, choices))| {
+            let first = part * share;
+            let residual =
+                dispatch!(simd::level(), simd => self.back_up_part(first, values, backed, choices));
+            total.lock().expect("no lock holder panics").merge(residual);
+            job.tick(0)
+        })?;
+        Ok(total.into_inner().expect("no lock holder panics"))
+    }
+
+    #[inline(always)]
+    fn back_up_part(
+        self,
+        first: usize,
+        values: &[f64],
+        backed: &mut [f64],
+        choices: &mut [u32],
+    ) -> Residual {
+        let mut residual = Residual::NONE;
+        for ((state, backed), choice) in (first..).zip(backed).zip(choices) {
+            let mut pairs = self.process.pairs(state);
+            if pairs.is_empty() {
+                *backed = 0.0;
+                continue;
+            }
+            let origin = pairs.start;
+            if self.fixed {
+                pairs = origin + *choice as usize..origin + *choice as usize + 1;
+            }
+            let (mut best, mut leader) = (f64::NEG_INFINITY, pairs.start);
+            for pair in pairs {
+                let value = self.process.value(pair, self.gamma, values);
+                leader = std::hint::select_unpredictable(value > best, pair, leader);
+                best = greater(value, best);
+            }
+            let chosen = (leader - origin) as u32;
+            *backed = best + self.bonus;
+            residual.note(values[state], *backed, chosen != *choice);
+            *choice = chosen;
+        }
+        residual
+    }
+
+    /// A sweep each way in which every state sees the newest values, and its own loop in full. It
+    /// carries news along a whole path at once.
+    pub fn sweep_in_place(self, values: &mut [f64], job: &Job) -> Result<()> {
+        let (states, share) = (values.len(), self.process.share());
+        let mut until_tick = share;
+        for state in (0..states).rev().chain(0..states) {
+            let mut best = f64::NEG_INFINITY;
+            for pair in self.process.pairs(state) {
+                let (next, probability) = self.process.row(pair);
+                let (mut stay, mut moved) = (0.0, 0.0);
+                for (&to, &p) in next.iter().zip(probability) {
+                    if to as usize == state {
+                        stay += p;
+                    } else {
+                        moved += p * values[to as usize];
+                    }
+                }
+                let gained = self.process.reward[pair] + self.bonus + self.gamma * moved;
+                let leaves = 1.0 - self.gamma * stay;
+                if stay == 0.0 {
+                    best = greater(gained, best);
+                } else if leaves > 1e-12 {
+                    best = greater(gained / leaves, best);
+                }
+            }
+            if best.is_finite() {
+                values[state] = best;
+            }
+            until_tick -= 1;
+            if until_tick == 0 {
+                until_tick = share;
+                job.tick(0)?;
+            }
+        }
+        Ok(())
+    }
+}
