@@ -1,4 +1,4 @@
-"""Solving to 1e-6, against the fastest of QuantEcon's methods. Both sides start from their model."""
+"""Solving to 1e-6, against QuantEcon's fastest method. Each side starts from its own model."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,5 +1,6 @@
 """Finite problems, given by their transition probabilities and rewards."""
 
 from .mdp import MDP
+from .pomdp import POMDP
 
-__all__ = ["MDP"]
+__all__ = ["MDP", "POMDP"]

@@ -17,12 +17,14 @@ _Parts = tuple[Floats, tuple[Any, Any] | None]
 def read(
     P: Any, R: Any, states: Any, actions: Any, start: Any, terminal: Any, allowed: Any
 ) -> tuple[Model, Labels, Labels]:
-    if not _is_sparse(P):
-        if isinstance(P, list | tuple) and any(map(_is_sparse, P)):
-            raise TypeError("a sparse P must be one (S*A, S) matrix, not a list of matrices")
+    if not is_sparse(P):
+        if isinstance(P, list | tuple) and any(map(is_sparse, P)):
+            raise TypeError(
+                "a sparse P must be one (S*A, S) matrix: for a list, use MDP.per_action"
+            )
         P = _checks.floats("P", P, finite=False)
     height, width = _sizes(P.shape)
-    states, actions = _labels("state", states, height), _labels("action", actions, width)
+    states, actions = labels("state", states, height), labels("action", actions, width)
     ends = _keywords.terminal_mask(terminal, states)
     model = from_matrix(
         states,
@@ -36,7 +38,7 @@ def read(
     return model, states, actions
 
 
-def _is_sparse(value: object) -> bool:
+def is_sparse(value: object) -> bool:
     # Nobody can hold a sparse matrix before SciPy is loaded, so there is no need to load it.
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(value))
@@ -50,21 +52,21 @@ def _sizes(shape: tuple[int, ...]) -> tuple[int, int]:
         if len(shape) == 2 and shape[0] % shape[1] == 0:
             return shape[1], shape[0] // shape[1]
     by_action = len(shape) == 3 and shape[1] == shape[2] > 0
-    hint = "; for one matrix per action, pass np.swapaxes(P, 0, 1)" if by_action else ""
+    hint = "; for one matrix per action, use MDP.per_action" if by_action else ""
     raise ValueError(f"P must have shape (S, A, S) or (S*A, S), not {shape}{hint}")
 
 
-def _labels(kind: str, given: Any, count: int) -> Labels:
-    labels = Labels(kind, count if given is None else given)
-    if len(labels) != count:
-        raise ValueError(f"{kind}s has {len(labels):,} labels, but P has {count:,} {kind}s")
-    return labels
+def labels(kind: str, given: Any, count: int) -> Labels:
+    found = Labels(kind, count if given is None else given)
+    if len(found) != count:
+        raise ValueError(f"{kind}s has {len(found):,} labels, but P has {count:,} {kind}s")
+    return found
 
 
 def _rewards(R: Any, states: Labels, actions: Labels) -> _Parts:
     height, width = len(states), len(actions)
     by_transition = ((height, width, height), (height * width, height))
-    if _is_sparse(R):
+    if is_sparse(R):
         if R.shape in by_transition:
             return _parts("R", R, height, ordered=True)
         if R.shape in ((height, width), (height,), (height * width,)):

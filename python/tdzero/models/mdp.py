@@ -11,7 +11,7 @@ from .._checks import Booleans, Floats
 from .._core.model import Model
 from .._labels import Labels
 from ..environment import Environment
-from . import _arrays, _explore
+from . import _arrays, _batches, _explore, _layouts, _table
 
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 _DERIVED = frozenset({"start", "terminal", "allowed", "expected_rewards"})
@@ -83,6 +83,74 @@ class MDP(Environment):
         limit = _time_limit(time_limit)
         found = _explore.explore(start, actions, outcomes, states, max_states, progress)
         return MDP._of(*found, limit)
+
+    @staticmethod
+    def explore_arrays(
+        start: Any,
+        actions: int | Iterable[Hashable],
+        outcomes: Callable[[Any, Any], Iterable[tuple[Any, Any, Any, Any]]],
+        *,
+        allowed: Callable[[Any, Any], Any] | None = None,
+        time_limit: int | None = None,
+        max_states: int = 1_000_000,
+        progress: bool | None = None,
+    ) -> "MDP":
+        """`explore` for large models: the functions take many pairs at once.
+
+        States are integers or tuples of them, and end up in ascending order. `outcomes(states,
+        actions)` gets (n,) or (n, k) states and their n actions, and yields `(probability,
+        next_state, reward, terminated)`, each one value or one for each pair. `allowed(states,
+        actions)` gives n booleans.
+        """
+        limit, most = _time_limit(time_limit), _checks.count("max_states", max_states)
+        return MDP._of(*_batches.explore(start, actions, outcomes, allowed, most, progress), limit)
+
+    @staticmethod
+    def per_action(P: Any, R: Any, **keywords: Any) -> "MDP":
+        """From one (S, S) matrix for each action, dense or sparse, as pymdptoolbox has them.
+
+        `R` is (S, A), (S,), or laid out like `P`. The keywords are those of `MDP`.
+        """
+        rewards = _layouts.by_state("R", R) if _layouts.is_per_action(R) else R
+        return MDP(_layouts.by_state("P", P), rewards, **keywords)
+
+    @staticmethod
+    def from_pairs(
+        P: Any,
+        R: Any,
+        s_indices: Any,
+        a_indices: Any,
+        *,
+        states: int | Iterable[Hashable] | None = None,
+        actions: int | Iterable[Hashable] | None = None,
+        start: Any = None,
+        terminal: Any = None,
+        time_limit: int | None = None,
+    ) -> "MDP":
+        """From a row of `P` (L, S) and of `R` (L,) for each allowed pair, as QuantEcon has them.
+
+        The indices give each row's state and action by position. A reward of −inf bars its pair.
+        """
+        limit, pairs = _time_limit(time_limit), (s_indices, a_indices)
+        return MDP._of(*_layouts.read_pairs(P, R, pairs, states, actions, start, terminal), limit)
+
+    @staticmethod
+    def from_table(
+        table: Any,
+        *,
+        states: int | Iterable[Hashable] | None = None,
+        actions: int | Iterable[Hashable] | None = None,
+        start: Any = None,
+        terminal: Any = None,
+        time_limit: int | None = None,
+    ) -> "MDP":
+        """From a DataFrame or a dict of columns, with a row for each transition.
+
+        The columns are state, action, next_state, probability, reward and, if wanted, terminated.
+        A state allows the actions that it has rows for.
+        """
+        limit = _time_limit(time_limit)
+        return MDP._of(*_table.read(table, states, actions, start, terminal), limit)
 
     @staticmethod
     def from_gymnasium(env: Any, *, force: bool = False) -> "MDP":

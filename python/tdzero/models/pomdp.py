@@ -1,0 +1,143 @@
+"""Problems whose state is hidden."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._labels import Labels
+from . import _arrays, _keywords
+from .mdp import MDP
+
+Belief = tuple[float, ...]
+
+
+class POMDP:
+    """A finite process that is seen only through observations, and never ends.
+
+    Args:
+        P: (S, A, S) transition probabilities.
+        R: (S, A) rewards, or any other form that `MDP` takes.
+        seen: (A, S, Z): the chance of each observation, after an action has led to a state.
+        states, actions, observations: Their labels, in order.
+        start: The first belief, in any form that `MDP` takes; uniform by default.
+    """
+
+    def __init__(
+        self,
+        P: Any,
+        R: Any,
+        seen: Any,
+        *,
+        states: int | Iterable[Hashable] | None = None,
+        actions: int | Iterable[Hashable] | None = None,
+        observations: int | Iterable[Hashable] | None = None,
+        start: Any = None,
+    ) -> None:
+        P = _checks.floats("P", P)
+        known = MDP(P, R, states=states, actions=actions, start=start)
+        self.states, self.actions, self.start = known.states, known.actions, known.start
+        height, width = len(self.states), len(self.actions)
+        self.P, self.R = _normalised(P.reshape(height, width, height)), known.expected_rewards
+        seen = _checks.floats("seen", seen)
+        if seen.ndim != 3 or seen.shape[:2] != (width, height) or not seen.size:
+            raise ValueError(f"seen must have shape ({width}, {height}, Z), not {seen.shape}")
+        self.observations: Labels = _arrays.labels("observation", observations, seen.shape[2])
+        if len(wrong := np.argwhere(~_is_distribution(seen))):
+            action, state = wrong[0].tolist()
+            raise ValueError(
+                f"the chances of the observations after action {self.actions[action]!r}, in state"
+                f" {self.states[state]!r}, must be at least 0 and sum to 1"
+            )
+        self.seen = _normalised(seen)
+
+    def update(self, belief: Any, action: Any, observation: Any) -> Floats:
+        """The belief after taking an action and making an observation, by Bayes' rule."""
+        joint = self._joint(self._belief(belief), self.actions.position(action))
+        weights: Floats = joint[self.observations.position(observation)]
+        if not weights.any():
+            raise ValueError(f"observation {observation!r} cannot follow {action!r} in that belief")
+        return _normalised(weights)
+
+    def to_mdp(
+        self,
+        resolution: float = 1e-6,
+        *,
+        time_limit: int | None = None,
+        max_states: int = 100_000,
+        progress: bool | None = None,
+    ) -> "BeliefMDP":
+        """The model whose states are the beliefs that the start can reach.
+
+        Beliefs that round to the same multiples of `resolution` are one state, the first found.
+        """
+        return BeliefMDP(self, resolution, time_limit, max_states, progress)
+
+    def _joint(self, belief: Floats, action: int) -> Floats:
+        """(Z, S): the chance of each observation together with each next state."""
+        joint: Floats = self.seen[action].T * (belief @ self.P[:, action])
+        return joint
+
+    def _belief(self, given: Any) -> Floats:
+        if isinstance(given, Mapping):
+            given = _keywords.start_distribution(given, self.states)
+        belief = _checks.floats("belief", _keywords.by_label("belief", given, self.states))
+        if belief.shape != self.start.shape or not _is_distribution(belief):
+            raise ValueError(f"belief must be {len(self.states)} probabilities that sum to 1")
+        return _normalised(belief)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.states):,} states, {len(self.actions):,} actions"
+        return f"<POMDP: {sizes}, {len(self.observations):,} observations>"
+
+
+class BeliefMDP(MDP):
+    """A `POMDP` over its reachable beliefs. A state is a tuple of probabilities."""
+
+    def __init__(
+        self,
+        pomdp: POMDP,
+        resolution: float,
+        time_limit: int | None = None,
+        max_states: int = 100_000,
+        progress: bool | None = None,
+    ) -> None:
+        self.pomdp, self.resolution = pomdp, _checks.number("resolution", resolution, 1e-15, 1)
+        cells: dict[bytes, Belief] = {}
+
+        def state(belief: Floats) -> Belief:
+            cell = np.rint(belief / self.resolution).tobytes()
+            return cells.setdefault(cell, tuple(belief.tolist()))
+
+        def outcomes(belief: Belief, action: Any) -> Iterator[tuple[float, Belief, float, bool]]:
+            chances, column = np.array(belief), pomdp.actions.position(action)
+            reward = float(chances @ pomdp.R[:, column])
+            for weights in pomdp._joint(chances, column):
+                if chance := float(weights.sum()):
+                    yield chance, state(weights / chance), reward, False
+
+        try:
+            limits: Any = {"time_limit": time_limit, "max_states": max_states, "progress": progress}
+            self._become(MDP.explore(state(pomdp.start), pomdp.actions, outcomes, **limits))
+        except ValueError as error:
+            error.add_note("A coarser resolution gives fewer beliefs.")
+            raise
+
+    def nearest(self, belief: Any) -> Belief:
+        """The state that is closest to a belief, for looking up its value or its action."""
+        distances = np.abs(np.array(list(self.states)) - self.pomdp._belief(belief)).sum(axis=1)
+        found: Belief = self.states[int(distances.argmin())]
+        return found
+
+
+def _is_distribution(rows: Floats) -> Any:
+    rounding = (4 + np.sqrt(rows.shape[-1])) * np.finfo(np.float32).eps
+    return (rows >= -rounding).all(axis=-1) & (abs(rows.sum(axis=-1) - 1) <= rounding)
+
+
+def _normalised(rows: Floats) -> Floats:
+    kept: Floats = np.maximum(rows, 0.0)
+    kept /= kept.sum(axis=-1, keepdims=True)
+    return kept
