@@ -1,0 +1,11 @@
+from collections.abc import Sequence
+
+from .._checks import Floats
+
+__all__ = ["forward", "gradients", "random_weights"]
+
+def random_weights(sizes: Sequence[int], seed: int) -> Floats: ...
+def forward(sizes: Sequence[int], weights: Floats, inputs: Floats) -> Floats: ...
+def gradients(
+    sizes: Sequence[int], weights: Floats, inputs: Floats, slopes: Floats
+) -> tuple[Floats, Floats]: ...

@@ -2,8 +2,24 @@
 
 from .base import Features
 from .bins import Bins
+from .coarse import Coarse
+from .fitting import LinearFit
+from .fourier import Fourier
+from .kanerva import Kanerva
 from .lookup import Lookup
 from .rbf import RBF
+from .scaled import Scaled
 from .tiles import Tiles
 
-__all__ = ["RBF", "Bins", "Features", "Lookup", "Tiles"]
+__all__ = [
+    "RBF",
+    "Bins",
+    "Coarse",
+    "Features",
+    "Fourier",
+    "Kanerva",
+    "LinearFit",
+    "Lookup",
+    "Scaled",
+    "Tiles",
+]

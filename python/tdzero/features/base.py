@@ -1,5 +1,6 @@
 """What all features have in common."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from .. import _checks, _core
 from .._checks import Floats
-from .._description import Description
 from .._labels import Labels
+from ._transformer import Transformer
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from ..values import LinearQ
+    from .fitting import LinearFit
 
 MOST_FEATURES = 2**28
 _FEW_NUMBERS = 1 << 14
@@ -21,11 +23,12 @@ _FEW_NUMBERS = 1 << 14
 _NUMBERS_PER_THREAD = 1 << 18
 
 
-class Features(Description):
+class Features(Transformer):
     """A map from a point to a row of numbers. `len` gives how many."""
 
     _tabular: ClassVar[bool] = False
     """Whether the engine learns a table on them, so that all that needs one works."""
+    _sparse: ClassVar[bool] = False
 
     @property
     def dimensions(self) -> int:
@@ -76,6 +79,22 @@ class Features(Description):
         self._engine.fill(flat, out.reshape(-1), threads)
         return out
 
+    def least_squares(
+        self, points: "ArrayLike", targets: "ArrayLike", *, ridge: float = 0.0
+    ) -> "LinearFit":
+        """The weighted sum of these features that is nearest the targets at the points.
+
+        It minimises the summed squared error plus `ridge` times the squared weights. Of equally
+        good weights it takes the smallest. `targets` has a number, or a row, for each point.
+        """
+        from .fitting import least_squares
+
+        return least_squares(self, points, targets, ridge)
+
+    def _matrix(self, points: Floats) -> Any:
+        """The features of a batch, in a sparse array if they are sparse."""
+        return self(points)
+
     @cached_property
     def _engine(self) -> _core.learn.Features:
         return _core.learn.Features(self._spec())
@@ -123,15 +142,48 @@ class Features(Description):
 class SparseFeatures(Features):
     """Binary features, whose values cost only as much as the few that are on."""
 
-    def _weigh(self, flat: Floats, weights: Floats) -> Floats:
-        active, offsets = self._engine.active(flat)
-        if len(offsets) == 2:
-            return np.add.reduce(weights[active], keepdims=True)
+    _sparse = True
+
+    def sparse(self, points: "ArrayLike") -> Any:
+        """The features as a SciPy `csr_array`, with a row for each point."""
         from scipy import sparse
 
-        shape = (len(offsets) - 1, len(self))
-        values: Floats = sparse.csr_array((np.ones(len(active)), active, offsets), shape) @ weights
-        return values
+        flat = self._points(points)[0].reshape(-1, self.dimensions)
+        pieces, size = [], 0.0
+        for piece in self._pieces(flat):
+            pieces.append(self._rows(*self._engine.active(piece)))
+            if not size:
+                size = 32.0 * (pieces[0].nnz + 1) * len(flat) / max(1, pieces[0].shape[0]) + 1
+                _core.ensure_memory(size, "these features", "pass fewer points at a time")
+        matrix = sparse.csr_array(sparse.vstack(pieces, format="csr"))
+        matrix.sum_duplicates()
+        return matrix
+
+    def _matrix(self, points: Floats) -> Any:
+        return self.sparse(points)
+
+    @property
+    def _work(self) -> int:
+        """About how many numbers encoding one point touches."""
+        return len(self) * self.dimensions
+
+    def _pieces(self, flat: Floats) -> Iterator[Floats]:
+        """Flat runs of points, each quick enough to leave time for Ctrl-C."""
+        flat, length = flat.reshape(-1), max(1, 2**22 // self._work) * self.dimensions
+        return (flat[first : first + length] for first in range(0, max(1, len(flat)), length))
+
+    def _rows(self, active: Any, offsets: Any) -> Any:
+        from scipy import sparse
+
+        return sparse.csr_array(
+            (np.ones(len(active)), active, offsets), (len(offsets) - 1, len(self))
+        )
+
+    def _weigh(self, flat: Floats, weights: Floats) -> Floats:
+        if flat.size == self.dimensions:
+            return np.add.reduce(weights[self._engine.active(flat.reshape(-1))[0]], keepdims=True)
+        pieces = (self._engine.active(piece) for piece in self._pieces(flat))
+        return np.concatenate([self._rows(*piece) @ weights for piece in pieces])
 
     def _add(self, point: Floats, weights: Floats, change: float) -> None:
         np.add.at(weights, self._engine.active(point)[0], change)

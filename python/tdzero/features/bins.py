@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import _checks
 from .._checks import Floats, Integers
-from .._description import description
 from . import box
+from ._transformer import transformer
 from .base import MOST_FEATURES, SparseFeatures
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MOST_BINS = 2**20
 
 
-@description
+@transformer
 class Bins(SparseFeatures):
     """`n` equal bins along each dimension of a box. An agent learns a table with a row a cell.
 
@@ -95,6 +95,10 @@ class Bins(SparseFeatures):
     def alpha_divisor(self) -> float:
         """1, as for any table."""
         return 1.0
+
+    @property
+    def _work(self) -> int:
+        return 8 * self.dimensions
 
     def _unit_weights(self) -> Floats:
         return np.ones(len(self))

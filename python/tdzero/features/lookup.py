@@ -7,15 +7,15 @@ import numpy as np
 
 from .. import _checks
 from .._checks import Floats
-from .._description import description
 from .._labels import Labels
+from ._transformer import transformer
 from .base import Features
 
 if TYPE_CHECKING:
     from ..values import LinearQ
 
 
-@description
+@transformer
 class Lookup(Features):
     """Features given as a `matrix` with a row for each finite state.
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import _checks, _core
 from .._checks import Floats
-from .._description import description
-from . import box
+from . import box, centers
+from ._transformer import transformer
 from .base import MOST_FEATURES, Features
 
 if TYPE_CHECKING:
@@ -20,29 +20,36 @@ _GRID_SIGMA = 0.75
 """In spacings of the grid: wide enough to generalise, and narrow enough to learn a cliff."""
 
 
-@description
+@transformer
 class RBF(Features):
     """A bump `exp(−Σ((x − c) / sigma)² / 2)` around each centre c.
 
     `centers` has a row for each centre; in one dimension it may be flat. `sigma` is a standard
-    deviation: one number, one for each dimension, or one for each centre and dimension.
+    deviation: one number, one for each dimension, or one for each centre and dimension. With
+    `normalize` the bumps are divided by their sum, so that values are averages of the weights.
     """
 
     centers: Floats
     sigma: Floats
+    normalize: bool = False
     _shape: tuple[int, ...] | None = dataclasses.field(default=None, repr=False, init=False)
     """The sides of the grid that the centres form, where `sigma` lets it factor by dimension."""
 
     def __post_init__(self) -> None:
-        centers = _checks.bounded("centers", self.centers)
-        centers = centers.reshape(-1, 1) if centers.ndim < 2 else centers
-        if centers.ndim != 2 or centers.size == 0:
-            raise ValueError(f"centers must have a row for each centre, not shape {centers.shape}")
-        _checks.settle(self, centers=centers, sigma=_checked_sigma(self.sigma, *centers.shape))
+        points = centers.checked("centers", self.centers)
+        sigma = centers.widths("sigma", self.sigma, *points.shape)
+        normalize = _checks.flag("normalize", self.normalize)
+        _checks.settle(self, centers=points, sigma=sigma, normalize=normalize)
 
     @classmethod
     def grid(
-        cls, low: "ArrayLike", high: "ArrayLike", n: "ArrayLike", sigma: "ArrayLike | None" = None
+        cls,
+        low: "ArrayLike",
+        high: "ArrayLike",
+        n: "ArrayLike",
+        sigma: "ArrayLike | None" = None,
+        *,
+        normalize: bool = False,
     ) -> "RBF":
         """`n` centres along each dimension, from `low` to `high`, the last dimension fastest.
 
@@ -53,17 +60,74 @@ class RBF(Features):
         count = math.prod(shape)
         fix = "lower n, or use Tiles in many dimensions"
         _core.ensure_memory(24.0 * min(count, 10**30) * len(low), "a grid of this size", fix)
-        centers = np.empty((count, len(low)))
+        points = np.empty((count, len(low)))
         for dimension, side in enumerate(shape):
             ends = low[dimension], high[dimension]
             axis = np.linspace(*ends, side) if side > 1 else np.array([sum(ends) / 2])
             later = math.prod(shape[dimension + 1 :])
-            centers.reshape(-1, side, later, len(low))[..., dimension] = axis[:, None]
+            points.reshape(-1, side, later, len(low))[..., dimension] = axis[:, None]
         spacing = (high - low) / np.maximum(np.array(shape) - 1, 1)
-        rbf = cls(centers, _GRID_SIGMA * spacing if sigma is None else sigma)  # type: ignore[arg-type]
-        if rbf.sigma.ndim == 1:
+        rbf = cls(points, _GRID_SIGMA * spacing if sigma is None else sigma, normalize)  # type: ignore[arg-type]
+        if rbf.sigma.ndim == 1 and not normalize:
             _checks.settle(rbf, _shape=shape)
         return rbf
+
+    @classmethod
+    def random(
+        cls,
+        low: "ArrayLike",
+        high: "ArrayLike",
+        n: int,
+        sigma: "ArrayLike | None" = None,
+        *,
+        normalize: bool = False,
+        seed: int | None = None,
+    ) -> "RBF":
+        """`n` uniform centres in a box. By default `sigma` follows the distance between them."""
+        points, sides = centers.scattered(low, high, n, seed)
+        width: Any = sides * _scattered_sigma(points / sides) if sigma is None else sigma
+        return cls(points, width, normalize)
+
+    @classmethod
+    def kmeans(
+        cls,
+        points: "ArrayLike",
+        n: int,
+        sigma: "ArrayLike | None" = None,
+        *,
+        normalize: bool = False,
+        seed: int | None = None,
+    ) -> "RBF":
+        """A centre on each of `n` clusters of the points, found by scikit-learn.
+
+        Each dimension is measured in its standard deviation, so its units do not matter.
+        """
+        model, mean, spread = centers.clustered("sklearn.cluster.KMeans", points, n, seed, n_init=1)
+        found = model.cluster_centers_
+        width: Any = spread * _scattered_sigma(found) if sigma is None else sigma
+        return cls(mean + spread * found, width, normalize)
+
+    @classmethod
+    def gmm(
+        cls,
+        points: "ArrayLike",
+        n: int,
+        widen: float = 2.0,
+        *,
+        normalize: bool = False,
+        seed: int | None = None,
+    ) -> "RBF":
+        """A bump on each of the `n` components of a Gaussian mixture, fitted by scikit-learn.
+
+        Its `sigma` is `widen` times the component's standard deviations, which barely overlap.
+        """
+        widen = _checks.number("widen", widen, 0, 1e6, above=True)
+        kind = "sklearn.mixture.GaussianMixture"
+        model, mean, spread = centers.clustered(
+            kind, points, n, seed, covariance_type="diag", max_iter=1000
+        )
+        sigma = widen * spread * np.sqrt(model.covariances_)
+        return cls(mean + spread * model.means_, sigma, normalize)
 
     @property
     def dimensions(self) -> int:
@@ -75,10 +139,13 @@ class RBF(Features):
     @cached_property
     def alpha_divisor(self) -> float:
         """The largest squared norm of the features at a centre."""
+        if self.normalize:
+            squares = self._sums_at_centers(self.sigma / math.sqrt(2))
+            return float((squares / self._sums_at_centers(self.sigma) ** 2).max())
         return float(self._sums_at_centers(self.sigma / math.sqrt(2)).max())
 
     def _unit_weights(self) -> Floats:
-        return 1 / self._sums_at_centers(self.sigma)
+        return np.ones(len(self)) if self.normalize else 1 / self._sums_at_centers(self.sigma)
 
     def _sums_at_centers(self, sigma: Floats) -> Floats:
         """The sum of the features at each centre, if they had this sigma."""
@@ -96,21 +163,10 @@ class RBF(Features):
         if self._shape is not None:
             axes = [axis.tolist() for axis in self._axes(self._shape)]
             return {"RbfGrid": {"axes": axes, "sigma": self.sigma.tolist()}}
-        sigma = np.broadcast_to(self.sigma, self.centers.shape)
-        flat = {"centers": self.centers.ravel().tolist(), "sigma": sigma.ravel().tolist()}
-        return {"Rbf": {"dimensions": self.dimensions, **flat}}
+        return {"Normalized" if self.normalize else "Rbf": centers.spec(self.centers, self.sigma)}
 
 
-def _checked_sigma(given: object, count: int, dimensions: int) -> Floats:
-    """One for each dimension, or one for each centre and dimension."""
-    sigma = _checks.bounded("sigma", given)
-    if sigma.size == 0 or sigma.min() < 1e-200:
-        raise ValueError("sigma must be positive")
-    if sigma.size == 1 or sigma.shape == (dimensions,):
-        return np.broadcast_to(sigma.reshape(-1), (dimensions,))
-    if sigma.shape in ((count, dimensions), (count, 1)) or (dimensions, *sigma.shape) == (1, count):
-        return np.broadcast_to(sigma.reshape(count, -1), (count, dimensions))
-    raise ValueError(
-        f"sigma must be a number or have shape ({dimensions},), ({count}, 1) or"
-        f" ({count}, {dimensions}), not {sigma.shape}"
-    )
+def _scattered_sigma(points: Floats) -> float:
+    """About what a grid would have, where the nearest 2d neighbours are one spacing away."""
+    neighbours = 2 * min(points.shape[1], 2)
+    return _GRID_SIGMA * float(np.median(centers.rank_distances(points, neighbours)))

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import _checks
 from .._checks import Floats
-from .._description import description
 from . import box
+from ._transformer import transformer
 from .base import MOST_FEATURES, SparseFeatures
 
 MOST_TILES = 2**20
@@ -16,7 +16,7 @@ MOST_TILINGS = 2**10
 _MOST_UNHASHED = 2**20
 
 
-@description
+@transformer
 class Tiles(SparseFeatures):
     """Several grids over a box, each of which turns on the one tile that holds the point.
 
@@ -63,6 +63,10 @@ class Tiles(SparseFeatures):
     def _distinct(self) -> int:
         # A shifted grid needs one more tile to cover the box.
         return self.tilings * math.prod(across + 1 for across in self._across)
+
+    @property
+    def _work(self) -> int:
+        return self.tilings * self.dimensions
 
     def _unit_weights(self) -> Floats:
         return np.full(len(self), 1 / self.tilings)

@@ -87,8 +87,8 @@ class Batch:
         error.run, error.step = run, step
         if isinstance(error, DivergenceError):
             error.args = (
-                f"the values of run {run} diverged at step {step:,}: lower alpha or gamma, keep"
-                " scale_alpha=True, or use features that overlap less",
+                f"the values of run {run} diverged at step {step:,}: lower alpha (or learning_rate)"
+                " or gamma, keep scale_alpha=True, or use features that overlap less",
             )
         else:
             error.args = (

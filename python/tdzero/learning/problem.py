@@ -37,6 +37,9 @@ def fitted(agent: object, env: Environment) -> "Problem":
 class Problem:
     """An agent on an environment, with the features that it will use there."""
 
+    _family = "agent"
+    """The field of the engine's description that the agent goes in."""
+
     def __init__(self, agent: Agent, env: Environment) -> None:
         self.agent, self.env = agent, env
         self.features = _features(agent, env)
@@ -52,7 +55,7 @@ class Problem:
         """What the engine makes each run's learner from."""
         agent, env, features = self.agent, self.env, self.features
         spec = {
-            "agent": agent._spec(self),
+            self._family: agent._spec(self),
             "states": len(env.states or ()),
             "actions": len(env.actions),
             "counts_visits": agent._counts_visits,

@@ -1,3 +1,9 @@
-"""Values that are not linear in features: networks and regressors."""
+"""Values beyond tables and online linear learning: networks, regressors and batch methods."""
 
-__all__: list[str] = []
+from .dqn import DQN
+from .fit import Fit
+from .fitted_q import FittedQ, RegressorQ
+from .lspi import LSPI
+from .network import NetworkQ
+
+__all__ = ["DQN", "LSPI", "Fit", "FittedQ", "NetworkQ", "RegressorQ"]

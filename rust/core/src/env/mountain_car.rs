@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::dynamics::Dynamics;
+use super::dynamics::{Dynamics, single};
 use crate::random::{Rng, uniform};
 
 const LEFT_WALL: f64 = -1.2;
@@ -34,8 +34,7 @@ impl Dynamics for MountainCar {
         (-1.0, *position >= FLAG && *velocity >= 0.0)
     }
 
-    /// Gymnasium shows the state in single precision.
     fn observe(&self, state: &[f64; 2]) -> [f64; 2] {
-        state.map(|x| f64::from(x as f32))
+        state.map(single)
     }
 }

@@ -2,9 +2,15 @@
 
 mod binned;
 mod bins;
+mod centers;
+mod coarse;
+mod fourier;
+mod kanerva;
 mod lookup;
+mod normalized;
 mod rbf;
 mod rbf_grid;
+mod scaled;
 mod tiles;
 
 pub use binned::Binned;
@@ -46,9 +52,14 @@ pub struct Features {
 #[derive(Deserialize)]
 pub enum Spec {
     Bins(bins::Spec),
+    Coarse(centers::Spec),
+    Fourier(fourier::Spec),
+    Kanerva(kanerva::Spec),
     Lookup(lookup::Spec),
+    Normalized(centers::Spec),
     Rbf(rbf::Spec),
     RbfGrid(rbf_grid::Spec),
+    Scaled(scaled::Spec),
     Tiles(tiles::Spec),
 }
 
@@ -59,9 +70,14 @@ impl Features {
     pub fn new(spec: Spec) -> Self {
         match spec {
             Spec::Bins(spec) => spec.build(),
+            Spec::Coarse(spec) => coarse::build(&spec),
+            Spec::Fourier(spec) => spec.build(),
+            Spec::Kanerva(spec) => spec.build(),
             Spec::Lookup(spec) => spec.build(),
-            Spec::Rbf(spec) => spec.build(),
+            Spec::Normalized(spec) => normalized::build(&spec),
+            Spec::Rbf(spec) => rbf::build(&spec),
             Spec::RbfGrid(spec) => spec.build(),
+            Spec::Scaled(spec) => spec.build(),
             Spec::Tiles(spec) => spec.build(),
         }
     }
@@ -83,6 +99,12 @@ impl Features {
     /// Writes every feature of every point, on this thread.
     pub fn fill(&self, points: &[f64], out: &mut [f64]) -> Result<()> {
         require!(points.iter().all(|x| x.is_finite()), "points must be finite");
+        self.fill_finite(points, out);
+        Ok(())
+    }
+
+    /// The same, for points that are known to be finite.
+    pub fn fill_finite(&self, points: &[f64], out: &mut [f64]) {
         match &self.form {
             Form::Dense(dense) => dense.fill(simd::level(), points, out),
             Form::Sparse(sparse) => {
@@ -95,7 +117,6 @@ impl Features {
                 }
             }
         }
-        Ok(())
     }
 
     /// The same, on the job's threads.

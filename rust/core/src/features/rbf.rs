@@ -1,67 +1,36 @@
 //! Gaussian radial basis functions on any centres: `exp(-sum(((x - c) / sigma)^2) / 2)`.
 
-use std::f64::consts::LOG2_E;
-
-use aligned_vec::AVec;
-use serde::Deserialize;
-
+pub use super::centers::Spec;
+use super::centers::{Centers, closeness};
 use super::{Dense, Features, Form};
 use crate::dispatch;
-use crate::simd::{LANES, Level, Simd, SimdBase, SimdFloat, exp2, f64x8};
+use crate::simd::{LANES, Level, Simd, SimdBase, exp2, f64x8};
 
-#[derive(Deserialize)]
-pub struct Spec {
-    pub dimensions: usize,
-    /// One row a centre.
-    pub centers: Vec<f64>,
-    /// Shaped like `centers`.
-    pub sigma: Vec<f64>,
-}
+/// The root of `LOG2_E / 2`. It scales a distance so that the feature is 2 to the minus its square.
+pub const UNIT: f64 = 0.8493218002880191;
 
-impl Spec {
-    pub fn build(self) -> Features {
-        let rbf = Rbf::new(&self);
-        Features { dimensions: rbf.dimensions, count: rbf.count, form: Form::Dense(Box::new(rbf)) }
-    }
-}
-
-/// Eight centres along one dimension.
-#[derive(Clone, Copy)]
-struct Strip {
-    centers: [f64; LANES],
-    /// Scales a distance so that the feature is 2 to the minus its square.
-    scales: [f64; LANES],
+pub fn build(spec: &Spec) -> Features {
+    let rbf = Rbf::new(spec);
+    Features { dimensions: spec.dimensions, count: rbf.count, form: Form::Dense(Box::new(rbf)) }
 }
 
 pub struct Rbf {
-    dimensions: usize,
     pub count: usize,
-    /// For each eight centres, a strip for each dimension.
-    strips: AVec<Strip>,
+    centers: Centers,
 }
 
 impl Rbf {
-    pub fn new(&Spec { dimensions, ref centers, ref sigma }: &Spec) -> Self {
-        let count = centers.len() / dimensions;
-        let strip = |position: usize| {
-            let (block, dimension) = (position / dimensions, position % dimensions);
-            // Lanes past the last centre repeat it, and are never written out.
-            let at = |lane: usize| (block * LANES + lane).min(count - 1) * dimensions + dimension;
-            Strip {
-                centers: std::array::from_fn(|lane| centers[at(lane)]),
-                scales: std::array::from_fn(|lane| (LOG2_E / 2.0).sqrt() / sigma[at(lane)]),
-            }
-        };
-        let strips = AVec::from_iter(0, (0..count.div_ceil(LANES) * dimensions).map(strip));
-        Self { dimensions, count, strips }
+    pub fn new(spec: &Spec) -> Self {
+        let centers = Centers::new(spec, UNIT);
+        Self { count: centers.count, centers }
     }
 
     /// The features of one point.
     #[inline(always)]
     pub fn fill_row<S: Simd>(&self, simd: S, point: &[f64], out: &mut [f64]) {
         let (whole, rest) = out.as_chunks_mut::<LANES>();
-        for (out, strips) in whole.iter_mut().zip(self.strips.chunks_exact(point.len())) {
-            *out = gaussians(simd, strips, point).to_array();
+        for (out, strips) in whole.iter_mut().zip(self.centers.blocks(point)) {
+            *out = exp2(closeness(simd, strips, point)).to_array();
         }
         if !rest.is_empty() {
             rest.copy_from_slice(&self.block(simd, whole.len(), point).as_array()[..rest.len()]);
@@ -71,7 +40,7 @@ impl Rbf {
     /// The features from `8 * block` on.
     #[inline(always)]
     pub fn block<S: Simd>(&self, simd: S, block: usize, point: &[f64]) -> f64x8<S> {
-        gaussians(simd, &self.strips[block * point.len()..][..point.len()], point)
+        exp2(closeness(simd, self.centers.block(block, point), point))
     }
 
     #[inline(always)]
@@ -82,22 +51,10 @@ impl Rbf {
     }
 }
 
-/// Subtracts before it scales, so that centres far from the origin lose no precision.
-#[inline(always)]
-fn gaussians<S: Simd>(simd: S, strips: &[Strip], point: &[f64]) -> f64x8<S> {
-    let mut exponent = f64x8::splat(simd, 0.0);
-    for (strip, &x) in strips.iter().zip(point) {
-        let centers = f64x8::load_array(simd, strip.centers);
-        let distance = (centers - x) * f64x8::load_array(simd, strip.scales);
-        exponent = (-distance).mul_add_precise(distance, exponent);
-    }
-    exp2(exponent)
-}
-
 impl Dense for Rbf {
     fn fill(&self, level: Level, points: &[f64], out: &mut [f64]) {
         // A constant lets the compiler unroll the loop over dimensions, which matters when short.
-        dispatch!(level, simd => match self.dimensions {
+        dispatch!(level, simd => match self.centers.dimensions {
             1 => self.fill_rows(simd, 1, points, out),
             2 => self.fill_rows(simd, 2, points, out),
             dimensions => self.fill_rows(simd, dimensions, points, out),

@@ -6,11 +6,13 @@ use super::Learner;
 use crate::context::Context;
 use crate::features::Binned;
 use crate::value::{Encoder, Linear, Point, Snapshot, Table, Values};
-use crate::{Result, agent, require};
+use crate::{Result, agent, network, require};
 
 #[derive(Deserialize)]
 pub struct Spec {
-    pub agent: agent::Spec,
+    /// Absent where `network` describes the agent.
+    pub agent: Option<agent::Spec>,
+    pub network: Option<network::Settings>,
     /// The rows of a table. Features bring their own number.
     pub states: usize,
     pub actions: usize,
@@ -39,6 +41,7 @@ enum Store {
     Table(Table),
     Binned(Table, Encoder),
     Linear(Box<Linear>, Encoder),
+    Network(network::Start),
 }
 
 impl Spec {
@@ -69,6 +72,23 @@ impl Blueprint {
         allowed: Vec<bool>,
     ) -> Result<Self> {
         spec.states = spec.rows(encoder.as_ref());
+        let (store, scale) = match &spec.network {
+            Some(settings) => {
+                let shape = (spec.states, spec.actions);
+                (Store::Network(network::Start::new(settings, shape, encoder, init, allowed)?), 0.0)
+            }
+            None => Self::store(&spec, encoder, init, allowed)?,
+        };
+        Ok(Self { spec, store, scale })
+    }
+
+    /// The first values of a table or of features, and the size of the largest.
+    fn store(
+        spec: &Spec,
+        encoder: Option<Encoder>,
+        init: Init,
+        allowed: Vec<bool>,
+    ) -> Result<(Store, f64)> {
         let size = spec.states * spec.actions;
         let weights = match init {
             Init::Constant(weight) => vec![weight; size],
@@ -90,7 +110,7 @@ impl Blueprint {
                 encoder,
             ),
         };
-        Ok(Self { spec, store, scale })
+        Ok((store, scale))
     }
 
     pub fn start(&self, seed: u64, run: u64) -> Box<dyn Learner> {
@@ -101,6 +121,7 @@ impl Blueprint {
                 Binned::around(self.start_on(table, &(), seed, run), bins)
             }
             Store::Linear(linear, encoder) => self.start_on(&**linear, encoder, seed, run),
+            Store::Network(start) => Box::new(start.learner(self.context(seed, run))),
         }
     }
 
@@ -111,8 +132,12 @@ impl Blueprint {
         seed: u64,
         run: u64,
     ) -> Box<dyn Learner> {
-        let Spec { agent, states, actions, counts_visits, .. } = &self.spec;
-        let cx = Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 });
-        agent.start(values.clone(), encoder.clone(), cx, self.scale)
+        let agent = self.spec.agent.as_ref().expect("only a network has no other agent");
+        agent.start(values.clone(), encoder.clone(), self.context(seed, run), self.scale)
+    }
+
+    fn context<V: Values>(&self, seed: u64, run: u64) -> Context<V> {
+        let Spec { states, actions, counts_visits, .. } = &self.spec;
+        Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 })
     }
 }

@@ -1,0 +1,73 @@
+"""What features around centres share: checks, and ways to place them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _core, _extras
+from .._checks import Floats
+from . import box
+from .base import MOST_FEATURES
+
+
+def checked(name: str, given: object) -> Floats:
+    """A read-only array with a row for each centre. A flat one is in one dimension."""
+    centers = _checks.bounded(name, given)
+    centers = centers.reshape(-1, 1) if centers.ndim < 2 else centers
+    if centers.ndim != 2 or centers.size == 0:
+        raise ValueError(f"{name} must have a row for each centre, not shape {centers.shape}")
+    return centers
+
+
+def widths(name: str, given: object, count: int, dimensions: int) -> Floats:
+    """One for each dimension, or one for each centre and dimension."""
+    width = _checks.bounded(name, given)
+    if width.size == 0 or width.min() < 1e-200:
+        raise ValueError(f"{name} must be positive")
+    if width.size == 1 or width.shape == (dimensions,):
+        return np.broadcast_to(width.reshape(-1), (dimensions,))
+    if width.shape in ((count, dimensions), (count, 1)) or (dimensions, *width.shape) == (1, count):
+        return np.broadcast_to(width.reshape(count, -1), (count, dimensions))
+    raise ValueError(
+        f"{name} must be a number or have shape ({dimensions},), ({count}, 1) or"
+        f" ({count}, {dimensions}), not {width.shape}"
+    )
+
+
+def spec(centers: Floats, width: Floats) -> dict[str, Any]:
+    sigma = np.broadcast_to(width, centers.shape).ravel().tolist()
+    return {"dimensions": centers.shape[1], "centers": centers.ravel().tolist(), "sigma": sigma}
+
+
+def scattered(low: object, high: object, n: object, seed: object) -> tuple[Floats, Floats]:
+    """`n` uniform points of a box, and the box's sides."""
+    lows, highs = box.bounds(low, high)
+    shape = (_checks.count("n", n, 1, MOST_FEATURES), len(lows))
+    _core.ensure_memory(150.0 * math.prod(shape), "this many centres", "lower n")
+    return np.random.default_rng(_checks.seed(seed)).uniform(lows, highs, shape), highs - lows
+
+
+def rank_distances(centers: Floats, rank: int) -> Floats:
+    """From each centre to its `rank`th nearest other, or its furthest. One alone gives 1."""
+    if len(centers) == 1:
+        return np.ones(1)
+    from scipy.spatial import KDTree
+
+    # A sample is enough for a typical distance, and keeps the time linear in many dimensions.
+    sample = centers[:: math.ceil(len(centers) / 256)]
+    distances: Floats = KDTree(centers).query(sample, [min(rank + 1, len(centers))])[0][:, 0]
+    return distances
+
+
+def clustered(model: str, points: object, n: object, seed: object, **settings: Any) -> Any:
+    """A scikit-learn model fitted to standardised points, with their mean and spread."""
+    data = checked("points", points)
+    count = _checks.count("n", n)
+    if count > (distinct := len(np.unique(data, axis=0))):
+        raise ValueError(f"n must be at most the {distinct:,} distinct points, not {count:,}")
+    mean, spread = data.mean(axis=0), np.where(np.ptp(data, axis=0) > 0, data.std(axis=0), 1.0)
+    module, _, name = model.rpartition(".")
+    state = np.random.RandomState(np.random.MT19937(_checks.seed(seed)))
+    made = getattr(_extras.require(module), name)(count, random_state=state, **settings)
+    return made.fit((data - mean) / spread), mean, spread

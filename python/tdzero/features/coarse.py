@@ -1,0 +1,72 @@
+"""Coarse coding."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from . import centers
+from ._transformer import transformer
+from .base import SparseFeatures
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+@transformer
+class Coarse(SparseFeatures):
+    """A feature for each centre c, which is 1 where `Σ((x − c) / radius)² ≤ 1` and 0 elsewhere.
+
+    `radius` is one number, one for each dimension, or one for each centre and dimension.
+    """
+
+    centers: Floats
+    radius: Floats
+
+    def __post_init__(self) -> None:
+        points = centers.checked("centers", self.centers)
+        radius = centers.widths("radius", self.radius, *points.shape)
+        _checks.settle(self, centers=points, radius=radius)
+
+    @classmethod
+    def random(
+        cls,
+        low: "ArrayLike",
+        high: "ArrayLike",
+        n: int,
+        radius: "ArrayLike | None" = None,
+        *,
+        seed: int | None = None,
+    ) -> "Coarse":
+        """`n` uniform centres in a box. By default about √n fields cover a point."""
+        points, sides = centers.scattered(low, high, n, seed)
+        if radius is None:
+            radius = sides * np.median(
+                centers.rank_distances(points / sides, math.isqrt(len(points)))
+            )
+        return cls(points, radius)  # type: ignore[arg-type]
+
+    @property
+    def dimensions(self) -> int:
+        return self.centers.shape[1]  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return len(self.centers)
+
+    @property
+    def alpha_divisor(self) -> float:
+        """The most features that are on at a centre."""
+        return float(self._overlaps.max())
+
+    def _unit_weights(self) -> Floats:
+        return 1 / self._overlaps
+
+    @cached_property
+    def _overlaps(self) -> Floats:
+        return self._weigh(self.centers, np.ones(len(self)))
+
+    def _spec(self) -> Any:
+        return {"Coarse": centers.spec(self.centers, self.radius)}

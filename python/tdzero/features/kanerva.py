@@ -1,0 +1,67 @@
+"""Kanerva coding."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from . import centers
+from ._transformer import transformer
+from .base import SparseFeatures
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+
+@transformer
+class Kanerva(SparseFeatures):
+    """A feature for each prototype, which is 1 for the `active` nearest and 0 for the rest.
+
+    Distance is `Σ((x − p) / scale)²`, which on binary points is the Hamming distance. A tie goes to
+    the earlier prototype. The cost is that of the prototypes times the dimensions.
+    """
+
+    prototypes: Floats
+    active: int
+    scale: "ArrayLike" = 1.0
+
+    def __post_init__(self) -> None:
+        points = centers.checked("prototypes", self.prototypes)
+        active = _checks.count("active", self.active, 1, len(points))
+        scale = centers.widths("scale", self.scale, *points.shape)
+        _checks.settle(self, prototypes=points, active=active, scale=scale)
+
+    @classmethod
+    def random(
+        cls,
+        low: "ArrayLike",
+        high: "ArrayLike",
+        n: int,
+        active: int | None = None,
+        *,
+        seed: int | None = None,
+    ) -> "Kanerva":
+        """`n` uniform prototypes in a box, whose sides count alike. By default √n are active."""
+        points, sides = centers.scattered(low, high, n, seed)
+        return cls(points, math.isqrt(len(points)) if active is None else active, sides)
+
+    @property
+    def dimensions(self) -> int:
+        return self.prototypes.shape[1]  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return len(self.prototypes)
+
+    @property
+    def alpha_divisor(self) -> float:
+        """The number that are active."""
+        return float(self.active)
+
+    def _unit_weights(self) -> Floats:
+        return np.full(len(self), 1 / self.active)
+
+    def _spec(self) -> Any:
+        prototypes = centers.spec(self.prototypes, np.asarray(self.scale))
+        return {"Kanerva": {"prototypes": prototypes, "active": self.active}}

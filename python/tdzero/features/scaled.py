@@ -1,0 +1,43 @@
+"""The coordinates themselves."""
+
+from typing import Any
+
+from .. import _checks
+from .._checks import Floats
+from . import box
+from ._transformer import transformer
+from .base import Features
+
+
+@transformer
+class Scaled(Features):
+    """The coordinates, mapped so that `low` is −1 and `high` is 1, and not clipped.
+
+    They are the default inputs of a network.
+    """
+
+    low: Floats
+    high: Floats
+
+    def __post_init__(self) -> None:
+        low, high = box.bounds(self.low, self.high)
+        _checks.settle(self, low=low, high=high)
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.low)
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    @property
+    def alpha_divisor(self) -> float:
+        """The number of dimensions, which is the squared norm at a corner of the box."""
+        return float(len(self))
+
+    def _unit_weights(self) -> Floats:
+        raise ValueError("no weights on Scaled give one value everywhere: leave init at 0")
+
+    def _spec(self) -> Any:
+        middle, reach = (self.high + self.low) / 2, (self.high - self.low) / 2
+        return {"Scaled": {"middle": middle.tolist(), "reach": reach.tolist()}}

@@ -1,0 +1,67 @@
+"""What the batch methods have in common."""
+
+from functools import cached_property
+from typing import Any
+
+from .. import _checks
+from .._checks import Floats
+from .._description import Description
+from .._progress import Progress
+from ..features import Features
+from ..policies import FirstBest
+from ..values import ActionValues, ValuePolicy
+from .data import Data
+
+
+class Fit:
+    """The values that a batch method reached.
+
+    Attributes:
+        q: The action values.
+        changes: For each iteration, the largest change in a value at the data's next states.
+        converged: Whether they stopped changing before the iterations ran out.
+        seed: The seed that was given, or drawn.
+    """
+
+    def __init__(self, q: ActionValues, changes: Floats, converged: bool, seed: int) -> None:
+        self.q, self.changes, self.converged, self.seed = q, changes, converged, seed
+
+    @cached_property
+    def policy(self) -> ValuePolicy:
+        """Greedy on `q`, taking the first action of a tie."""
+        return FirstBest().on(self.q, self.seed)
+
+    def __repr__(self) -> str:
+        state = "converged" if self.converged else "not converged"
+        return f"<Fit of {type(self.q).__name__}: {len(self.changes):,} iterations, {state}>"
+
+
+class BatchMethod(Description):
+    """Learns from a fixed set of transitions, where an agent learns as it acts."""
+
+    features: Features | None
+
+    def fit(
+        self,
+        source: Any,
+        *,
+        steps: int | None = None,
+        seed: int | None = None,
+        states: Any = None,
+        actions: Any = None,
+        progress: bool | None = None,
+    ) -> Fit:
+        """Learn from a log, or from `steps` uniformly random steps in an environment.
+
+        A log is `result.transitions`, or a DataFrame or dict with the columns state, action,
+        reward, next_state and terminated. Its states are points if they are numbers, unless
+        `states` lists them as the labels of finite states. `actions` gives the actions an order.
+        """
+        seed = _checks.seed(seed)
+        with Progress(None, "iterations", progress) as report:
+            return self._fit(
+                Data(source, self.features, steps, seed, states, actions), seed, report
+            )
+
+    def _fit(self, data: Data, seed: int, report: Progress) -> Fit:
+        raise NotImplementedError

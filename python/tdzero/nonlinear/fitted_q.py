@@ -1,0 +1,128 @@
+"""Fitted Q-iteration."""
+
+import math
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _extras
+from .._checks import Floats
+from .._description import description
+from .._progress import Progress
+from ..errors import DivergenceError
+from ..features import Features
+from ..values.linear import checked_features
+from .data import Data
+from .fit import BatchMethod, Fit
+from .inputs import InputValues
+
+MOST_ITERATIONS = 10_000
+"""The most that are made unless `iterations` asks for more."""
+_IMPLAUSIBLE = 100
+"""Values this many times the largest possible return have diverged."""
+
+
+class RegressorQ(InputValues):
+    """Action values predicted by `regressors`, one for each action."""
+
+    def __init__(self, regressors: list[Any], data: Data) -> None:
+        dimensions = data.here.shape[1] if data.states is None else 0
+        super().__init__(data.features, data.actions, data.states, data.allowed, dimensions)
+        self.regressors = regressors
+
+    def _predict(self, inputs: Floats) -> Floats:
+        values = np.zeros((len(inputs), len(self.actions)))
+        for column, regressor in enumerate(self.regressors if len(inputs) else ()):
+            values[:, column] = np.ravel(regressor.predict(inputs))
+        return values
+
+    def _move(self, state: Any, column: int, change: float) -> None:
+        raise TypeError("a regressor cannot be corrected at one state: fit it again")
+
+    def __repr__(self) -> str:
+        return f"RegressorQ({type(self.regressors[0]).__name__}, actions={self.actions!r})"
+
+
+@description
+class FittedQ(BatchMethod):
+    """Fits a scikit-learn regressor for each action to `r + gamma · max Q(s′, ·)`, again and again.
+
+    Attributes:
+        regressor: It is cloned. `fit`'s seed sets any `random_state` that is None.
+        iterations: Iteration k looks k steps ahead. By default it goes on until the values have
+            settled within `tol`, or `gamma` to the power k is below `tol`.
+        tol: A share of the largest value.
+        features: The regressor's inputs. By default the coordinates, or one-hot for finite states.
+    """
+
+    regressor: Any
+    gamma: float = 0.99
+    _: KW_ONLY
+    iterations: int | None = None
+    tol: float = 1e-3
+    features: Features | None = None
+
+    def __post_init__(self) -> None:
+        given, base = self.regressor, _extras.require("sklearn.base")
+        usable = all(hasattr(given, method) for method in ("fit", "predict", "get_params"))
+        if isinstance(given, type) or not usable or hasattr(given, "predict_proba"):
+            shown = _checks.describe(given)
+            raise TypeError(f"regressor must be a scikit-learn regressor, not {shown}")
+        if self.features is not None:
+            checked_features(self.features)
+        if self.iterations is not None:
+            _checks.settle(self, iterations=_checks.count("iterations", self.iterations))
+        _checks.settle(
+            self,
+            regressor=base.clone(given),
+            gamma=_checks.number("gamma", self.gamma, 0, 1),
+            tol=_checks.number("tol", self.tol, 0, 1, above=True),
+        )
+
+    def _fit(self, data: Data, seed: int, report: Progress) -> Fit:
+        gamma, seeded = self.gamma, self._seeded(seed)
+        clone = _extras.require("sklearn.base").clone
+        rows = [np.flatnonzero(data.taken == action) for action in range(len(data.actions))]
+        inputs = [data.inputs(data.here[own], sparse=False) for own in rows]
+        next_inputs = data.inputs(data.there[data.goes_on], sparse=False)
+        q, targets = RegressorQ([], data), data.rewards.copy()
+        futures, changes = q._predict(next_inputs), []
+        horizon = 1 / (1 - gamma) if gamma < 1 else math.inf
+        for iteration in range(1, (self.iterations or MOST_ITERATIONS) + 1):
+            pairs = zip(inputs, rows, strict=True)
+            q.regressors = [clone(seeded).fit(own, targets[taken]) for own, taken in pairs]
+            earlier, futures = futures, q._predict(next_inputs)
+            changes.append(np.abs(futures - earlier).max(initial=0))
+            largest = np.abs(futures).max(initial=0)
+            if not largest <= _IMPLAUSIBLE * np.abs(data.rewards).max() * min(iteration, horizon):
+                raise _diverged(Fit(q, np.array(changes), False, seed))
+            # With a contraction, the changes still to come add up to at most this.
+            to_come = changes[-1] * min(gamma * horizon, MOST_ITERATIONS)
+            settled = bool(to_come <= self.tol * largest)
+            if settled or (self.iterations is None and gamma**iteration <= self.tol):
+                return Fit(q, np.array(changes), settled, seed)
+            best = data.masked(futures).max(axis=1)
+            targets[data.goes_on] = data.rewards[data.goes_on] + gamma * best
+            report(iteration)
+        if self.iterations is None:
+            raise ValueError(
+                f"the values had not settled after {MOST_ITERATIONS:,} iterations: lower gamma, or"
+                " give iterations=, the number of steps to look ahead"
+            )
+        return Fit(q, np.array(changes), False, seed)
+
+    def _seeded(self, seed: int) -> Any:
+        regressor = _extras.require("sklearn.base").clone(self.regressor)
+        params, rng = regressor.get_params(), np.random.default_rng(seed)
+        free = [k for k in params if k.rpartition("__")[2] == "random_state" and params[k] is None]
+        return regressor.set_params(**{name: int(rng.integers(2**32)) for name in free})
+
+
+def _diverged(so_far: Fit) -> DivergenceError:
+    error = DivergenceError(
+        f"the values diverged at iteration {len(so_far.changes):,}: lower gamma, or use a regressor"
+        " that averages, such as trees or nearest neighbours"
+    )
+    error.run, error.step, error.result = 0, len(so_far.changes), so_far
+    return error

@@ -1,0 +1,158 @@
+//! DQN: Q-learning with a network, on batches drawn from a replay, toward a target network.
+
+use serde::{Deserialize, Serialize};
+
+use super::replay::Replay;
+use super::values::{Seen, decode};
+use super::{Adam, Network, NetworkValues, Pass};
+use crate::agent::{Agent, Step};
+use crate::context::Context;
+use crate::policy::Policy;
+use crate::random::below;
+use crate::schedule::Schedule;
+use crate::value::{Lead, Row, Snapshot, Values};
+use crate::{Error, Result, dispatch, simd};
+
+/// A squared gradient past this is about to overflow.
+const LARGEST_ERROR: f64 = 1e140;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    pub hidden: Vec<usize>,
+    learning_rate: Schedule,
+    gamma: f64,
+    policy: Policy,
+    batch_size: usize,
+    buffer_size: usize,
+    warmup: u64,
+    train_every: u64,
+    target_every: u64,
+    double: bool,
+    /// The share of the way that the reported network moves to the learning one at each update.
+    averaging: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Dqn {
+    settings: Settings,
+    q: NetworkValues,
+    target: Network,
+    average: Vec<f64>,
+    updates: u64,
+    adam: Adam,
+    replay: Replay,
+    #[serde(skip)]
+    batch: Batch,
+}
+
+/// Room for one update.
+#[derive(Clone, Default)]
+struct Batch {
+    slots: Vec<usize>,
+    here: Pass,
+    next: Pass,
+    best: Vec<usize>,
+    slopes: Vec<f64>,
+    gradient: Vec<f64>,
+}
+
+impl Dqn {
+    /// One step of Adam on half the mean squared error of a batch.
+    fn update(&mut self, cx: &mut Context<NetworkValues>) -> Result<()> {
+        let Self { settings, q, target, adam, replay, batch, .. } = self;
+        let Batch { slots, here, next, best, slopes, gradient } = batch;
+        let (samples, actions, network) = (settings.batch_size, cx.actions, q.network());
+        slots.clear();
+        slots.extend((0..samples).map(|_| below(&mut cx.learning_rng, replay.count())));
+        let drawn = || slots.iter().map(|&slot| replay.get(slot));
+        let inputs = here.inputs_for(network, samples).chunks_exact_mut(network.sizes()[0]);
+        let next_inputs = next.inputs_for(network, samples).chunks_exact_mut(network.sizes()[0]);
+        for (transition, (inputs, next_inputs)) in drawn().zip(inputs.zip(next_inputs)) {
+            decode(q.one_hot, transition.code, inputs);
+            decode(q.one_hot, transition.next_code, next_inputs);
+        }
+
+        let judge = if settings.double { network } else { &*target };
+        let rows = judge.propagate(next).chunks_exact(actions).zip(drawn());
+        best.clear();
+        best.extend(rows.map(|(row, t)| Lead::of(row, t.next_allowed).leaders.first as usize));
+        let futures = if settings.double { target.propagate(next) } else { next.outputs() };
+        let values = network.propagate(here);
+        slopes.clear();
+        slopes.resize(samples * actions, 0.0);
+        for (i, transition) in drawn().enumerate() {
+            let future = if transition.goes_on { futures[i * actions + best[i]] } else { 0.0 };
+            let taken = i * actions + transition.action;
+            slopes[taken] = values[taken] - (transition.reward + settings.gamma * future);
+        }
+        if !slopes.iter().fold(true, |sound, slope| sound & (slope.abs() < LARGEST_ERROR)) {
+            return Err(Error::Diverged);
+        }
+
+        network.backward(here, slopes);
+        gradient.clear();
+        gradient.resize(network.weights.len(), 0.0);
+        here.add_gradient(gradient, 1.0 / samples as f64);
+        let learning_rate = cx.at_pair(&settings.learning_rate, 0, 0);
+        adam.step(&mut q.network_mut().weights, gradient, learning_rate);
+        Ok(())
+    }
+
+    /// Over the first updates it remembers only the latest tenth, so that it forgets the start.
+    fn follow(&mut self) {
+        self.updates += 1;
+        let share = self.settings.averaging.max(10.0 / (9 + self.updates) as f64);
+        let pairs = self.average.iter_mut().zip(self.q.network().weights.iter());
+        dispatch!(simd::level(), _simd => for (mean, weight) in pairs {
+            *mean = (1.0 - share) * *mean + share * weight;
+        });
+    }
+}
+
+impl Agent<NetworkValues> for Dqn {
+    type Settings = Settings;
+
+    fn new(settings: &Settings, q: NetworkValues, cx: &mut Context<NetworkValues>) -> Self {
+        let target = q.network().clone();
+        let width = if q.one_hot { 1 } else { target.sizes()[0] };
+        Self {
+            settings: settings.clone(),
+            average: target.weights.to_vec(),
+            updates: 0,
+            adam: Adam::new(target.weights.len()),
+            replay: Replay::new(settings.buffer_size, width, cx.actions),
+            batch: Batch::default(),
+            q,
+            target,
+        }
+    }
+
+    fn choice<'a>(&'a mut self, point: &'a Seen) -> (&'a Policy, Row<'a>) {
+        (&self.settings.policy, self.q.row(point))
+    }
+
+    fn learn(&mut self, step: Step<Seen>, cx: &mut Context<NetworkValues>) -> Result<f64> {
+        let value = self.q.value(step.point, step.action);
+        let future = step.next.map_or(0.0, |next| self.q.max(next));
+        self.replay.add(&step);
+        let (steps, Settings { warmup, train_every, target_every, gamma, .. }) =
+            (cx.clock.steps + 1, &self.settings);
+        let (error, syncs) = (step.reward + gamma * future - value, steps % target_every == 0);
+        if steps >= *warmup && steps % train_every == 0 {
+            self.update(cx)?;
+            self.follow();
+        }
+        if syncs {
+            self.target.weights.copy_from_slice(&self.q.network().weights);
+        }
+        Ok(error)
+    }
+
+    fn stores(&mut self) -> impl IntoIterator<Item = &mut NetworkValues> {
+        [&mut self.q]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot { weights: self.average.clone(), ..Snapshot::default() }
+    }
+}

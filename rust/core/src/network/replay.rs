@@ -1,0 +1,73 @@
+//! The latest transitions, to learn from again.
+
+use serde::{Deserialize, Serialize};
+
+use super::values::Seen;
+use crate::agent::Step;
+
+/// A ring that grows to its capacity, so that a short run needs little memory.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Replay {
+    capacity: usize,
+    actions: usize,
+    /// The length of a point's code.
+    width: usize,
+    added: u64,
+    /// A row for each transition: its action, reward, 1 if it goes on, and its two points' codes.
+    rows: Vec<f64>,
+    /// A row for each transition: what its next point allows.
+    allowed: Vec<bool>,
+}
+
+pub struct Transition<'a> {
+    pub code: &'a [f64],
+    pub action: usize,
+    pub reward: f64,
+    pub goes_on: bool,
+    /// After an ending, it repeats `code`.
+    pub next_code: &'a [f64],
+    pub next_allowed: &'a [bool],
+}
+
+const HEAD: usize = 3;
+
+impl Replay {
+    pub fn new(capacity: usize, width: usize, actions: usize) -> Self {
+        Self { capacity, actions, width, added: 0, rows: Vec::new(), allowed: Vec::new() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.added.min(self.capacity as u64) as usize
+    }
+
+    pub fn add(&mut self, step: &Step<Seen>) {
+        let (slot, length) = ((self.added % self.capacity as u64) as usize, HEAD + 2 * self.width);
+        self.added += 1;
+        self.rows.resize(self.count() * length, 0.0);
+        self.allowed.resize(self.count() * self.actions, true);
+        let (next, row) = (step.next.unwrap_or(step.point), &mut self.rows[slot * length..]);
+        let goes_on = f64::from(u8::from(step.next.is_some()));
+        row[..HEAD].copy_from_slice(&[step.action as f64, step.reward, goes_on]);
+        row[HEAD..][..self.width].copy_from_slice(&step.point.code);
+        row[HEAD + self.width..length].copy_from_slice(&next.code);
+        let allowed = &mut self.allowed[slot * self.actions..][..self.actions];
+        match &next.allowed[..] {
+            [] => allowed.fill(true),
+            flags => allowed.copy_from_slice(flags),
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, slot: usize) -> Transition<'_> {
+        let length = HEAD + 2 * self.width;
+        let (head, codes) = self.rows[slot * length..][..length].split_at(HEAD);
+        Transition {
+            code: &codes[..self.width],
+            action: head[0] as usize,
+            reward: head[1],
+            goes_on: head[2] != 0.0,
+            next_code: &codes[self.width..],
+            next_allowed: &self.allowed[slot * self.actions..][..self.actions],
+        }
+    }
+}

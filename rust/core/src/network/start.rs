@@ -1,0 +1,51 @@
+//! From the description of DQN to the learner of each run.
+
+use super::dqn::{Dqn, Settings};
+use super::values::{Inputs, NetworkValues};
+use super::{Network, weight_count};
+use crate::agent::Agent;
+use crate::context::Context;
+use crate::learner::{Driver, Init};
+use crate::value::Encoder;
+use crate::{Result, require};
+
+pub struct Start {
+    settings: Settings,
+    sizes: Vec<usize>,
+    /// For a constant, each run draws weights of its own and adds it to the outputs.
+    init: Init,
+    inputs: Inputs,
+}
+
+impl Start {
+    /// `shape` is the number of inputs and of actions. Without an encoder the inputs are one-hot.
+    pub fn new(
+        settings: &Settings,
+        (width, actions): (usize, usize),
+        encoder: Option<Encoder>,
+        init: Init,
+        allowed: Vec<bool>,
+    ) -> Result<Self> {
+        let sizes = [&[width], &settings.hidden[..], &[actions]].concat();
+        let size = weight_count(&sizes);
+        let given = if let Init::Given(weights) = &init { weights.len() } else { size };
+        require!(given == size, "init has {given} weights, not {size}");
+        let one_hot = Inputs::OneHot { allowed: allowed.into(), actions };
+        let inputs = encoder.map_or(one_hot, Inputs::Features);
+        Ok(Self { settings: settings.clone(), sizes, init, inputs })
+    }
+
+    pub fn learner(&self, mut cx: Context<NetworkValues>) -> Driver<NetworkValues, Dqn> {
+        let network = match &self.init {
+            Init::Given(weights) => Network::new(&self.sizes, weights),
+            Init::Constant(value) => {
+                let mut network = Network::random(&self.sizes, &mut cx.learning_rng);
+                network.weights.iter_mut().rev().take(cx.actions).for_each(|bias| *bias += value);
+                network
+            }
+        };
+        let scale = network.weights.iter().fold(1.0, |most: f64, weight| most.max(weight.abs()));
+        let q = NetworkValues::new(network, matches!(self.inputs, Inputs::OneHot { .. }));
+        Driver::new(Dqn::new(&self.settings, q, &mut cx), self.inputs.clone(), cx, scale)
+    }
+}

@@ -1,0 +1,140 @@
+//! Action values that are the outputs of a network.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Network, Pass};
+use crate::env::State;
+use crate::value::{Encoder, Lead, Point, Row, Snapshot, Terms, Values};
+
+/// How a state becomes a network's inputs.
+#[derive(Clone)]
+pub enum Inputs {
+    Features(Encoder),
+    /// One input for each finite state. `allowed` has a row for each, or is empty.
+    OneHot {
+        allowed: Arc<[bool]>,
+        actions: usize,
+    },
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Seen {
+    /// The inputs, or for one-hot inputs the number of the one that is on.
+    pub code: Vec<f64>,
+    /// Empty where every action is allowed.
+    pub allowed: Vec<bool>,
+    serial: u64,
+}
+
+impl Point for Seen {
+    type Encoder = Inputs;
+
+    fn encode(&mut self, inputs: &Inputs, state: State, previous: &Self) {
+        let mut flags = state.allowed;
+        match inputs {
+            Inputs::Features(Encoder { features, coordinates }) => {
+                self.code.resize(features.count, 0.0);
+                features.fill_finite(features.locate(state, coordinates), &mut self.code);
+            }
+            Inputs::OneHot { allowed, actions } => {
+                self.code.resize(1, 0.0);
+                self.code[0] = state.index as f64;
+                if flags.is_empty() && !allowed.is_empty() {
+                    flags = &allowed[state.index * actions..][..*actions];
+                }
+            }
+        }
+        flags.clone_into(&mut self.allowed);
+        self.serial = previous.serial + 1;
+    }
+
+    fn index(&self) -> usize {
+        0
+    }
+
+    fn terms(&self) -> Terms<'_> {
+        unreachable!("only linear values are a sum of terms")
+    }
+}
+
+/// Writes the inputs that a code stands for.
+pub fn decode(one_hot: bool, code: &[f64], inputs: &mut [f64]) {
+    if one_hot {
+        inputs.fill(0.0);
+        inputs[code[0] as usize] = 1.0;
+    } else {
+        inputs.copy_from_slice(code);
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct NetworkValues {
+    network: Network,
+    pub one_hot: bool,
+    /// The last point that was read, if the weights are as they were then.
+    #[serde(skip)]
+    serial: Option<u64>,
+    #[serde(skip)]
+    pass: Pass,
+    #[serde(skip)]
+    lead: Lead,
+}
+
+impl NetworkValues {
+    pub fn new(network: Network, one_hot: bool) -> Self {
+        Self { network, one_hot, serial: None, pass: Pass::default(), lead: Lead::default() }
+    }
+
+    pub fn network(&self) -> &Network {
+        &self.network
+    }
+
+    pub fn network_mut(&mut self) -> &mut Network {
+        self.serial = None;
+        &mut self.network
+    }
+
+    fn read(&mut self, point: &Seen) {
+        if self.serial.replace(point.serial) != Some(point.serial) {
+            decode(self.one_hot, &point.code, self.pass.inputs_for(&self.network, 1));
+            self.lead.rescan(self.network.propagate(&mut self.pass), &point.allowed);
+        }
+    }
+}
+
+impl Values for NetworkValues {
+    type Point = Seen;
+    const TABULAR: bool = false;
+
+    fn value(&mut self, point: &Seen, action: usize) -> f64 {
+        self.row(point).values()[action]
+    }
+
+    fn row<'a>(&'a mut self, point: &'a Seen) -> Row<'a> {
+        self.read(point);
+        Row::new(self.pass.outputs(), &point.allowed, &self.lead)
+    }
+
+    /// The features of a network are the gradient of its value.
+    fn correct(&mut self, point: &Seen, action: usize, change: f64) {
+        let mut slopes = vec![0.0; self.row(point).actions];
+        slopes[action] = -1.0;
+        self.network.backward(&mut self.pass, &slopes);
+        self.network.descend(&self.pass, change);
+        self.serial = None;
+    }
+
+    fn allowed<'a>(&'a self, point: &'a Seen) -> &'a [bool] {
+        &point.allowed
+    }
+
+    fn rows(&self) -> usize {
+        self.network.sizes()[0]
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        Snapshot { weights: self.network.weights.to_vec(), allowed: Vec::new() }
+    }
+}

@@ -1,0 +1,111 @@
+"""A rectifier network, Adam, and DQN. A layer is a matrix whose last row is its biases."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from . import policies, schedules
+
+
+def random_layers(sizes, stream):
+    draws = (
+        [[2 * stream.uniform() - 1 for _ in range(units)] for _ in range(inputs + 1)]
+        for inputs, units in pairwise(sizes)
+    )
+    return [np.array(layer) / np.sqrt(len(layer) - 1) for layer in draws]
+
+
+def flat(layers):
+    return np.concatenate([layer.ravel() for layer in layers])
+
+
+def activations(layers, inputs):
+    values = [inputs]
+    for layer in layers:
+        summed = values[-1] @ layer[:-1] + layer[-1]
+        values.append(summed if layer is layers[-1] else np.maximum(summed, 0))
+    return values
+
+
+def outputs(layers, inputs):
+    return activations(layers, inputs)[-1]
+
+
+def gradient(layers, inputs, action):
+    """Of one action's value at one point, for each layer."""
+    values = activations(layers, inputs)
+    slopes, found = np.eye(len(values[-1]))[action], []
+    for layer, below in zip(layers[::-1], values[-2::-1], strict=True):
+        found.insert(0, np.outer([*below, 1], slopes))
+        slopes = (layer[:-1] @ slopes) * (below > 0)
+    return found
+
+
+class Adam:
+    def __init__(self):
+        self.mean = self.square = self.steps = 0
+
+    def move(self, slope, rate):
+        self.steps += 1
+        self.mean = 0.9 * self.mean + 0.1 * slope
+        self.square = 0.999 * self.square + 0.001 * slope**2
+        spread = np.sqrt(self.square / (1 - 0.999**self.steps))
+        return -rate * self.mean / (1 - 0.9**self.steps) / (spread + 1e-8)
+
+
+class DQN:
+    """Steps are `agents.Step`, whose points' features are the inputs."""
+
+    def __init__(self, settings, sizes, stream):
+        self.settings, self.stream = settings, stream
+        self.layers = random_layers(sizes, stream)
+        self.layers[-1][-1] += settings.init
+        self.target, self.average = self.layers, flat(self.layers)
+        self.adams, self.buffer = [Adam() for _ in self.layers], {}
+        self.clock = schedules.Clock()
+
+    def chances(self, point):
+        row = outputs(self.layers, point.features)
+        visits = np.zeros(len(row), dtype=int)
+        return policies.probabilities(
+            self.settings.policy, row, point.allowed, visits, self.clock, 1e-9
+        )
+
+    def learn(self, step):
+        settings, steps = self.settings, self.clock.steps + 1
+        self.buffer[self.clock.steps % settings.buffer_size] = step
+        if steps >= settings.warmup and steps % settings.train_every == 0:
+            self.update()
+        if steps % settings.target_every == 0:
+            self.target = self.layers
+        self.clock.steps += 1
+        self.clock.episodes += step.ends
+
+    def error(self, step):
+        future = 0.0
+        if step.next is not None:
+            judged = outputs(
+                self.layers if self.settings.double else self.target, step.next.features
+            )
+            best = np.where(step.next.allowed, judged, -np.inf).argmax()
+            future = outputs(self.target, step.next.features)[best]
+        value = outputs(self.layers, step.point.features)[step.action]
+        return value - (step.reward + self.settings.gamma * future)
+
+    def update(self):
+        settings, count = self.settings, len(self.buffer)
+        batch = [self.buffer[self.stream.below(count)] for _ in range(settings.batch_size)]
+        terms = [
+            [
+                self.error(step) * part
+                for part in gradient(self.layers, step.point.features, step.action)
+            ]
+            for step in batch
+        ]
+        rate = schedules.value(settings.learning_rate, self.clock, 1)
+        self.layers = [
+            layer + adam.move(np.mean(parts, axis=0), rate)
+            for layer, adam, *parts in zip(self.layers, self.adams, *terms, strict=True)
+        ]
+        share = max(1 / settings.average, 10 / (9 + self.adams[0].steps))
+        self.average = self.average + share * (flat(self.layers) - self.average)
