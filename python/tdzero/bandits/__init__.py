@@ -1,18 +1,39 @@
-"""Multi-armed bandits: problems, rules, and the simulation of many runs."""
+"""Multi-armed bandits: simulated over many runs, live behind a service, and judged from logs."""
 
+from .contextual import LinEpsilonGreedy, LinThompson, LinUCB
 from .curves import Curves, Record
-from .problems import Bernoulli, Gaussian, Problem, Testbed
-from .rules import Rule, Thompson
+from .estimates import ArmSummary, Estimate, Evaluation, Summary
+from .evaluation import evaluate
+from .live import Bandit
+from .problems import Bernoulli, Drifting, Gaussian, Linear, Problem, Samples, Testbed
+from .rules import EXP3, KLUCB, Discounted, Gradient, Rule, SlidingWindow, Thompson
 from .simulation import simulate
 
 __all__ = [
+    "EXP3",
+    "KLUCB",
+    "ArmSummary",
+    "Bandit",
     "Bernoulli",
     "Curves",
+    "Discounted",
+    "Drifting",
+    "Estimate",
+    "Evaluation",
     "Gaussian",
+    "Gradient",
+    "LinEpsilonGreedy",
+    "LinThompson",
+    "LinUCB",
+    "Linear",
     "Problem",
     "Record",
     "Rule",
+    "Samples",
+    "SlidingWindow",
+    "Summary",
     "Testbed",
     "Thompson",
+    "evaluate",
     "simulate",
 ]

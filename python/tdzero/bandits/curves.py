@@ -14,13 +14,16 @@ class Record:
 
     Attributes:
         arms, rewards: (runs, steps). The arm pulled, and what it paid.
-        means, values: (runs, arms). Each arm's true mean, and the rule's last estimate of it.
+        means, values: (runs, arms). Each arm's true mean at the last pull, and the rule's last
+            estimate of it or, for `Gradient` and `EXP3`, its preference.
+        contexts: (runs, steps, features). What a `Linear` problem showed before each pull.
     """
 
     arms: Integers
     rewards: Floats
     means: Floats
     values: Floats
+    contexts: Floats
 
     def __repr__(self) -> str:
         runs, steps = self.arms.shape

@@ -1,17 +1,31 @@
 """Simulated arms, numbered from 0."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import _checks
+from .._description import Description, description
 
 MOST_ARMS = 100_000
+MOST_FEATURES = 1000
 
 Numbers: TypeAlias = Sequence[float] | _checks.Floats
+
+
+class Setting(NamedTuple):
+    """What a rule may know of the arms beforehand."""
+
+    arms: int
+    features: int = 0
+    unit_rewards: bool = True
+    """False if rewards are known to leave [0, 1]."""
+    sigma: float | Numbers | None = None
+    """The standard deviation of rewards that are known to be Gaussian."""
 
 
 class Problem(ABC):
@@ -22,6 +36,9 @@ class Problem(ABC):
 
     @abstractmethod
     def _spec(self) -> dict[str, Any]: ...
+
+    def _setting(self) -> Setting:
+        return Setting(len(self))
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,9 @@ class Testbed(Problem):
 
     def _spec(self) -> dict[str, Any]:
         return {"means": [0.0] * self.arms, "scatter": 1.0, "rewards": {"Gaussian": self.sigma}}
+
+    def _setting(self) -> Setting:
+        return Setting(len(self), unit_rewards=False, sigma=self.sigma)
 
 
 @dataclass(frozen=True)
@@ -66,6 +86,9 @@ class Gaussian(Problem):
         kind = "Gaussian" if isinstance(self.sigma, float) else "UnevenGaussian"
         return {"means": self.means, "scatter": 0.0, "rewards": {kind: self.sigma}}
 
+    def _setting(self) -> Setting:
+        return Setting(len(self), unit_rewards=False, sigma=self.sigma)
+
 
 @dataclass(frozen=True)
 class Bernoulli(Problem):
@@ -86,6 +109,121 @@ class Bernoulli(Problem):
         return {"means": self.means, "scatter": 0.0, "rewards": "Bernoulli"}
 
 
+@dataclass(frozen=True)
+class Drifting(Problem):
+    """A `Testbed`, `Gaussian` or `Bernoulli` problem whose means move.
+
+    After each pull every mean takes a step from N(0, sigma²); Bernoulli means bounce off 0 and 1.
+    After every `shuffle` pulls, the means are dealt out to the arms again at random.
+    """
+
+    problem: Problem
+    sigma: float = 0.01
+    shuffle: int | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.problem, Testbed | Gaussian | Bernoulli):
+            raise TypeError(
+                "problem must be a td.bandits.Testbed, Gaussian or Bernoulli, "
+                f"not {_checks.describe(self.problem)}"
+            )
+        shuffle = None if self.shuffle is None else _checks.count("shuffle", self.shuffle)
+        largest = 1.0 if isinstance(self.problem, Bernoulli) else _checks.LARGEST_MAGNITUDE
+        _checks.settle(self, sigma=_checks.number("sigma", self.sigma, 0, largest), shuffle=shuffle)
+
+    def __len__(self) -> int:
+        return len(self.problem)
+
+    def _spec(self) -> dict[str, Any]:
+        drift = {"sigma": self.sigma, "shuffle": self.shuffle}
+        return self.problem._spec() | {"change": {"Drift": drift}}
+
+    def _setting(self) -> Setting:
+        return self.problem._setting()
+
+
+@description
+class Linear(Description, Problem):
+    """Each pull shows a context x from N(0, I), and arm i pays N(weights[i] · x, sigma²).
+
+    `weights` is (arms, features). Without it each run draws its own from N(0, 1 / features), for
+    10 arms and 5 features unless told otherwise.
+    """
+
+    arms: int | None = None
+    features: int | None = None
+    sigma: float = 1.0
+    weights: Any = None
+
+    def __post_init__(self) -> None:
+        weights = None if self.weights is None else _checks.bounded("weights", self.weights)
+        shape = (10, 5) if weights is None else weights.shape
+        if len(shape) != 2:
+            raise ValueError(f"weights must be (arms, features), but its shape is {shape}")
+        arms = _checks.count("arms", shape[0] if self.arms is None else self.arms, 1, MOST_ARMS)
+        width = shape[1] if self.features is None else self.features
+        features = _checks.count("features", width, 1, MOST_FEATURES)
+        if weights is not None and shape != (arms, features):
+            raise ValueError(f"weights must have shape {(arms, features)}, not {shape}")
+        sigma = _checks.number("sigma", self.sigma, 0)
+        _checks.settle(self, arms=arms, features=features, sigma=sigma, weights=weights)
+
+    def __len__(self) -> int:
+        return self.arms or 0
+
+    def _spec(self) -> dict[str, Any]:
+        drawn, features = self.weights is None, self._setting().features
+        weights = [0.0] if drawn else self.weights.ravel().tolist()
+        return {
+            "means": [0.0] * len(self),
+            "scatter": features**-0.5 if drawn else 0.0,
+            "rewards": {"Gaussian": self.sigma},
+            "change": {"Linear": {"features": features, "weights": weights}},
+        }
+
+    def _setting(self) -> Setting:
+        return Setting(len(self), self.features or 0, unit_rewards=False)
+
+
+@dataclass(frozen=True)
+class Samples(Problem):
+    """Arm i pays one of rewards[i], drawn with replacement.
+
+    `rewards` is a list of lists, or a dict or a DataFrame with an entry or a column for each arm.
+    """
+
+    rewards: Any
+
+    def __post_init__(self) -> None:
+        given = self.rewards
+        if isinstance(given, Mapping) or hasattr(given, "columns"):
+            named = list(given.items())
+        elif np.iterable(given):
+            named = list(enumerate(given))
+        else:
+            raise TypeError(f"rewards must hold a list for each arm, not {_checks.describe(given)}")
+        _checks.count("the number of arms", len(named), 1, MOST_ARMS)
+        arrays = [_checks.bounded(f"rewards[{name!r}]", samples) for name, samples in named]
+        for (name, _), array in zip(named, arrays, strict=True):
+            if array.ndim != 1 or not array.size:
+                raise ValueError(f"rewards[{name!r}] must be a flat list of at least one reward")
+        _checks.settle(self, rewards=tuple(tuple(array.tolist()) for array in arrays))
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    def __repr__(self) -> str:
+        return f"Samples(<{sum(map(len, self.rewards)):,} rewards of {len(self):,} arms>)"
+
+    def _spec(self) -> dict[str, Any]:
+        means = [math.fsum(samples) / len(samples) for samples in self.rewards]
+        return {"means": means, "scatter": 0.0, "rewards": {"Samples": self.rewards}}
+
+    def _setting(self) -> Setting:
+        inside = min(map(min, self.rewards)) >= 0 and max(map(max, self.rewards)) <= 1
+        return Setting(len(self), unit_rewards=inside)
+
+
 def per_arm(
     name: str, value: object, arms: int, low: float = -_checks.LARGEST_MAGNITUDE
 ) -> float | tuple[float, ...]:
@@ -100,9 +238,9 @@ def per_arm(
     return numbers
 
 
-def for_all(value: float | Numbers, arms: int) -> list[float]:
-    """A result of `per_arm`, spelled out for each arm."""
-    return [value] * arms if isinstance(value, float | int) else list(value)
+def for_all(value: float | Numbers) -> list[float]:
+    """A result of `per_arm`, as a list that the engine repeats for all arms."""
+    return [value] if isinstance(value, float | int) else list(value)
 
 
 def _one_for_each_arm(

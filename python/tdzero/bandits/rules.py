@@ -7,52 +7,187 @@ from typing import Any
 from .. import _checks, schedules
 from ..policies import Policy
 from ..schedules import Schedule
-from .problems import Gaussian, Problem, Testbed, for_all, per_arm
+from .problems import Setting, for_all, per_arm
 
 
 class Rule(ABC):
     """A way to choose arms that keeps statistics of its own, where a policy reads estimates."""
 
     @abstractmethod
-    def _spec(self, problem: Problem) -> Any: ...
+    def _spec(self, setting: Setting) -> Any: ...
+
+    def _unit_rewards(self, setting: Setting) -> str | None:
+        """If rewards must be in [0, 1], the advice for others."""
+        return None
 
 
 @dataclass(frozen=True)
 class Thompson(Rule):
     """Draw a mean for each arm from its posterior, and pull the arm of the highest draw.
 
-    On Bernoulli arms the prior is Beta(1, 1). On Gaussian arms it is flat and `sigma` is known:
-    each arm is tried once, and its posterior is then N(average, sigma² / n).
+    Args:
+        model: "beta" for rewards in [0, 1], or "gaussian" for any. With None a live bandit uses
+            "beta", and `simulate` takes the model and any `sigma` from the problem.
+        sigma: The known standard deviation of Gaussian rewards. With None it is learned.
     """
 
-    def _spec(self, problem: Problem) -> Any:
-        if isinstance(problem, Gaussian | Testbed):
-            return {"GaussianThompson": {"sigma": for_all(problem.sigma, len(problem))}}
-        return "BetaThompson"
+    model: str | None = None
+    sigma: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.model not in (None, "beta", "gaussian"):
+            raise ValueError(f'model must be "beta" or "gaussian", not {self.model!r}')
+        if self.sigma is not None:
+            if self.model == "beta":
+                raise ValueError("the Beta model has no sigma: leave it out")
+            _checks.settle(self, sigma=_checks.number("sigma", self.sigma, 0), model="gaussian")
+
+    def __repr__(self) -> str:
+        given = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        return f"Thompson({', '.join(given)})"
+
+    def _spec(self, setting: Setting) -> Any:
+        if self.sigma is not None:
+            return {"GaussianThompson": {"sigma": [self.sigma]}}
+        if self.model is None and setting.sigma is not None:
+            return {"GaussianThompson": {"sigma": for_all(setting.sigma)}}
+        beta = self.model == "beta" or (self.model is None and setting.unit_rewards)
+        return "BetaThompson" if beta else "StudentThompson"
+
+    def _unit_rewards(self, setting: Setting) -> str | None:
+        advice = 'for other rewards use the Gaussian model, td.bandits.Thompson("gaussian")'
+        return advice if self._spec(setting) == "BetaThompson" else None
 
 
-def spec(rule: object, problem: Problem, alpha: object, init: object) -> Any:
+@dataclass(frozen=True)
+class KLUCB(Rule):
+    """Each arm once, then that of the highest q with `n · KL(average, q) <= ln t + c · ln ln t`.
+
+    Rewards must be in [0, 1]. KL is the divergence between two Bernoulli distributions.
+    """
+
+    c: float = 0.0
+
+    def __post_init__(self) -> None:
+        _checks.settle(self, c=_checks.number("c", self.c, 0))
+
+    def _spec(self, setting: Setting) -> Any:
+        return {"KlUcb": {"c": self.c}}
+
+    def _unit_rewards(self, setting: Setting) -> str | None:
+        return "rescale the rewards for KLUCB, or use td.UCB"
+
+
+@dataclass(frozen=True)
+class Gradient(Rule):
+    """A softmax over preferences H, where `H[b] += alpha · (reward − baseline) · ([b = a] − π[b])`.
+
+    The baseline is the mean of all rewards so far, the latest included, or 0 without `baseline`.
+    """
+
+    alpha: float | Schedule = 0.1
+    baseline: bool = True
+
+    def __post_init__(self) -> None:
+        alpha = schedules.checked("alpha", self.alpha, 0, 1e6, above=True)
+        _checks.settle(self, alpha=alpha, baseline=_checks.flag("baseline", self.baseline))
+
+    def _spec(self, setting: Setting) -> Any:
+        settings = {"alpha": schedules.spec(self.alpha), "baseline": self.baseline}
+        return {"Preferences": {"Gradient": settings}}
+
+
+@dataclass(frozen=True)
+class EXP3(Rule):
+    """Exponential weights, for rewards in [0, 1] that need follow no distribution.
+
+    Of K arms, each has the chance `p = (1 − exploration) · w / sum(w) + exploration / K`. A reward
+    multiplies its arm's weight by `exp(exploration · reward / (p · K))`.
+    """
+
+    exploration: float = 0.1
+
+    def __post_init__(self) -> None:
+        _checks.settle(self, exploration=_checks.number("exploration", self.exploration, 1e-12, 1))
+
+    def _spec(self, setting: Setting) -> Any:
+        return {"Preferences": {"Exp3": {"exploration": self.exploration}}}
+
+    def _unit_rewards(self, setting: Setting) -> str | None:
+        return "rescale the rewards for EXP3, or use td.bandits.Gradient"
+
+
+class Forgetful(Rule):
+    """Another rule, on statistics that let go of old rewards."""
+
+    rule: Policy | Rule
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.rule, Policy | Thompson | KLUCB):
+            raise TypeError(
+                f"{type(self).__name__} takes a policy such as td.UCB(), Thompson() or KLUCB(), "
+                f"not {_checks.describe(self.rule)}"
+            )
+
+
+@dataclass(frozen=True)
+class Discounted(Forgetful):
+    """`rule`, where every pull multiplies the weight of all earlier rewards by `gamma`."""
+
+    rule: Policy | Rule
+    gamma: float = 0.99
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.settle(self, gamma=_checks.number("gamma", self.gamma, 0, 1, above=True))
+
+    def _spec(self, setting: Setting) -> Any:
+        return {"Discount": self.gamma} if self.gamma < 1 else None
+
+
+@dataclass(frozen=True)
+class SlidingWindow(Forgetful):
+    """`rule`, where only the last `size` pulls count, of all arms together."""
+
+    rule: Policy | Rule
+    size: int = 1000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.settle(self, size=_checks.count("size", self.size))
+
+    def _spec(self, setting: Setting) -> Any:
+        return {"Window": self.size}
+
+
+SEQUENTIAL = (Gradient, EXP3, Forgetful)
+"""The rules for which the order of the rewards matters."""
+
+
+def spec(rule: object, setting: Setting, alpha: object, init: object) -> dict[str, Any]:
     """A policy with its estimates' settings, or a rule, as the engine reads it."""
-    if isinstance(rule, Rule):
-        if alpha is not None or init is not None:
-            raise TypeError(f"{rule!r} keeps its own statistics, so leave out alpha and init")
-        return rule._spec(problem)
-    if not isinstance(rule, Policy):
+    if isinstance(rule, Forgetful):
+        if alpha is not None:
+            raise TypeError(f"{rule!r} already forgets old rewards, so leave out alpha")
+        return spec(rule.rule, setting, None, init) | {"forgetting": rule._spec(setting)}
+    if not isinstance(rule, Policy | Rule):
         raise TypeError(
             "rule must be a policy such as td.UCB() or a rule such as td.bandits.Thompson(), "
             f"not {_checks.describe(rule)}"
         )
     step = None if alpha is None else schedules.checked("alpha", alpha, 0, 1, above=True)
-    for name, setting in (vars(rule) | {"alpha": step}).items():
-        if isinstance(setting, Schedule) and setting._shape().get("unit") == "episodes":
+    for name, value in (*vars(rule).items(), ("alpha", step)):
+        if schedules.follows_episodes(value):
             raise ValueError(
                 f"a bandit has no episodes, so the schedule of {name} must count steps"
             )
-    start = per_arm("init", 0.0 if init is None else init, len(problem))
-    return {
-        "Policy": {
-            "policy": rule._spec(),
-            "alpha": None if step is None else schedules.spec(step),
-            "init": for_all(start, len(problem)),
-        }
+    if isinstance(rule, Rule):
+        if alpha is not None or init is not None:
+            raise TypeError(f"{rule!r} keeps its own statistics, so leave out alpha and init")
+        return {"rule": rule._spec(setting), "unit_rewards": rule._unit_rewards(setting)}
+    estimates = {
+        "policy": rule._spec(),
+        "alpha": None if step is None else schedules.spec(step),
+        "init": [] if init is None else for_all(per_arm("init", init, setting.arms)),
     }
+    return {"rule": {"Policy": estimates}, "unit_rewards": None}

@@ -32,8 +32,8 @@ def simulate(
     """Play independent runs of a rule on a problem, and average their curves.
 
     Args:
-        rule: `td.Greedy`, `td.EpsilonGreedy`, `td.Softmax`, `td.UCB` or `Thompson`.
-        problem: A `Testbed`, or `Gaussian` or `Bernoulli` arms.
+        rule: A policy such as `td.UCB()`, or a rule of `td.bandits`.
+        problem: `Testbed`, `Gaussian`, `Bernoulli`, `Drifting`, `Linear` or `Samples`.
         steps: The pulls in each run.
         runs: How many runs. Run i is the same whatever `runs` and `threads` are.
         alpha: The step size of a policy's estimates. None gives sample averages.
@@ -50,11 +50,14 @@ def simulate(
     """
     if not isinstance(problem, Problem):
         raise TypeError(
-            "problem must be a td.bandits.Testbed, Gaussian or Bernoulli, "
+            "problem must be one of td.bandits, such as Testbed() or Bernoulli(means), "
             f"not {_checks.describe(problem)}"
         )
-    spec: dict[str, Any] = {
-        "rule": rules.spec(rule, problem, alpha, init),
+    setting = problem._setting()
+    spec = rules.spec(rule, setting, alpha, init)
+    if spec["unit_rewards"] and not setting.unit_rewards:
+        raise ValueError(f"{problem!r} pays rewards outside [0, 1]: {spec['unit_rewards']}")
+    spec |= {
         "problem": problem._spec(),
         # Pulls are counted in floats, which are exact this far.
         "steps": _checks.count("steps", steps, high=2**53),
@@ -83,7 +86,14 @@ def _curves(
     means, squares = done["moments"].reshape(-1, 3, 2).T
     errors = np.sqrt(squares / (runs * (runs - 1.0) or np.nan))
     widths = x - starts
-    kept = ("arms", "rewards", "means", "values") if spec["record"] else ()
+    record = None
+    if spec["record"]:
+        kept = {
+            name: done[name].reshape(runs, -1) for name in ("arms", "rewards", "means", "values")
+        }
+        record = Record(
+            **kept, contexts=done["contexts"].reshape(runs, steps, problem._setting().features)
+        )
     return Curves(
         rule=rule,
         problem=problem,
@@ -99,5 +109,5 @@ def _curves(
         regret_se=errors[2].copy(),
         total_reward=done["total_reward"],
         total_regret=done["total_regret"],
-        record=Record(*(done[name].reshape(runs, -1) for name in kept)) if kept else None,
+        record=record,
     )

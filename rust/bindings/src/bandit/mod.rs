@@ -1,15 +1,31 @@
 //! Bandits: `tdzero._core.bandit`.
 
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use tdzero_core::bandit::{Ledger, Simulation};
+use tdzero_core::bandit::{self, Ledger, Simulation};
 use tdzero_core::simd;
 
 use crate::call::{from_spec, long_call, raise};
 
+mod live;
+
+type Integers<'py> = Bound<'py, PyArray1<i64>>;
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<live::Engine>()?;
+    module.add_function(wrap_pyfunction!(number_distinct, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)
+}
+
+/// Numbers items of `width` bytes. Returns each item's number, and each number's first item.
+#[pyfunction]
+fn number_distinct<'py>(
+    bytes: PyReadonlyArray1<'py, u8>,
+    width: usize,
+) -> PyResult<(Integers<'py>, Integers<'py>)> {
+    let (numbers, firsts) = bandit::number_distinct(bytes.as_slice()?, width);
+    Ok((numbers.into_pyarray(bytes.py()), firsts.into_pyarray(bytes.py())))
 }
 
 /// Returns flat arrays of the work done, and the exception that cut it short, if any.
@@ -38,6 +54,7 @@ fn simulate<'py>(
     done.set_item("total_regret", tally.total_regret.into_pyarray(py))?;
     done.set_item("arms", tally.record.arms.into_pyarray(py))?;
     done.set_item("rewards", tally.record.rewards.into_pyarray(py))?;
+    done.set_item("contexts", tally.record.contexts.into_pyarray(py))?;
     done.set_item("means", tally.record.means.into_pyarray(py))?;
     done.set_item("values", tally.record.values.into_pyarray(py))?;
     Ok((done, outcome.err()))

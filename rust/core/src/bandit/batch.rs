@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use super::Simulation;
 use super::draws::Draws;
+use super::forgetting::Memory;
 use super::lanes::Lanes;
 use super::problem::Arms;
-use super::rules::{Pull, Rule};
+use super::rules::{Pull, Rule, Sight, Time};
 use super::table::Arm;
 use super::tally::{Moments, Tally};
 use crate::job::Job;
@@ -22,6 +23,8 @@ const WORK_PER_TICK: usize = 1 << 16;
 struct Group<F: Lanes, R: Rule> {
     arms: Arms<F>,
     state: R::State<F>,
+    memory: Option<Memory<F>>,
+    sight: Sight<F>,
     draws: Draws<F>,
     chosen: Arm<F>,
     /// The open window's reward and optimal pulls, and the regret so far.
@@ -47,19 +50,40 @@ pub fn play<F: Lanes, R: Rule>(
         groups.push(Group::start(zero, rule, simulation, first..runs.end));
     }
     let mut points = Vec::with_capacity(steps.div_ceil(width) as usize);
-    let mut log = Vec::new();
-    let stride = (WORK_PER_TICK / (arms * groups.len())).max(1) as u64;
+    let (mut log, mut contexts, features) = (Vec::new(), Vec::new(), problem.features());
+    let stride = (WORK_PER_TICK / (simulation.effort() * groups.len())).max(1) as u64;
     let (mut pulls, mut ticked, mut window_end) = (0, 0, width);
     let mut stopped = false;
     while pulls < steps && !stopped {
-        let moment = rule.moment(pulls);
-        for group in &mut groups {
-            group.chosen = Arm::new(rule.choose(&mut group.state, moment, &mut group.draws));
+        let moment = rule.moment(Time::after(pulls, simulation.forgetting));
+        if problem.change.is_some() {
+            for group in &mut groups {
+                problem.advance(&mut group.arms, &mut group.sight.context, pulls);
+                if simulation.record {
+                    contexts.extend_from_slice(&group.sight.context);
+                }
+            }
+        }
+        for Group { state, sight, draws, chosen, .. } in &mut groups {
+            *chosen = Arm::new(rule.choose(state, moment, sight, draws));
         }
         for group in &mut groups {
             let (reward, mean) = problem.pull(&mut group.arms, &group.chosen);
-            let pull = Pull { arm: &group.chosen, reward, earlier: pulls };
-            rule.update(&mut group.state, pull, &mut group.draws);
+            let credit = rule.credit(
+                reward,
+                #[inline(always)]
+                || group.draws.uniform(),
+            );
+            if let Some(memory) = &mut group.memory {
+                memory.learn(group.chosen.number, reward, credit);
+                for arm in 0..arms {
+                    rule.recall(&mut group.state, arm, memory.summary(arm));
+                }
+            } else {
+                let pull =
+                    Pull { arm: &group.chosen, reward: credit, earlier: pulls, chance: None };
+                rule.update(&mut group.state, pull, &mut group.sight);
+            }
             let ([earned, optimal, regret], best) = (group.sums, group.arms.best_mean);
             let optimal = F::either(mean.equals(best), optimal + 1.0, optimal);
             group.sums = [earned + reward, optimal, regret + (best - mean)];
@@ -81,17 +105,20 @@ pub fn play<F: Lanes, R: Rule>(
     let mut tally = Tally { steps: pulls, points, ..Tally::default() };
     for run in 0..count {
         let (place, lane) = (run / F::COUNT, run % F::COUNT);
-        let (group, record) = (&groups[place], &mut tally.record);
+        let (stride, group, record) = (groups.len(), &mut groups[place], &mut tally.record);
         tally.total_reward.push(group.total_reward.lanes()[lane]);
         tally.total_regret.push(group.sums[2].lanes()[lane]);
         if simulation.record {
-            for [arm, reward] in log.iter().skip(place).step_by(groups.len()) {
+            for [arm, reward] in log.iter().skip(place).step_by(stride) {
                 record.arms.push(arm.lanes()[lane] as i64);
                 record.rewards.push(reward.lanes()[lane]);
             }
+            for context in contexts.chunks(features.max(1)).skip(place).step_by(stride) {
+                record.contexts.extend(context.iter().map(|feature| feature.lanes()[lane]));
+            }
             for (arm, [mean]) in group.arms.means.rows.iter().enumerate() {
                 record.means.push(mean.lanes()[lane]);
-                record.values.push(rule.value(&group.state, arm).lanes()[lane]);
+                record.values.push(rule.value(&group.state, &mut group.sight, arm).lanes()[lane]);
             }
         }
     }
@@ -102,13 +129,15 @@ impl<F: Lanes, R: Rule> Group<F, R> {
     #[inline(always)]
     fn start(zero: F, rule: &R, simulation: &Simulation, runs: Range<u64>) -> Self {
         let (problem, seed, first) = (&simulation.problem, simulation.seed, runs.start);
-        let mut wanted = zero;
+        let (arms, mut wanted) = (problem.means.len(), zero);
         for (lane, _) in wanted.lanes_mut().iter_mut().zip(runs) {
             *lane = 1.0;
         }
         Self {
             arms: problem.start(zero, Draws::new(zero, seed, first, Role::Environment)),
-            state: rule.start(zero, problem.means.len()),
+            state: rule.start(zero, arms),
+            memory: simulation.forgetting.map(|forgetting| Memory::new(zero, forgetting, arms)),
+            sight: Sight::new(zero, arms, problem.features()),
             draws: Draws::new(zero, seed, first, Role::Policy),
             chosen: Arm::new(zero),
             sums: [zero; 3],

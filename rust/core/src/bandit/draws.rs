@@ -107,6 +107,16 @@ impl<F: Lanes> Draws<F> {
     }
 }
 
+impl Draws<f64> {
+    /// Starts on another stream. One uniform draw is made at once, which is all that most choices need.
+    pub fn restart(&mut self, seed: u64, number: u64, role: Role) {
+        let mut rng: Rng = random::stream(seed, number, role);
+        self.common = Xoshiro(std::array::from_fn(|_| rng.next_u64()));
+        self.uniforms.values[BLOCK - 1] = random::uniform(&mut rng);
+        (self.uniforms.used, self.normals.used, self.private[0]) = (BLOCK - 1, BLOCK, rng);
+    }
+}
+
 impl<F: Lanes> Block<F> {
     #[inline(always)]
     fn take(&mut self) -> F {
@@ -137,7 +147,7 @@ fn one_to_two<F: Lanes>(like: F, bits: F::Bits) -> F {
 
 /// The logarithm of a positive normal number.
 #[inline(always)]
-fn ln<F: Lanes>(x: F) -> F {
+pub fn ln<F: Lanes>(x: F) -> F {
     const WHOLE: f64 = (1u64 << 52) as f64;
     // ln m = 2 (s + s³/3 + s⁵/5 + ...), where s = (m − 1) / (m + 1).
     const SERIES: [f64; 9] =

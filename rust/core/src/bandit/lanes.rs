@@ -10,6 +10,8 @@ use crate::simd::{f64x8, mask64x8, u64x8};
 
 pub trait Lanes:
     Copy
+    + Send
+    + Sync
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
@@ -37,7 +39,8 @@ pub trait Lanes:
     /// The whole part of a number that is not negative.
     fn whole(self) -> Self;
     fn root(self) -> Self;
-    fn power_of_two(self) -> Self;
+    /// Raises 2 to each number.
+    fn powers_of_two(numbers: &mut [Self]);
     /// `self * factor + term`, rounded once. Quick only inside [`Lanes::vectorized`].
     fn fused(self, factor: Self, term: Self) -> Self;
     /// The sum over the lanes, in a fixed order.
@@ -88,9 +91,7 @@ impl Lanes for f64 {
         fn smaller(self, other: Self) -> Self { if self < other { self } else { other } }
         fn whole(self) -> Self { self as i64 as f64 }
         fn root(self) -> Self { self.sqrt() }
-        fn power_of_two(self) -> Self {
-            dispatch!(simd::level(), token => simd::exp2(f64x8::splat(token, self))[0])
-        }
+        fn powers_of_two(numbers: &mut [Self]) { powers_of_two(numbers) }
         fn fused(self, factor: Self, term: Self) -> Self { self.mul_add(factor, term) }
         fn total(self) -> f64 { self }
         fn above(self, other: Self) -> bool { self > other }
@@ -110,6 +111,22 @@ impl Lanes for f64 {
     }
 }
 
+/// One run fills the lanes with its arms instead.
+#[inline(never)]
+fn powers_of_two(numbers: &mut [f64]) {
+    dispatch!(simd::level(), token => {
+        for block in numbers.chunks_mut(LANES) {
+            let padded = std::array::from_fn::<_, LANES, _>(|i| *block.get(i).unwrap_or(&0.0));
+            let powers = simd::exp2(f64x8::from_slice(token, &padded)).to_array();
+            for lane in 0..LANES {
+                if let Some(number) = block.get_mut(lane) {
+                    *number = powers[lane];
+                }
+            }
+        }
+    });
+}
+
 impl<S: Simd> Lanes for f64x8<S> {
     const COUNT: usize = LANES;
     type Mask = mask64x8<S>;
@@ -123,7 +140,9 @@ impl<S: Simd> Lanes for f64x8<S> {
         fn smaller(self, other: Self) -> Self { self.min(other) }
         fn whole(self) -> Self { self.trunc() }
         fn root(self) -> Self { self.sqrt() }
-        fn power_of_two(self) -> Self { simd::exp2(self) }
+        fn powers_of_two(numbers: &mut [Self]) {
+            for number in numbers { *number = simd::exp2(*number) }
+        }
         fn fused(self, factor: Self, term: Self) -> Self { self.mul_add_precise(factor, term) }
         fn total(self) -> f64 {
             let (low, high) = self.split();

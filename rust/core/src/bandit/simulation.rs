@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::batch;
+use super::forgetting::Forgetting;
 use super::problem::Problem;
 use super::rules::{Rule, RuleSpec, WithRule};
 use super::tally::Tally;
@@ -23,6 +24,7 @@ const LEAD: usize = 4;
 #[derive(Clone, Debug, Deserialize)]
 pub struct Simulation {
     pub rule: RuleSpec,
+    pub forgetting: Option<Forgetting>,
     pub problem: Problem,
     pub steps: u64,
     pub first_run: u64,
@@ -53,23 +55,37 @@ impl Simulation {
         self.runs.div_ceil(self.batch_size())
     }
 
+    /// About how many numbers one pull reads.
+    pub fn effort(&self) -> usize {
+        self.problem.means.len() * (self.rule.effort() + self.problem.features())
+    }
+
     /// Small enough to stay in cache and to keep threads busy, whose number must not change it.
     fn batch_size(&self) -> u64 {
-        let most_groups = (128 / self.problem.means.len()).clamp(1, 8) as u64;
+        let most_groups = (128 / self.effort()).clamp(1, 8) as u64;
         (self.runs / (16 * LANES as u64)).clamp(1, most_groups) * LANES as u64
     }
 
     pub fn ensure_memory(&self, threads: usize) -> Result<()> {
         let (arms, runs) = (self.problem.means.len() as f64, self.runs as f64);
         let lanes = if self.runs == 1 { 1.0 } else { self.batch_size() as f64 };
-        let recorded = if self.record { 16.0 * (self.steps as f64 + arms) } else { 0.0 };
+        let (steps, features) = (self.steps as f64, self.problem.features() as f64);
+        let recorded =
+            if self.record { (16.0 + 8.0 * features) * steps + 16.0 * arms } else { 0.0 };
+        let window = match self.forgetting {
+            Some(Forgetting::Window(size)) => 160.0 * steps.min(size as f64),
+            _ => 0.0,
+        };
+        let state = 128.0 * arms + 16.0 * self.effort() as f64 + window;
         let curves = 48.0 * self.steps.div_ceil(self.width()) as f64;
         let held = self.batches().min((threads * LEAD) as u64) as f64;
-        let playing = threads as f64 * lanes * (64.0 * arms + recorded);
+        let playing = threads as f64 * lanes * (state + recorded);
         let waiting = held * (curves + lanes * recorded);
         let result = 3.0 * curves + 2.0 * runs * (16.0 + recorded);
         let fix = if self.record {
             "lower runs or steps, or leave out record=True"
+        } else if playing > waiting + result {
+            "lower the arms, the features or the window's size"
         } else {
             "lower runs or points"
         };

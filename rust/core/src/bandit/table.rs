@@ -24,6 +24,7 @@ impl<F: Lanes> Arm<F> {
 }
 
 /// A row of `N` numbers for each arm.
+#[derive(Clone)]
 pub struct Table<F, const N: usize> {
     pub rows: Vec<[F; N]>,
 }

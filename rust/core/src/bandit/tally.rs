@@ -13,6 +13,8 @@ pub struct Record {
     /// For each pull.
     pub arms: Vec<i64>,
     pub rewards: Vec<f64>,
+    /// For each pull and feature.
+    pub contexts: Vec<f64>,
     /// For each arm: its true mean, and the rule's last estimate.
     pub means: Vec<f64>,
     pub values: Vec<f64>,
@@ -54,6 +56,7 @@ impl Tally {
         self.total_regret.extend(later.total_regret);
         self.record.arms.extend(later.record.arms);
         self.record.rewards.extend(later.record.rewards);
+        self.record.contexts.extend(later.record.contexts);
         self.record.means.extend(later.record.means);
         self.record.values.extend(later.record.values);
     }

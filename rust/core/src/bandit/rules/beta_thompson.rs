@@ -1,54 +1,75 @@
 //! Thompson sampling for rewards in [0, 1], from the uniform prior Beta(1, 1).
 
-use super::{Draws, Lanes, Pull, Rule};
+use super::{Belief, Draws, Lanes, Manner, Pull, Rule, Sight, Summary, Time};
 use crate::bandit::gamma;
-use crate::bandit::ranking::{best, per_arm};
 use crate::bandit::table::Table;
 
+#[derive(Clone)]
 pub struct BetaThompson;
 
-pub struct State<F> {
-    /// The two shapes of each arm's posterior, prepared for gamma draws.
-    wins: Table<F, 2>,
-    losses: Table<F, 2>,
-    odds: Vec<F>,
+#[inline(always)]
+fn posterior<F: Lanes>(wins: F, losses: F) -> Belief<F> {
+    let (wins, losses) = (gamma::prepare(wins), gamma::prepare(losses));
+    [wins[0], wins[1], losses[0], losses[1]]
 }
 
 impl Rule for BetaThompson {
-    type State<F: Lanes> = State<F>;
+    /// The two shapes of each arm's posterior, prepared for gamma draws.
+    type State<F: Lanes> = Table<F, 4>;
     type Moment = ();
 
     #[inline(always)]
-    fn start<F: Lanes>(&self, zero: F, arms: usize) -> State<F> {
-        let prior = gamma::prepare(zero.all(1.0));
-        let (wins, losses) = (Table::filled(arms, prior), Table::filled(arms, prior));
-        State { wins, losses, odds: vec![zero; arms] }
-    }
-
-    fn moment(&self, _: u64) {}
-
-    #[inline(always)]
-    fn choose<F: Lanes>(&self, state: &mut State<F>, (): (), draws: &mut Draws<F>) -> F {
-        let State { wins, losses, odds } = state;
-        // A Beta draw is X / (X + Y) for gamma draws X and Y, which ranks as X / Y does.
-        for ((odds, &wins), &losses) in odds.iter_mut().zip(&wins.rows).zip(&losses.rows) {
-            *odds = gamma::draw(wins, draws) / gamma::draw(losses, draws);
-        }
-        best(odds.len(), draws, per_arm!(|arm| odds[arm]))
+    fn start<F: Lanes>(&self, zero: F, arms: usize) -> Table<F, 4> {
+        Table::filled(arms, posterior(zero + 1.0, zero + 1.0))
     }
 
     #[inline(always)]
-    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, draws: &mut Draws<F>) {
-        // A reward between 0 and 1 is a win with that probability.
-        let won = pull.reward.above(draws.uniform());
-        let ([wins, _], [losses, _]) = (state.wins.get(pull.arm), state.losses.get(pull.arm));
-        state.wins.set(pull.arm, gamma::prepare(F::either(won, wins + 1.0, wins)));
-        state.losses.set(pull.arm, gamma::prepare(F::either(won, losses, losses + 1.0)));
+    fn moment(&self, _: Time) {}
+
+    #[inline(always)]
+    fn manner(&self, (): ()) -> Manner {
+        Manner::Drawn
     }
 
     #[inline(always)]
-    fn value<F: Lanes>(&self, state: &State<F>, arm: usize) -> F {
-        let (wins, losses) = (state.wins.rows[arm][0], state.losses.rows[arm][0]);
+    fn belief<F: Lanes>(
+        &self,
+        state: &Table<F, 4>,
+        (): (),
+        _: &mut Sight<F>,
+        arm: usize,
+    ) -> Belief<F> {
+        state.rows[arm]
+    }
+
+    /// A Beta draw is X / (X + Y) for gamma draws X and Y, which ranks as X / Y does.
+    #[inline(always)]
+    fn score<F: Lanes>(&self, belief: Belief<F>, draws: &mut Draws<F>) -> F {
+        gamma::draw([belief[0], belief[1]], draws) / gamma::draw([belief[2], belief[3]], draws)
+    }
+
+    /// A reward between 0 and 1 is a win with that probability.
+    #[inline(always)]
+    fn credit<F: Lanes>(&self, reward: F, luck: impl FnOnce() -> F) -> F {
+        F::either(reward.above(luck()), reward.all(1.0), reward.all(0.0))
+    }
+
+    #[inline(always)]
+    fn update<F: Lanes>(&self, state: &mut Table<F, 4>, pull: Pull<F>, _: &mut Sight<F>) {
+        let [wins, _, losses, _] = state.get(pull.arm);
+        state.set(pull.arm, posterior(wins + pull.reward, losses + 1.0 - pull.reward));
+    }
+
+    #[inline(always)]
+    fn recall<F: Lanes>(&self, state: &mut Table<F, 4>, arm: usize, summary: Summary<F>) {
+        let Summary { count, credit, .. } = summary;
+        let wins = credit.smaller(count).larger(count.all(0.0));
+        state.rows[arm] = posterior(wins + 1.0, count - wins + 1.0);
+    }
+
+    #[inline(always)]
+    fn value<F: Lanes>(&self, state: &Table<F, 4>, _: &mut Sight<F>, arm: usize) -> F {
+        let [wins, _, losses, _] = state.rows[arm];
         wins / (wins + losses)
     }
 }

@@ -1,15 +1,18 @@
 //! The arm of the highest value, but with probability ε any arm.
 
 use super::estimates::{Averaging, Estimates};
-use super::{Draws, Lanes, Pull, Rule, setting_after};
+use super::{Belief, Draws, Lanes, Manner, Pull, Rule, Sight, Summary, Time, setting_after};
+use crate::bandit::manner::Exploration;
 use crate::bandit::ranking::{Ranking, per_arm};
 use crate::schedule::Schedule;
 
+#[derive(Clone)]
 pub struct EpsilonGreedy {
     pub epsilon: Schedule,
     pub averaging: Averaging,
 }
 
+#[derive(Clone)]
 pub struct State<F> {
     estimates: Estimates<F>,
     /// Kept between pulls: the lead seldom changes, so most pulls look at no other arm.
@@ -18,8 +21,7 @@ pub struct State<F> {
 
 impl Rule for EpsilonGreedy {
     type State<F: Lanes> = State<F>;
-    /// ε and its reciprocal.
-    type Moment = (f64, f64);
+    type Moment = Exploration;
 
     #[inline(always)]
     fn start<F: Lanes>(&self, zero: F, arms: usize) -> State<F> {
@@ -29,35 +31,62 @@ impl Rule for EpsilonGreedy {
     }
 
     #[inline(always)]
-    fn moment(&self, pulls: u64) -> (f64, f64) {
-        let epsilon = setting_after(&self.epsilon, pulls);
-        (epsilon, 1.0 / epsilon.max(f64::MIN_POSITIVE))
+    fn moment(&self, time: Time) -> Exploration {
+        Exploration::new(setting_after(&self.epsilon, time.pulls))
     }
 
     #[inline(always)]
-    fn choose<F: Lanes>(&self, state: &mut State<F>, now: (f64, f64), draws: &mut Draws<F>) -> F {
-        let ((epsilon, reciprocal), arms) = (now, state.estimates.arms());
-        let luck = draws.uniform();
+    fn manner(&self, exploration: Exploration) -> Manner {
+        Manner::Greedy(exploration)
+    }
+
+    #[inline(always)]
+    fn belief<F: Lanes>(
+        &self,
+        state: &State<F>,
+        _: Exploration,
+        _: &mut Sight<F>,
+        arm: usize,
+    ) -> Belief<F> {
+        [state.estimates.value(arm); 4]
+    }
+
+    #[inline(always)]
+    fn choose<F: Lanes>(
+        &self,
+        state: &mut State<F>,
+        exploration: Exploration,
+        _: &mut Sight<F>,
+        draws: &mut Draws<F>,
+    ) -> F {
+        let (arms, luck) = (state.estimates.arms(), draws.uniform());
         let mut greedy = state.ranking.leader;
         if state.ranking.is_contested() {
             let value = per_arm!(|arm| state.estimates.value(arm));
             state.ranking = Ranking::of(arms, &value);
             greedy = state.ranking.winner(arms, &value, draws);
         }
-        // A draw below ε is uniform there, so it also says which arm to explore.
-        let arms = f64::from(arms as u32);
-        let any = (luck * reciprocal * arms).smaller(luck.all(arms - 1.0)).whole();
-        F::either(luck.all(epsilon).above(luck), any, greedy)
+        exploration.or(greedy, luck, arms)
     }
 
     #[inline(always)]
-    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, _: &mut Draws<F>) {
+    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, _: &mut Sight<F>) {
         let (value, _) = self.averaging.update(&mut state.estimates, pull);
         state.ranking.revise(pull.arm.number, value);
     }
 
     #[inline(always)]
-    fn value<F: Lanes>(&self, state: &State<F>, arm: usize) -> F {
+    fn recall<F: Lanes>(&self, state: &mut State<F>, arm: usize, summary: Summary<F>) {
+        self.averaging.recall(&mut state.estimates, arm, summary);
+        state.ranking.rival = summary.count.all(f64::INFINITY);
+    }
+
+    #[inline(always)]
+    fn value<F: Lanes>(&self, state: &State<F>, _: &mut Sight<F>, arm: usize) -> F {
         state.estimates.value(arm)
+    }
+
+    fn carried<'a>(&self, state: &'a mut State<f64>, arms: usize) -> &'a mut [f64] {
+        self.averaging.carried(&mut state.estimates, arms)
     }
 }

@@ -1,18 +1,21 @@
 //! Running estimates of each arm's mean reward.
 
-use super::{Pull, setting_at};
+use super::{Pull, setting_at, untried_first};
 use crate::bandit::draws::Draws;
 use crate::bandit::lanes::Lanes;
 use crate::bandit::ranking::{Ranking, best, per_arm};
+use crate::bandit::summary::{Summary, toward};
 use crate::bandit::table::Table;
 use crate::schedule::Schedule;
 
 /// How estimates start and move: from 0 without `init`, and as sample averages without `alpha`.
+#[derive(Clone)]
 pub struct Averaging {
     pub alpha: Option<Schedule>,
     pub init: Vec<f64>,
 }
 
+#[derive(Clone)]
 pub struct Estimates<F> {
     /// Each arm's value and its count of pulls.
     table: Table<F, 2>,
@@ -23,7 +26,7 @@ impl Averaging {
     #[inline(always)]
     pub fn start<F: Lanes>(&self, zero: F, arms: usize) -> Estimates<F> {
         let mut table = Table::filled(arms, [zero; 2]);
-        for (row, &value) in table.rows.iter_mut().zip(&self.init) {
+        for (row, &value) in table.rows.iter_mut().zip(self.init.iter().cycle()) {
             row[0] = zero.all(value);
         }
         Estimates { table, all_tried: false }
@@ -46,10 +49,23 @@ impl Averaging {
             }
             Some(alpha) => one.all(setting_at(alpha, pull.earlier, 1)),
         };
-        // A full step forgets the start value, however large, without rounding.
-        let value = F::either(step.equals(one), pull.reward, value + (pull.reward - value) * step);
+        let value = toward(value, pull.reward, step);
         estimates.table.set(pull.arm, [value, count]);
         (value, share)
+    }
+
+    /// Returns one over the arm's count.
+    #[inline(always)]
+    pub fn recall<F: Lanes>(&self, estimates: &mut Estimates<F>, arm: usize, of: Summary<F>) -> F {
+        let Summary { count, mean, .. } = of;
+        let init = arm.checked_rem(self.init.len()).map_or(0.0, |place| self.init[place]);
+        let value = F::either(count.above(count.all(0.0)), mean, count.all(init));
+        (estimates.table.rows[arm], estimates.all_tried) = ([value, count], false);
+        count.all(1.0) / count
+    }
+
+    pub fn carried<'a>(&self, estimates: &'a mut Estimates<f64>, arms: usize) -> &'a mut [f64] {
+        estimates.table.rows[..self.alpha.map_or(0, |_| arms)].as_flattened_mut()
     }
 }
 
@@ -64,6 +80,11 @@ impl<F: Lanes> Estimates<F> {
         self.table.rows[arm][0]
     }
 
+    #[inline(always)]
+    pub fn count(&self, arm: usize) -> F {
+        self.table.rows[arm][1]
+    }
+
     /// An arm never pulled while there is one, and then the arm of the highest `value + bonus`.
     #[inline(always)]
     pub fn best_with_bonus(&mut self, draws: &mut Draws<F>, bonus: impl Fn(usize) -> F) -> F {
@@ -72,10 +93,9 @@ impl<F: Lanes> Estimates<F> {
         if self.all_tried {
             return best(rows.len(), draws, score);
         }
-        let (zero, endless) = (rows[0][0].all(0.0), rows[0][0].all(f64::INFINITY));
-        let score = per_arm!(|arm| F::either(rows[arm][1].equals(zero), endless, score(arm)));
+        let score = per_arm!(|arm| untried_first(rows[arm][1], score(arm)));
         let ranking = Ranking::of(rows.len(), &score);
-        self.all_tried = !F::any(ranking.top.equals(endless));
+        self.all_tried = !F::any(ranking.top.equals(ranking.top.all(f64::INFINITY)));
         ranking.winner(rows.len(), &score, draws)
     }
 }

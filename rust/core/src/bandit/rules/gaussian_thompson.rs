@@ -2,23 +2,21 @@
 //!
 //! After every arm has been tried once, an arm's posterior is `N(average, σ² / n)`.
 
-use super::estimates::{Averaging, Estimates};
-use super::{Draws, Lanes, Pull, Rule};
-use crate::bandit::ranking::per_arm;
+use super::{Belief, Draws, Lanes, Manner, Pull, Rule, Sight, Summary, Time, untried_first};
+use crate::bandit::summary::toward;
 use crate::bandit::table::Table;
 
+#[derive(Clone)]
 pub struct GaussianThompson {
     /// The standard deviation of each arm's rewards.
     pub sigma: Vec<f64>,
 }
 
-const AVERAGES: &Averaging = &Averaging { alpha: None, init: Vec::new() };
-
+#[derive(Clone)]
 pub struct State<F> {
-    estimates: Estimates<F>,
-    /// `√(1 / n)`.
-    spreads: Table<F, 1>,
-    deviations: Vec<F>,
+    /// Each arm's average, its count `n`, and `√(1 / n)`.
+    table: Table<F, 3>,
+    sigma: Vec<f64>,
 }
 
 impl Rule for GaussianThompson {
@@ -27,29 +25,50 @@ impl Rule for GaussianThompson {
 
     #[inline(always)]
     fn start<F: Lanes>(&self, zero: F, arms: usize) -> State<F> {
-        let (estimates, spreads) = (AVERAGES.start(zero, arms), Table::filled(arms, [zero]));
-        State { estimates, spreads, deviations: vec![zero; arms] }
-    }
-
-    fn moment(&self, _: u64) {}
-
-    #[inline(always)]
-    fn choose<F: Lanes>(&self, state: &mut State<F>, (): (), draws: &mut Draws<F>) -> F {
-        let State { estimates, spreads, deviations } = state;
-        for (arm, deviation) in deviations.iter_mut().enumerate() {
-            *deviation = draws.normal() * spreads.rows[arm][0] * self.sigma[arm];
-        }
-        estimates.best_with_bonus(draws, per_arm!(|arm| deviations[arm]))
+        let sigma = self.sigma.iter().copied().cycle().take(arms).collect();
+        State { table: Table::filled(arms, [zero; 3]), sigma }
     }
 
     #[inline(always)]
-    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, _: &mut Draws<F>) {
-        let (_, share) = AVERAGES.update(&mut state.estimates, pull);
-        state.spreads.set(pull.arm, [share.root()]);
+    fn moment(&self, _: Time) {}
+
+    #[inline(always)]
+    fn manner(&self, (): ()) -> Manner {
+        Manner::Drawn
     }
 
     #[inline(always)]
-    fn value<F: Lanes>(&self, state: &State<F>, arm: usize) -> F {
-        state.estimates.value(arm)
+    fn belief<F: Lanes>(
+        &self,
+        state: &State<F>,
+        (): (),
+        _: &mut Sight<F>,
+        arm: usize,
+    ) -> Belief<F> {
+        let [average, count, spread] = state.table.rows[arm];
+        [average, spread * state.sigma[arm], count, count]
+    }
+
+    #[inline(always)]
+    fn score<F: Lanes>(&self, [average, spread, count, _]: Belief<F>, draws: &mut Draws<F>) -> F {
+        untried_first(count, average + draws.normal() * spread)
+    }
+
+    #[inline(always)]
+    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, _: &mut Sight<F>) {
+        let [average, count, _] = state.table.get(pull.arm);
+        let share = count.all(1.0) / (count + 1.0);
+        state.table.set(pull.arm, [toward(average, pull.reward, share), count + 1.0, share.root()]);
+    }
+
+    #[inline(always)]
+    fn recall<F: Lanes>(&self, state: &mut State<F>, arm: usize, summary: Summary<F>) {
+        let Summary { count, mean, .. } = summary;
+        state.table.rows[arm] = [mean, count, (count.all(1.0) / count).root()];
+    }
+
+    #[inline(always)]
+    fn value<F: Lanes>(&self, state: &State<F>, _: &mut Sight<F>, arm: usize) -> F {
+        state.table.rows[arm][0]
     }
 }

@@ -1,101 +1,152 @@
 //! The rules that choose arms. To add one, write its file and list it in [`RuleSpec`].
 
-use serde::Deserialize;
-
 use super::draws::Draws;
+use super::forgetting::Forgetting;
 use super::lanes::Lanes;
+use super::manner::Manner;
+use super::summary::Summary;
 use super::table::Arm;
-use crate::policy::Policy;
 use crate::schedule::{Clock, Schedule};
-use crate::{Error, Result};
 
 mod beta_thompson;
 mod epsilon_greedy;
 mod estimates;
 mod gaussian_thompson;
+mod kl_ucb;
+mod linear;
+mod preferences;
 mod softmax;
+mod spec;
+mod student_thompson;
 mod ucb;
 
-use estimates::Averaging;
+pub use spec::{RuleSpec, WithRule};
 
 /// A rule's settings. What it has learned, in as many runs as `F` has lanes, is its `State`.
 ///
-/// Methods that touch lanes must be `#[inline(always)]`, and so must their closures.
-pub trait Rule: Sync {
-    type State<F: Lanes>;
+/// To choose, a rule forms a belief about each arm, turns each belief into a score, and picks among
+/// the scores in its manner. Methods that touch lanes must be `#[inline(always)]`, and so must
+/// their closures.
+pub trait Rule: Clone + Send + Sync + 'static {
+    type State<F: Lanes>: Clone + Send + Sync;
     /// What depends on the time alone, worked out once for many runs.
     type Moment: Copy;
 
     fn start<F: Lanes>(&self, zero: F, arms: usize) -> Self::State<F>;
 
-    /// The moment after so many pulls.
-    fn moment(&self, pulls: u64) -> Self::Moment;
+    fn moment(&self, time: Time) -> Self::Moment;
 
-    /// The number of the arm to pull.
+    fn manner(&self, moment: Self::Moment) -> Manner;
+
+    /// Works out what the beliefs about all arms share.
+    #[inline(always)]
+    fn survey<F: Lanes>(&self, _: &Self::State<F>, _: &mut Sight<F>) {}
+
+    fn belief<F: Lanes>(
+        &self,
+        state: &Self::State<F>,
+        moment: Self::Moment,
+        sight: &mut Sight<F>,
+        arm: usize,
+    ) -> Belief<F>;
+
+    #[inline(always)]
+    fn score<F: Lanes>(&self, belief: Belief<F>, _: &mut Draws<F>) -> F {
+        belief[0]
+    }
+
+    /// The number of the arm to pull, of all the arms. A rule may take a short cut to it.
+    #[inline(always)]
     fn choose<F: Lanes>(
         &self,
         state: &mut Self::State<F>,
         moment: Self::Moment,
+        sight: &mut Sight<F>,
         draws: &mut Draws<F>,
-    ) -> F;
+    ) -> F {
+        self.survey(state, sight);
+        for arm in 0..sight.scores.len() {
+            sight.scores[arm] = self.score(self.belief(state, moment, sight, arm), draws);
+        }
+        self.manner(moment).pick(&mut sight.scores, draws)
+    }
 
-    fn update<F: Lanes>(&self, state: &mut Self::State<F>, pull: Pull<F>, draws: &mut Draws<F>);
+    /// What a reward counts as. `luck` draws from [0, 1).
+    #[inline(always)]
+    fn credit<F: Lanes>(&self, reward: F, _luck: impl FnOnce() -> F) -> F {
+        reward
+    }
 
-    /// What the rule takes an arm's mean reward to be.
-    fn value<F: Lanes>(&self, state: &Self::State<F>, arm: usize) -> F;
+    fn update<F: Lanes>(&self, state: &mut Self::State<F>, pull: Pull<F>, sight: &mut Sight<F>);
+
+    /// Puts an arm where updates with these rewards would have, if their order does not matter.
+    #[inline(always)]
+    fn recall<F: Lanes>(&self, _: &mut Self::State<F>, _arm: usize, _: Summary<F>) {}
+
+    /// The numbers of the first so many arms that [`Rule::recall`] cannot bring back.
+    fn carried<'a>(&self, _: &'a mut Self::State<f64>, _arms: usize) -> &'a mut [f64] {
+        &mut []
+    }
+
+    /// Hears that an arm has joined those on offer, or left them.
+    fn offer(&self, _: &mut Self::State<f64>, _arm: usize, _offered: bool) {}
+
+    /// What the rule takes an arm to be worth.
+    fn value<F: Lanes>(&self, state: &Self::State<F>, sight: &mut Sight<F>, arm: usize) -> F;
+}
+
+/// A score, or the settings of its distribution.
+pub type Belief<F> = [F; 4];
+
+#[derive(Clone, Copy)]
+pub struct Time {
+    pub pulls: u64,
+    /// The weight of the pulls that have not been forgotten.
+    pub remembered: f64,
+}
+
+impl Time {
+    #[inline(always)]
+    pub fn after(pulls: u64, forgetting: Option<Forgetting>) -> Self {
+        Self { pulls, remembered: forgetting.map_or(pulls as f64, |way| way.remembered(pulls)) }
+    }
+}
+
+/// The context of a choice, and room to work in.
+pub struct Sight<F> {
+    pub context: Vec<F>,
+    pub scores: Vec<F>,
+    pub row: Vec<F>,
+    /// The variance of all rewards.
+    pooled: F,
+}
+
+impl<F: Lanes> Sight<F> {
+    #[inline(always)]
+    pub fn new(zero: F, arms: usize, features: usize) -> Self {
+        let (context, scores) = (vec![zero; features], vec![zero; arms]);
+        Self { context, scores, row: Vec::new(), pooled: zero }
+    }
+
+    /// The context and one more number, as a row of a regression.
+    #[inline(always)]
+    pub fn row_with(&mut self, last: F) -> &mut [F] {
+        self.row.clear();
+        self.row.extend_from_slice(&self.context);
+        self.row.push(last);
+        &mut self.row
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Pull<'a, F> {
     pub arm: &'a Arm<F>,
+    /// As [`Rule::credit`] counts it.
     pub reward: F,
     /// How many pulls came before this one.
     pub earlier: u64,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub enum RuleSpec {
-    /// A policy over estimates that start at `init`. Without `alpha` they are sample averages.
-    Policy {
-        policy: Policy,
-        alpha: Option<Schedule>,
-        init: Vec<f64>,
-    },
-    BetaThompson,
-    GaussianThompson {
-        sigma: Vec<f64>,
-    },
-}
-
-/// Work that is compiled once for each rule.
-pub trait WithRule {
-    type Output;
-    fn with(self, rule: &impl Rule) -> Self::Output;
-}
-
-impl RuleSpec {
-    pub fn apply<W: WithRule>(&self, work: W) -> Result<W::Output> {
-        Ok(match self {
-            Self::Policy { policy, alpha, init } => {
-                let averaging = Averaging { alpha: *alpha, init: init.clone() };
-                match *policy {
-                    Policy::EpsilonGreedy { epsilon } => {
-                        work.with(&epsilon_greedy::EpsilonGreedy { epsilon, averaging })
-                    }
-                    Policy::Softmax { tau } => work.with(&softmax::Softmax { tau, averaging }),
-                    Policy::Ucb { c } => work.with(&ucb::Ucb { c, averaging }),
-                    _ => {
-                        let refusal = "a bandit breaks ties at random, so use td.Greedy()";
-                        return Err(Error::Invalid(refusal.to_owned()));
-                    }
-                }
-            }
-            Self::BetaThompson => work.with(&beta_thompson::BetaThompson),
-            Self::GaussianThompson { sigma } => {
-                work.with(&gaussian_thompson::GaussianThompson { sigma: sigma.clone() })
-            }
-        })
-    }
+    /// The probability that the choice had, unless it is the one that the rule gives it now.
+    pub chance: Option<F>,
 }
 
 /// A policy's setting after so many pulls. A bandit has one state, which every pull visits.
@@ -107,4 +158,10 @@ fn setting_after(schedule: &Schedule, pulls: u64) -> f64 {
 #[inline(always)]
 fn setting_at(schedule: &Schedule, pulls: u64, visits: u64) -> f64 {
     schedule.at(&Clock { steps: pulls, episodes: 0 }, || visits)
+}
+
+/// An arm with no reward to its name goes first.
+#[inline(always)]
+fn untried_first<F: Lanes>(count: F, score: F) -> F {
+    F::either(count.equals(count.all(0.0)), count.all(f64::INFINITY), score)
 }

@@ -3,61 +3,63 @@
 use std::f64::consts::LOG2_E;
 
 use super::estimates::{Averaging, Estimates};
-use super::{Draws, Lanes, Pull, Rule, setting_after};
+use super::{Belief, Lanes, Manner, Pull, Rule, Sight, Summary, Time, setting_after};
 use crate::schedule::Schedule;
 
+#[derive(Clone)]
 pub struct Softmax {
     pub tau: Schedule,
     pub averaging: Averaging,
 }
 
-pub struct State<F> {
-    estimates: Estimates<F>,
-    running_weights: Vec<F>,
-}
-
 impl Rule for Softmax {
-    type State<F: Lanes> = State<F>;
+    type State<F: Lanes> = Estimates<F>;
     /// What turns a difference of values into a power of two.
     type Moment = f64;
 
     #[inline(always)]
-    fn start<F: Lanes>(&self, zero: F, arms: usize) -> State<F> {
-        State { estimates: self.averaging.start(zero, arms), running_weights: vec![zero; arms] }
+    fn start<F: Lanes>(&self, zero: F, arms: usize) -> Estimates<F> {
+        self.averaging.start(zero, arms)
     }
 
     #[inline(always)]
-    fn moment(&self, pulls: u64) -> f64 {
+    fn moment(&self, time: Time) -> f64 {
         // Finite at τ = 0, where the best arms weigh 1 and the others nothing.
-        LOG2_E / setting_after(&self.tau, pulls).max(f64::MIN_POSITIVE)
+        LOG2_E / setting_after(&self.tau, time.pulls).max(f64::MIN_POSITIVE)
     }
 
     #[inline(always)]
-    fn choose<F: Lanes>(&self, state: &mut State<F>, scale: f64, draws: &mut Draws<F>) -> F {
-        let State { estimates, running_weights } = state;
-        let mut top = estimates.value(0);
-        for arm in 1..estimates.arms() {
-            top = top.larger(estimates.value(arm));
-        }
-        let mut total = top.all(0.0);
-        for (arm, running) in running_weights.iter_mut().enumerate() {
-            total = total + ((estimates.value(arm) - top) * scale).power_of_two();
-            *running = total;
-        }
-        let (mark, mut passed) = (draws.uniform() * total, top.all(0.0));
-        for &running in &running_weights[..estimates.arms() - 1] {
-            passed = passed + F::either(running.above(mark), top.all(0.0), top.all(1.0));
-        }
-        passed
+    fn manner(&self, scale: f64) -> Manner {
+        Manner::Soft { scale, mix: 0.0 }
     }
 
     #[inline(always)]
-    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, _: &mut Draws<F>) {
-        self.averaging.update(&mut state.estimates, pull);
+    fn belief<F: Lanes>(
+        &self,
+        state: &Estimates<F>,
+        _: f64,
+        _: &mut Sight<F>,
+        arm: usize,
+    ) -> Belief<F> {
+        [state.value(arm); 4]
     }
 
     #[inline(always)]
-    fn value<F: Lanes>(&self, state: &State<F>, arm: usize) -> F {
-        state.estimates.value(arm)
+    fn update<F: Lanes>(&self, state: &mut Estimates<F>, pull: Pull<F>, _: &mut Sight<F>) {
+        self.averaging.update(state, pull);
+    }
+
+    #[inline(always)]
+    fn recall<F: Lanes>(&self, state: &mut Estimates<F>, arm: usize, summary: Summary<F>) {
+        self.averaging.recall(state, arm, summary);
+    }
+
+    #[inline(always)]
+    fn value<F: Lanes>(&self, state: &Estimates<F>, _: &mut Sight<F>, arm: usize) -> F {
+        state.value(arm)
+    }
+
+    fn carried<'a>(&self, state: &'a mut Estimates<f64>, arms: usize) -> &'a mut [f64] {
+        self.averaging.carried(state, arms)
     }
 }

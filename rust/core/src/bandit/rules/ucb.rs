@@ -1,15 +1,17 @@
 //! The arm of the highest `value + c · √(ln t / n)`, after every arm has been tried once.
 
 use super::estimates::{Averaging, Estimates};
-use super::{Draws, Lanes, Pull, Rule};
+use super::{Belief, Draws, Lanes, Manner, Pull, Rule, Sight, Summary, Time, untried_first};
 use crate::bandit::ranking::per_arm;
 use crate::bandit::table::Table;
 
+#[derive(Clone)]
 pub struct Ucb {
     pub c: f64,
     pub averaging: Averaging,
 }
 
+#[derive(Clone)]
 pub struct State<F> {
     estimates: Estimates<F>,
     /// `√(1 / n)`.
@@ -27,24 +29,57 @@ impl Rule for Ucb {
     }
 
     #[inline(always)]
-    fn moment(&self, pulls: u64) -> f64 {
-        self.c * libm::log(pulls.max(1) as f64).sqrt()
+    fn moment(&self, time: Time) -> f64 {
+        self.c * libm::log(time.remembered.max(1.0)).sqrt()
     }
 
     #[inline(always)]
-    fn choose<F: Lanes>(&self, state: &mut State<F>, weight: f64, draws: &mut Draws<F>) -> F {
+    fn manner(&self, _: f64) -> Manner {
+        Manner::Highest
+    }
+
+    #[inline(always)]
+    fn belief<F: Lanes>(
+        &self,
+        state: &State<F>,
+        weight: f64,
+        _: &mut Sight<F>,
+        arm: usize,
+    ) -> Belief<F> {
+        let bound = state.estimates.value(arm) + state.spreads.rows[arm][0] * weight;
+        [untried_first(state.estimates.count(arm), bound); 4]
+    }
+
+    #[inline(always)]
+    fn choose<F: Lanes>(
+        &self,
+        state: &mut State<F>,
+        weight: f64,
+        _: &mut Sight<F>,
+        draws: &mut Draws<F>,
+    ) -> F {
         let spreads = &state.spreads.rows[..state.estimates.arms()];
         state.estimates.best_with_bonus(draws, per_arm!(|arm| spreads[arm][0] * weight))
     }
 
     #[inline(always)]
-    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, _: &mut Draws<F>) {
+    fn update<F: Lanes>(&self, state: &mut State<F>, pull: Pull<F>, _: &mut Sight<F>) {
         let (_, share) = self.averaging.update(&mut state.estimates, pull);
         state.spreads.set(pull.arm, [share.root()]);
     }
 
     #[inline(always)]
-    fn value<F: Lanes>(&self, state: &State<F>, arm: usize) -> F {
+    fn recall<F: Lanes>(&self, state: &mut State<F>, arm: usize, summary: Summary<F>) {
+        let share = self.averaging.recall(&mut state.estimates, arm, summary);
+        state.spreads.rows[arm] = [share.root()];
+    }
+
+    #[inline(always)]
+    fn value<F: Lanes>(&self, state: &State<F>, _: &mut Sight<F>, arm: usize) -> F {
         state.estimates.value(arm)
+    }
+
+    fn carried<'a>(&self, state: &'a mut State<f64>, arms: usize) -> &'a mut [f64] {
+        self.averaging.carried(&mut state.estimates, arms)
     }
 }

@@ -1,0 +1,53 @@
+"""Rules and arms as data that JSON can hold."""
+
+import dataclasses
+import math
+from typing import Any
+
+from .. import _checks
+from .._labels import plain
+from ..policies import UCB, EpsilonGreedy, Greedy, Softmax
+from ..schedules import ExponentialDecay, LinearDecay, VisitDecay
+from .contextual import LinEpsilonGreedy, LinThompson, LinUCB
+from .rules import EXP3, KLUCB, Discounted, Gradient, SlidingWindow, Thompson
+
+_KINDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        *(Greedy, EpsilonGreedy, Softmax, UCB, LinearDecay, ExponentialDecay, VisitDecay),
+        *(Thompson, KLUCB, Gradient, EXP3, Discounted, SlidingWindow),
+        *(LinUCB, LinThompson, LinEpsilonGreedy),
+    )
+}
+
+
+def written(value: Any) -> Any:
+    """A rule, a schedule or a number. One that holds the user's code leaves only its name."""
+    if value is None or isinstance(value, int | float | str):
+        return value
+    name = type(value).__name__
+    if _KINDS.get(name) is not type(value):
+        return {"kind": "custom", "name": name}
+    fields = (field.name for field in dataclasses.fields(value))
+    return {"kind": name} | {field: written(getattr(value, field)) for field in fields}
+
+
+def read(data: Any) -> Any:
+    if not isinstance(data, dict):
+        return data
+    if data["kind"] == "custom":
+        raise ValueError(f"JSON cannot hold the code of a {data['name']}: pass it again as rule=")
+    return _KINDS[data["kind"]](**{name: read(x) for name, x in data.items() if name != "kind"})
+
+
+def label(given: object) -> Any:
+    """An arm's label, which must come back from JSON as it went in."""
+    arm = plain(given)
+    if type(arm) is tuple:
+        return tuple(map(label, arm))
+    if type(arm) in (str, int, bool) or (type(arm) is float and math.isfinite(arm)):
+        return arm
+    raise TypeError(
+        "an arm must be a string, a finite number or a tuple of those, so that JSON can hold it, "
+        f"not {_checks.describe(given)}"
+    )

@@ -1,0 +1,141 @@
+"""Judging a policy from the log of another."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from . import _columns, _reward_model, _targets
+from .estimates import Estimate, Evaluation, checked_level, half_width
+from .live import Bandit
+
+_SMALLEST_PROBABILITY = 1e-30
+
+
+def evaluate(
+    target: Any,
+    log: Any = None,
+    *,
+    arm: Any = "arm",
+    reward: Any = "reward",
+    probability: Any = "probability",
+    context: Any = None,
+    among: Any = None,
+    arms: Any = None,
+    predictions: Any = None,
+    level: float = 0.95,
+    seed: int | None = 0,
+) -> Evaluation:
+    """Estimate the mean reward that a policy would have earned on the rows of a log.
+
+    Args:
+        target: The policy to judge: "uniform", a dict from arm to probability, a `Bandit` as it
+            stands now, a function from a context to an arm or to such a dict, a (rows, arms) table
+            of probabilities, or just the (rows,) probabilities that it gives the logged arms.
+        log: A DataFrame, a dict of columns, or a list of records from `Bandit.decide` with a
+            "reward" added. Leave it out to give arrays for the next five arguments.
+        arm, reward, probability: The columns of the arm chosen, its reward, and the probability
+            with which it was chosen.
+        context: The columns of the features. The default is a column "context" of lists, or the
+            columns that a target `Bandit` names as its features.
+        among: A column with the arms on offer in each row, by default "among" if there is one.
+        arms: Every arm, in the order of a table's columns. The default is 0, 1, ... for a table,
+            and the arms in the log for "uniform".
+        predictions: (rows, arms). Your own model's rewards, fitted on other rows. The default is
+            a ridge regression on the context for each arm.
+        level: That of the confidence intervals.
+        seed: Decides which rows replay keeps.
+    """
+    level, seed, columns = checked_level(level), _checks.seed(seed), _columns.Log(log)
+    logged, places = _columns.distinct(columns.column("arm", arm))
+    rows = len(places)
+    if not rows:
+        raise ValueError("the log has no rows")
+    rewards = _columns.numbers("reward", columns.column("reward", reward), rows)
+    _columns.require_rows("reward", rewards, abs(rewards) <= 1e100, "finite and within ±1e100")
+    chances = _columns.numbers("probability", columns.column("probability", probability), rows)
+    _columns.require_rows("probability", chances, (chances > 0) & (chances <= 1), "in (0, 1]")
+    _columns.require_rows(
+        "probability", chances, chances >= _SMALLEST_PROBABILITY, "at least 1e-30"
+    )
+    names = target._names if isinstance(target, Bandit) else None
+    contexts = _contexts(columns.contexts(context, names), names, rows)
+
+    if _columns.is_column(target) and np.ndim(target) == 1:
+        if predictions is not None:
+            raise ValueError("predictions need the target's probability of every arm: give a table")
+        wanted = _columns.numbers("target", target, rows)
+        _columns.require_rows(
+            "the target's probability", wanted, (wanted >= 0) & (wanted <= 1), "in [0, 1]"
+        )
+        return _evaluation(wanted / chances, rewards, None, 0.0, level, seed)
+
+    offers = columns.optional("among", among)
+    labels, table = _targets.table(target, arms, logged, contexts, offers, rows)
+    pulled = np.array([labels.position(label) for label in logged])[places]
+    weights = table[np.arange(rows) if len(table) > 1 else 0, pulled] / chances
+    if predictions is None:
+        model = _reward_model.fitted(contexts, table, pulled, rewards)
+    else:
+        if arms is None and not hasattr(predictions, "columns") and labels != range(len(labels)):
+            raise ValueError("give arms=, to say which arm each column of predictions is for")
+        given = _targets.predictions(predictions, labels, rows)
+        model = _reward_model.given(given, table, pulled, rewards)
+    unseen = table.mean(axis=0)[np.bincount(pulled, minlength=len(labels)) == 0].sum()
+    return _evaluation(weights, rewards, model, float(unseen), level, seed)
+
+
+def _contexts(given: Any, names: Any, rows: int) -> Floats | None:
+    if given is None:
+        return None
+    contexts = _columns.features(given, names)
+    if len(contexts) != rows:
+        raise ValueError(f"context must have {rows:,} rows, not {len(contexts):,}")
+    _columns.require_rows("context", contexts, abs(contexts) <= 1e50, "finite and within ±1e50")
+    return contexts.reshape(rows, -1)
+
+
+def _evaluation(
+    weights: Floats,
+    rewards: Floats,
+    model: _reward_model.Modelled | None,
+    unseen: float,
+    level: float,
+    seed: int,
+) -> Evaluation:
+    def estimate(terms: Floats, value: float | None = None) -> Estimate:
+        """The mean of the terms, or a value whose error is that of their mean."""
+        if not len(terms):
+            return Estimate(math.nan, -math.inf, math.inf, math.nan)
+        value = float(terms.mean()) if value is None else value
+        se = float(terms.std(ddof=1)) / math.sqrt(len(terms)) if np.ptp(terms) else 0.0
+        half = float(half_width(se, len(terms), level))
+        return Estimate(value, value - half, value + half, se or math.nan)
+
+    rows, largest, mean_weight = len(weights), weights.max(), float(weights.mean())
+    kept = rewards[np.random.default_rng(seed).random(rows) * largest < weights]
+    snips, ess = estimate(np.empty(0)), 0.0
+    if mean_weight > 0:
+        shares = weights / mean_weight
+        ratio = float(np.mean(shares * rewards))
+        varies = np.ptp(rewards[weights > 0]) > 0
+        snips, ess = estimate(varies * shares * (rewards - ratio), ratio), rows / np.mean(shares**2)
+    direct = doubly_robust = None
+    if model is not None:
+        direct = estimate(model.expected + model.influence, float(model.expected.mean()))
+        doubly_robust = estimate(model.expected_unseen + weights * model.error)
+    return Evaluation(
+        replay=estimate(kept),
+        ips=estimate(weights * rewards),
+        snips=snips,
+        direct=direct,
+        doubly_robust=doubly_robust,
+        ess=float(ess),
+        mean_weight=mean_weight,
+        unseen=unseen,
+        rows=rows,
+        replayed=len(kept),
+        level=level,
+    )

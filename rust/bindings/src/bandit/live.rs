@@ -1,0 +1,309 @@
+//! The engine of `td.bandits.Bandit`.
+//!
+//! The lock is only ever held together with the GIL, and no Python code runs under it. So no thread
+//! waits for it, and `fork` never copies it locked. Long work is done on a view, or in pieces.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList};
+use tdzero_core::Result;
+use tdzero_core::bandit::live::{Feedback, Live, Question, Saved, View};
+use tdzero_core::job::Job;
+
+use crate::call::{attached_call, from_spec, long_call, raise};
+
+type Any<'py> = Bound<'py, PyAny>;
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+/// Below this, winning the GIL back could take longer than the work.
+const WORTH_DETACHING: f64 = 1e5;
+
+/// `choose` and `update` do the commonest calls here, and hand any other to the subclass.
+#[pyclass(subclass, frozen, module = "tdzero._core.bandit")]
+pub struct Engine {
+    held: Mutex<Held>,
+    /// Every arm that there has been, and the number of each. Their hashes run no Python code.
+    #[pyo3(get, name = "_labels")]
+    labels: Py<PyList>,
+    #[pyo3(get, name = "_numbers")]
+    numbers: Py<PyDict>,
+}
+
+struct Held {
+    live: Live,
+    forks: forkguard::Guard,
+}
+
+fn entropy() -> PyResult<u64> {
+    getrandom::u64().map_err(|error| PyOSError::new_err(error.to_string()))
+}
+
+fn fresh_name() -> PyResult<String> {
+    Ok(format!("{:016x}{:016x}", entropy()?, entropy()?))
+}
+
+impl Engine {
+    #[inline]
+    fn lock(&self) -> PyResult<MutexGuard<'_, Held>> {
+        let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
+        if held.forks.detected_fork() {
+            held.live.branch(entropy()?, fresh_name()?);
+        }
+        Ok(held)
+    }
+
+    #[inline]
+    fn with<T>(&self, work: impl FnOnce(&mut Live) -> Result<T>) -> PyResult<T> {
+        let outcome = work(&mut self.lock()?.live);
+        outcome.map_err(raise)
+    }
+
+    fn answer<T: Send>(
+        py: Python,
+        view: &View,
+        work: impl FnOnce(&Job) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let outcome = if view.effort() < WORTH_DETACHING {
+            attached_call(1, None, work)
+        } else {
+            long_call(py, 1, None, work)
+        };
+        outcome?.map_err(raise)
+    }
+}
+
+/// A number whose reading runs no Python code.
+#[inline]
+fn plain_number(value: &Any) -> Option<f64> {
+    match value.cast::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) => value.cast::<PyInt>().ok()?.extract::<i64>().ok().map(|whole| whole as f64),
+    }
+}
+
+/// No context, a list of numbers, or a flat array of floats.
+#[inline]
+fn plain_context(context: Option<&Any>) -> Option<Vec<f64>> {
+    let Some(context) = context else { return Some(Vec::new()) };
+    let features: Vec<f64> = match context.cast::<PyList>() {
+        Ok(list) => list.iter().map(|feature| plain_number(&feature)).collect::<Option<_>>()?,
+        Err(_) => context.cast_exact::<PyArray1<f64>>().ok()?.to_vec().ok()?,
+    };
+    (!features.is_empty()).then_some(features)
+}
+
+#[pymethods]
+impl Engine {
+    /// With `saved` it starts from that state, and without a `seed` on that state's stream too.
+    #[new]
+    fn new(
+        settings: &Any,
+        labels: Bound<PyList>,
+        seed: Option<u64>,
+        saved: Option<&Any>,
+    ) -> PyResult<Self> {
+        let numbers = PyDict::new(labels.py());
+        for (number, label) in labels.iter().enumerate() {
+            numbers.set_item(label, number)?;
+        }
+        let mut live =
+            Live::new(from_spec(settings)?, labels.len(), seed.unwrap_or(0), fresh_name()?)
+                .map_err(raise)?;
+        if let Some(saved) = saved {
+            let saved: Saved = pythonize::depythonize(saved).map_err(|error| {
+                PyValueError::new_err(format!("the saved bandit is damaged: {error}"))
+            })?;
+            live = live.load(saved, seed.is_none()).map_err(raise)?;
+        }
+        let held = Mutex::new(Held { live, forks: forkguard::new() });
+        Ok(Self { held, labels: labels.unbind(), numbers: numbers.unbind() })
+    }
+
+    /// Choose an arm.
+    ///
+    /// Args:
+    ///     context: The features, for a linear rule. A table of them gives a list of choices.
+    ///     among: Choose only among these arms.
+    ///     k: Give a list of the top k distinct arms in place of one arm.
+    ///     n: Give a list of n independent choices.
+    #[pyo3(signature = (context=None, *, among=None, k=None, n=None))]
+    fn choose<'py>(
+        this: &Bound<'py, Self>,
+        context: Option<&Any<'py>>,
+        among: Option<&Any<'py>>,
+        k: Option<&Any<'py>>,
+        n: Option<&Any<'py>>,
+    ) -> PyResult<Any<'py>> {
+        let engine = this.get();
+        if among.or(k).or(n).is_none()
+            && let Some(context) = plain_context(context)
+            && let Ok(arm) = engine.with(|live| live.choose(&context))
+        {
+            return engine.labels.bind(this.py()).get_item(arm);
+        }
+        this.call_method1("_choose", (context, among, k, n))
+    }
+
+    /// Learn from a reward, or from a list of them. If any row is bad, nothing changes.
+    ///
+    /// Args:
+    ///     arm: The arm, or the record that `decide` gave, in any worker. For a batch, a list.
+    ///     reward: A number, or one for each arm in the list.
+    ///     context: The features at the time of the choice, unless the record holds them.
+    ///     probability: The chance that the choice had, likewise. Only `EXP3` reads it.
+    #[pyo3(signature = (arm, reward, context=None, *, probability=None))]
+    fn update(
+        this: &Bound<Self>,
+        arm: &Any,
+        reward: &Any,
+        context: Option<&Any>,
+        probability: Option<&Any>,
+    ) -> PyResult<()> {
+        let engine = this.get();
+        if probability.is_none()
+            && !arm.is_instance_of::<PyDict>()
+            && let Some(reward) = plain_number(reward)
+            && let Some(context) = plain_context(context)
+            && let Ok(Some(number)) = engine.numbers.bind(this.py()).get_item(arm)
+            && let number = number.extract()?
+            && engine.with(|live| live.update(number, reward, &context, None)).is_ok()
+        {
+            return Ok(());
+        }
+        this.call_method1("_update", (arm, reward, context, probability)).map(drop)
+    }
+
+    fn _learn_one(
+        &self,
+        arm: usize,
+        reward: f64,
+        context: Vec<f64>,
+        chance: Option<f64>,
+    ) -> PyResult<()> {
+        self.with(|live| live.update(arm, reward, &context, chance))
+    }
+
+    /// An interrupt says in `rows` how many rows were learned.
+    fn _learn_rows(
+        &self,
+        py: Python,
+        arms: PyReadonlyArray1<i64>,
+        rewards: PyReadonlyArray1<f64>,
+        contexts: PyReadonlyArray1<f64>,
+        chances: Option<PyReadonlyArray1<f64>>,
+    ) -> PyResult<()> {
+        let feedback = Feedback {
+            arms: arms.as_slice()?,
+            rewards: rewards.as_slice()?,
+            contexts: contexts.as_slice()?,
+            chances: chances.as_ref().map(|chances| chances.as_slice()).transpose()?,
+        };
+        let (rows, piece) = (feedback.arms.len(), self.with(|live| live.check_rows(&feedback))?);
+        for first in (0..rows).step_by(piece) {
+            if first > 0
+                && let () = py.detach(|| ())
+                && let Err(interrupt) = py.check_signals()
+            {
+                interrupt.value(py).setattr("rows", first)?;
+                return Err(interrupt);
+            }
+            self.lock()?.live.learn_rows(&feedback, first..rows.min(first + piece));
+        }
+        Ok(())
+    }
+
+    /// For each row and position: the arm and, with `samples`, its chance and whether that is exact.
+    fn _decide(
+        &self,
+        rows: usize,
+        contexts: PyReadonlyArray1<f64>,
+        among: Option<Vec<usize>>,
+        top: usize,
+        samples: usize,
+    ) -> PyResult<(Vec<usize>, Vec<f64>, Vec<bool>)> {
+        let (py, contexts, among) = (contexts.py(), contexts.as_slice()?, among.as_deref());
+        let view =
+            self.with(|live| live.view(Question { rows, contexts, among, top, samples }, true))?;
+        let answers = Self::answer(py, &view, |job| view.decide(job))?;
+        Ok((answers.arms, answers.chances, answers.exact))
+    }
+
+    /// The arms, and for each row their probabilities or, without `samples`, their values.
+    fn _table<'py>(
+        &self,
+        rows: usize,
+        contexts: PyReadonlyArray1<'py, f64>,
+        among: Option<Vec<usize>>,
+        samples: usize,
+    ) -> PyResult<(Vec<usize>, Floats<'py>)> {
+        let (py, contexts, among) = (contexts.py(), contexts.as_slice()?, among.as_deref());
+        let question = Question { rows, contexts, among, top: 1, samples };
+        let view = self.with(|live| live.view(question, false))?;
+        let work = |job: &Job| if samples > 0 { view.probabilities(job) } else { view.values(job) };
+        Ok((view.arms().to_vec(), Self::answer(py, &view, work)?.into_pyarray(py)))
+    }
+
+    /// Adds an arm unless it is known. Returns its number, and whether it is new.
+    fn _enrol(&self, label: &Any) -> PyResult<(usize, bool)> {
+        let numbers = self.numbers.bind(label.py());
+        if let Some(number) = numbers.get_item(label)? {
+            return Ok((number.extract()?, false));
+        }
+        let number = self.with(Live::add)?;
+        self.labels.bind(label.py()).append(label)?;
+        numbers.set_item(label, number)?;
+        Ok((number, true))
+    }
+
+    fn _offer(&self, arm: usize, offered: bool) -> PyResult<bool> {
+        self.with(|live| live.offer(arm, offered))
+    }
+
+    fn _offered(&self) -> PyResult<Vec<usize>> {
+        self.with(|live| Ok(live.offered().to_vec()))
+    }
+
+    /// Those of the arms that are on offer.
+    fn _still_offered(&self, mut arms: Vec<usize>) -> PyResult<Vec<usize>> {
+        let held = self.lock()?;
+        arms.retain(|arm| held.live.offered().binary_search(arm).is_ok());
+        Ok(arms)
+    }
+
+    /// Four numbers for each arm: the count, mean, squared deviations and credit of its rewards.
+    fn _totals<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        let rows =
+            |live: &mut Live| Ok(live.totals().iter().flat_map(|total| total.row()).collect());
+        Ok(self.with::<Vec<f64>>(rows)?.into_pyarray(py))
+    }
+
+    fn _weights<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
+        Ok(self.with(|live| Ok(live.weights()))?.into_pyarray(py))
+    }
+
+    /// The state as plain data, and the number of arms that it covers.
+    fn _save<'py>(&self, py: Python<'py>, compact: Option<String>) -> PyResult<(Any<'py>, usize)> {
+        let saved = self.with(|live| Ok(live.save(compact)))?;
+        Ok((pythonize::pythonize(py, &saved)?, saved.arms()))
+    }
+
+    /// Arms that only `other` knows are added, and are on offer if they are there.
+    fn _merge(&self, py: Python, other: &Self) -> PyResult<()> {
+        let (shares, offered) = other.with(|live| Ok((live.shares(), live.offered().to_vec())))?;
+        let (mut numbers, mut withdrawn) = (Vec::new(), Vec::new());
+        for (theirs, label) in other.labels.bind(py).iter().enumerate() {
+            let (number, new) = self._enrol(&label)?;
+            numbers.push(number);
+            if new && offered.binary_search(&theirs).is_err() {
+                withdrawn.push(number);
+            }
+        }
+        self.with(|live| {
+            withdrawn.iter().try_for_each(|&arm| live.offer(arm, false).map(drop))?;
+            live.merge(shares, &numbers)
+        })
+    }
+}

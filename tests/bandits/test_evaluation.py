@@ -1,0 +1,151 @@
+"""Judging policies from logs."""
+
+import io
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import special
+
+import tdzero as td
+from reference import bandit_rules as reference
+from tdzero.bandits import Bandit, evaluate
+
+NAMES = ("replay", "ips", "snips", "direct", "doubly_robust")
+SLOPES, LEVELS = np.array([[0.3, -0.1, 0], [0, 0.2, -0.3]]), np.array([0.3, 0.5, 0.4])
+
+
+def simulated(rng, rows):
+    """A log whose choices depend on the context, and the table of another policy."""
+    contexts = rng.uniform(-1, 1, (rows, 2))
+    chances = special.softmax(-2 * contexts @ SLOPES + [0.5, 0, 0], axis=1)
+    arms = (chances.cumsum(axis=1) < rng.random((rows, 1))).sum(axis=1)
+    means, own = LEVELS + contexts @ SLOPES, (np.arange(rows), arms)
+    log = {
+        "arm": arms,
+        "reward": 1.0 * (rng.random(rows) < means[own]),
+        "probability": chances[own],
+    }
+    return log | {"context": contexts}, special.softmax(8 * means, axis=1), means
+
+
+def test_one_row():
+    row = {"arm": ["a"], "reward": [1], "probability": [0.5]}
+    for target in ([0.975], {"a": 0.975, "b": 0.025}):
+        result = evaluate(target, **row)
+        assert result.ips[:3] == (pytest.approx(1.95), -np.inf, np.inf)
+        assert (result.snips.value, result.ess) == (1, 1)
+    assert "2.5% of the choices go to arms never logged" in repr(result)
+    assert evaluate([0.975], **row).direct is None
+
+
+def test_a_small_log_by_hand():
+    log = {"arm": list("abab"), "reward": [1, 5, 0, 7], "probability": [0.5, 0.5, 0.25, 0.75]}
+    result = evaluate({"a": 1}, log, arms=["b", "a"], predictions=[[9, 0.75]] * 4)
+    values = [getattr(result, name).value for name in NAMES[1:]]
+    assert values == pytest.approx([0.5, 1 / 3, 0.75, 0.75 + (0.5 - 3) / 4])
+    assert (result.ess, result.mean_weight) == pytest.approx((36 / 20, 1.5))
+    even = evaluate({"b": 1}, log | {"probability": [0.5] * 4})
+    assert (even.replay.value, even.replayed) == (6, 2)
+    assert list(even.to_pandas().index) == list(NAMES)
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 2**32), st.integers(3, 40))
+def test_estimates_match_the_reference(seed, rows):
+    log, target, _ = simulated(np.random.default_rng(seed), rows)
+    result = evaluate(target, log)
+    for name, value in reference.off_policy(target, *log.values()).items():
+        assert getattr(result, name).value == pytest.approx(value, abs=1e-7)
+
+
+def test_intervals_cover_the_truth_95_times_in_100():
+    rng = np.random.default_rng(0)
+    _, target, means = simulated(rng, 2_000_000)
+    truth, covered = (target * means).sum(axis=1).mean(), []
+    for seed in range(1000):
+        log, target, _ = simulated(rng, 1000)
+        result = evaluate(target, log, seed=seed)
+        covered.append([getattr(result, n).low < truth < getattr(result, n).high for n in NAMES])
+    assert np.mean(covered, axis=0) == pytest.approx([0.95] * 5, abs=0.022)
+
+
+def test_every_form_of_target_and_log_agrees():
+    log, _, _ = simulated(np.random.default_rng(0), 200)
+    bandit = Bandit(3, td.bandits.LinEpsilonGreedy(0.3), features=["x", "y"]).warm_start(log)
+    table = pd.DataFrame(bandit.probabilities(log["context"]))
+    frame = pd.DataFrame({k: log[k] for k in ("arm", "reward", "probability")})
+    frame["y"], frame["x"] = log["context"].T[::-1]
+    expected = evaluate(table.to_numpy(), **log).to_pandas()
+    for result in (
+        evaluate(bandit, frame),
+        evaluate(bandit.probabilities, log),
+        evaluate(table[[2, 0, 1]], frame.to_dict("records"), context=["x", "y"]),
+    ):
+        pd.testing.assert_frame_equal(result.to_pandas(), expected)
+
+
+def test_a_policy_is_held_to_the_arms_that_were_on_offer():
+    logger = Bandit(["a", "b", "c"], td.EpsilonGreedy(1), seed=0)
+    records = logger.decide(among=["a", "b"], n=50) + logger.decide(n=50)
+    log = [record | {"reward": float(record["arm"] == "a")} for record in records]
+    for target in ("uniform", logger):
+        result = evaluate(target, log)
+        assert (result.ess, result.mean_weight) == pytest.approx((100, 1))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        *(
+            ({"probability": [1, p]}, r"row 1: probability must be in \(0, 1\]")
+            for p in (0, -1, 1.01, np.nan)
+        ),
+        ({"reward": [np.inf, 1]}, "row 0: reward must be finite"),
+        ({"reward": [1]}, "each of 2 rows"),
+        ({"reward": "click"}, "needs one column 'click'"),
+        ({"arm": ["a", "a "]}, "look like one"),
+        ({"arm": []}, "no rows"),
+        ({"arms": ["a"]}, "unknown arm 'b'"),
+        ({"target": {"a": 0.5}}, "sum of the target's probabilities must be 1"),
+        ({"target": {"A": 1}}, "look like one"),
+        ({"target": [0.5, 2]}, r"row 1: the target's probability must be in \[0, 1\]"),
+        ({"target": np.eye(2)}, "unknown arm 'a'"),
+        ({"predictions": np.eye(2)}, "give arms="),
+        ({"context": [[1], [np.nan]]}, "row 1: context must be finite"),
+        ({"level": 95}, "level must be in"),
+    ],
+)
+def test_bad_input(change, message):
+    good = {"target": "uniform", "arm": ["a", "b"], "reward": [1, 0], "probability": [0.5, 0.5]}
+    with pytest.raises(ValueError, match=message):
+        evaluate(**good | change)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('b,0,"0,5"', "row 1: probability must be a number, not '0,5'"),
+        (",,", "row 1: the arm is missing"),
+    ],
+)
+def test_a_spreadsheets_faults_are_named(line, message):
+    with pytest.raises(ValueError, match=message):
+        evaluate("uniform", pd.read_csv(io.StringIO(f"arm,reward,probability\na,1,0.5\n{line}\n")))
+
+
+@pytest.mark.skipif("TDZERO_OBD" not in os.environ, reason="TDZERO_OBD does not point at the data")
+@pytest.mark.parametrize(
+    ("campaign", "arms", "ips", "snips"),
+    [("all", 80, 0.00235964, 0.00233371), ("men", 34, 0.00300863, 0.00318942)],
+)
+def test_the_open_bandit_dataset(campaign, arms, ips, snips):
+    """ZOZO's Open Bandit Dataset: the folder obp/dataset/obd in the wheel of obp 0.4.1."""
+    log = pd.read_csv(Path(os.environ["TDZERO_OBD"], "bts", campaign, f"{campaign}.csv"))
+    columns = {"arm": "item_id", "reward": "click", "probability": "propensity_score"}
+    result = evaluate("uniform", log, arms=arms, **columns)
+    assert (result.ips.value, result.snips.value) == pytest.approx((ips, snips), abs=5e-9)

@@ -1,0 +1,104 @@
+"""Bandit rules as functions of the whole history, in plain NumPy."""
+
+import numpy as np
+from scipy import optimize, special
+
+from .bandits import among_best
+
+
+def age_weights(pulls, gamma=1.0, size=np.inf):
+    ages = np.arange(pulls)[::-1]
+    return gamma**ages * (ages < size)
+
+
+def statistics(arms, rewards, count, weights):
+    """Each arm's weighted count, mean and sum of squared deviations."""
+    own = (np.asarray(arms)[:, None] == np.arange(count)) * weights[:, None]
+    counts = own.sum(axis=0)
+    means = np.asarray(rewards) @ own / np.where(counts > 0, counts, 1)
+    return counts, means, (own * (np.asarray(rewards)[:, None] - means) ** 2).sum(axis=0)
+
+
+def kl_bound(p, radius):
+    def excess(q):
+        return special.rel_entr(p, q) + special.rel_entr(1 - p, 1 - q) - radius
+
+    top = 1 - 1e-15
+    if p >= top or excess(top) <= 0:
+        return 1.0
+    return optimize.brentq(excess, p, top, xtol=1e-14)
+
+
+def kl_ucb(means, counts, c):
+    if not counts.all():
+        return (counts == 0) / np.sum(counts == 0)
+    log = np.log(max(counts.sum(), 1))
+    budget = log + c * np.log(max(log, 1))
+    return among_best(
+        np.array([kl_bound(*arm) for arm in zip(means, budget / counts, strict=True)])
+    )
+
+
+def gradient(arms, rewards, count, alpha, baseline):
+    """The preferences after the pulls, and the chances that they give."""
+    preferences = np.zeros(count)
+    for step, (arm, reward) in enumerate(zip(arms, rewards, strict=True)):
+        advantage = reward - baseline * np.mean(rewards[: step + 1])
+        preferences += alpha * advantage * (np.eye(count)[arm] - special.softmax(preferences))
+    return preferences, special.softmax(preferences)
+
+
+def exp3(arms, rewards, count, exploration):
+    """The logarithms of the weights after the pulls, and the chances that they give."""
+    weights = np.ones(count)
+
+    def chances():
+        return (1 - exploration) * weights / weights.sum() + exploration / count
+
+    for arm, reward in zip(arms, rewards, strict=True):
+        weights[arm] *= np.exp(exploration * reward / chances()[arm] / count)
+    return np.log(weights), chances()
+
+
+def ridge(arms, rewards, contexts, count, penalty):
+    """Each arm's weights and the inverse of its Gram matrix, solved afresh."""
+    weights, inverses = [], []
+    for arm in range(count):
+        x, y = contexts[np.equal(arms, arm)], np.asarray(rewards)[np.equal(arms, arm)]
+        gram = x.T @ x + penalty * np.eye(contexts.shape[1])
+        weights.append(np.linalg.solve(gram, x.T @ y))
+        inverses.append(np.linalg.inv(gram))
+    return np.array(weights), np.array(inverses)
+
+
+def lin_ucb(weights, inverses, context, c):
+    return among_best(weights @ context + c * np.sqrt(inverses @ context @ context))
+
+
+def student_draws(arms, rewards, count, rng, size):
+    counts, means, squares = statistics(arms, rewards, count, np.ones(len(arms)))
+    freedom = np.maximum(counts, 2)
+    scale = np.sqrt((squares + np.var(rewards)) / (counts * freedom))
+    return means + scale * rng.standard_t(freedom, (size, count))
+
+
+def off_policy(target, arms, rewards, chances, contexts):
+    """IPS, self-normalised IPS, direct and doubly robust, refitting for every row left out."""
+    rows, count = target.shape
+    weights = target[np.arange(rows), arms] / chances
+    design = np.column_stack([np.ones(rows), (contexts - contexts.mean(0)) / contexts.std(0)])
+    penalty, centre = np.diag([1e-6] + [1] * contexts.shape[1]), rewards.mean()
+
+    def predictions(kept):
+        parts = [(design[kept & (arms == a)], rewards[kept & (arms == a)]) for a in range(count)]
+        fits = [np.linalg.solve(x.T @ x + penalty, x.T @ (y - centre)) for x, y in parts]
+        return centre + design @ np.transpose(fits)
+
+    unseen = np.array([predictions(np.arange(rows) != row)[row] for row in range(rows)])
+    errors = rewards - unseen[np.arange(rows), arms]
+    return {
+        "ips": np.mean(weights * rewards),
+        "snips": np.average(rewards, weights=weights),
+        "direct": np.mean(np.sum(target * predictions(np.full(rows, True)), axis=1)),
+        "doubly_robust": np.mean(np.sum(target * unseen, axis=1) + weights * errors),
+    }
