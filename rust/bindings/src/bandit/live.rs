@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList};
 use tdzero_core::Result;
 use tdzero_core::bandit::live::{Feedback, Live, Question, Saved, View};
 use tdzero_core::job::Job;
@@ -46,7 +46,7 @@ fn fresh_name() -> PyResult<String> {
 }
 
 impl Engine {
-    #[inline]
+    #[inline(always)]
     fn lock(&self) -> PyResult<MutexGuard<'_, Held>> {
         let mut held = self.held.lock().unwrap_or_else(PoisonError::into_inner);
         if held.forks.detected_fork() {
@@ -55,7 +55,7 @@ impl Engine {
         Ok(held)
     }
 
-    #[inline]
+    #[inline(always)]
     fn with<T>(&self, work: impl FnOnce(&mut Live) -> Result<T>) -> PyResult<T> {
         let outcome = work(&mut self.lock()?.live);
         outcome.map_err(raise)
@@ -76,16 +76,19 @@ impl Engine {
 }
 
 /// A number whose reading runs no Python code.
-#[inline]
+#[inline(always)]
 fn plain_number(value: &Any) -> Option<f64> {
-    match value.cast::<PyFloat>() {
-        Ok(float) => Some(float.value()),
-        Err(_) => value.cast::<PyInt>().ok()?.extract::<i64>().ok().map(|whole| whole as f64),
+    if let Ok(flag) = value.cast_exact::<PyBool>() {
+        Some(f64::from(u8::from(flag.is_true())))
+    } else if value.is_exact_instance_of::<PyInt>() {
+        value.extract::<i64>().ok().map(|whole| whole as f64)
+    } else {
+        value.cast::<PyFloat>().ok().map(|float| float.value())
     }
 }
 
 /// No context, a list of numbers, or a flat array of floats.
-#[inline]
+#[inline(always)]
 fn plain_context(context: Option<&Any>) -> Option<Vec<f64>> {
     let Some(context) = context else { return Some(Vec::new()) };
     let features: Vec<f64> = match context.cast::<PyList>() {
@@ -164,7 +167,7 @@ impl Engine {
     ) -> PyResult<()> {
         let engine = this.get();
         if probability.is_none()
-            && !arm.is_instance_of::<PyDict>()
+            && !arm.is_exact_instance_of::<PyDict>()
             && let Some(reward) = plain_number(reward)
             && let Some(context) = plain_context(context)
             && let Ok(Some(number)) = engine.numbers.bind(this.py()).get_item(arm)

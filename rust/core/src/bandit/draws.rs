@@ -109,6 +109,7 @@ impl<F: Lanes> Draws<F> {
 
 impl Draws<f64> {
     /// Starts on another stream. One uniform draw is made at once, which is all that most choices need.
+    #[inline(always)]
     pub fn restart(&mut self, seed: u64, number: u64, role: Role) {
         let mut rng: Rng = random::stream(seed, number, role);
         self.common = Xoshiro(std::array::from_fn(|_| rng.next_u64()));

@@ -42,19 +42,25 @@ impl Desk {
         }
     }
 
+    #[inline(always)]
     pub fn restart(&mut self, seed: u64, decision: u64, role: Role) {
         self.draws.restart(seed, decision, role);
     }
 
+    #[inline(always)]
     pub fn assess(&mut self, model: &Model, context: &[f64], arms: &[usize]) -> Manner {
-        self.sight.context.copy_from_slice(context);
+        if !context.is_empty() {
+            self.sight.context.copy_from_slice(context);
+        }
         model.learned.assess(model.time(), &mut self.sight, arms, &mut self.beliefs)
     }
 
+    #[inline(always)]
     fn score(&mut self, model: &Model) {
         model.learned.score(&self.beliefs, &mut self.draws, &mut self.sight.scores);
     }
 
+    #[inline(always)]
     pub fn pick(&mut self, model: &Model, manner: Manner) -> usize {
         self.score(model);
         let place = manner.pick(&mut self.sight.scores, &mut self.draws) as usize;

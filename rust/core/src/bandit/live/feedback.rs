@@ -38,7 +38,7 @@ impl Feedback<'_> {
 }
 
 impl Live {
-    #[inline]
+    #[inline(always)]
     fn check(&self, arm: usize, reward: f64, context: &[f64], chance: Option<f64>) -> Result<()> {
         require!(arm < self.totals.len(), "there is no arm number {arm}");
         require!(reward.abs() <= 1e100, "reward must be finite and within ±1e100, not {reward:?}");
@@ -53,9 +53,6 @@ impl Live {
                 chance > 0.0 && chance <= 1.0,
                 "probability must be in (0, 1], not {chance:?}"
             );
-        }
-        if context.is_empty() && self.settings.features() == 0 {
-            return Ok(());
         }
         self.settings.check_context(context)
     }
@@ -76,6 +73,7 @@ impl Live {
     }
 
     /// A rule that forgets must recall its statistics afterward.
+    #[inline(always)]
     fn learn(&mut self, arm: usize, reward: f64, context: &[f64], chance: Option<f64>) {
         let credit = self.credit(reward, self.model.pulls);
         self.totals[arm] = self.totals[arm].with(reward, credit);
@@ -94,7 +92,7 @@ impl Live {
         model.pulls += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     fn credit(&self, reward: f64, earlier: u64) -> f64 {
         // Only a reward between 0 and 1 can be left to chance.
         if self.settings.unit_rewards.is_none() || reward * (1.0 - reward) == 0.0 {

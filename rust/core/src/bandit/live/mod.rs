@@ -47,6 +47,7 @@ struct Model {
 }
 
 impl Model {
+    #[inline(always)]
     fn time(&self) -> Time {
         Time::after(self.pulls, self.forgetting)
     }
@@ -185,11 +186,21 @@ impl Settings {
     /// The largest size of a feature, which leaves room for the products of a regression.
     const LARGEST_FEATURE: f64 = 1e50;
 
+    #[inline(always)]
     fn features(&self) -> usize {
         self.rule.regression().map_or(0, |(features, _)| features)
     }
 
+    #[inline(always)]
     fn check_context(&self, context: &[f64]) -> Result<()> {
+        if context.is_empty() && self.features() == 0 {
+            Ok(())
+        } else {
+            self.check_features(context)
+        }
+    }
+
+    fn check_features(&self, context: &[f64]) -> Result<()> {
         let (wanted, given) = (self.features(), context.len());
         require!(
             given == wanted || wanted > 0,

@@ -55,7 +55,8 @@ impl RuleSpec {
                     Policy::Softmax { tau } => work.with(&softmax::Softmax { tau, averaging }),
                     Policy::Ucb { c } => work.with(&ucb::Ucb { c, averaging }),
                     _ => {
-                        let refusal = "a bandit breaks ties at random, so use td.Greedy()";
+                        let refusal =
+                            "a bandit takes td.Greedy, EpsilonGreedy, Softmax or UCB as its policy";
                         return Err(Error::Invalid(refusal.to_owned()));
                     }
                 }
@@ -74,6 +75,7 @@ impl RuleSpec {
     }
 
     /// The features and the ridge of a linear rule.
+    #[inline(always)]
     pub fn regression(&self) -> Option<(usize, f64)> {
         match *self {
             Self::Linear { features, ridge, .. } => Some((features, ridge)),
