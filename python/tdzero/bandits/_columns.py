@@ -13,7 +13,7 @@ from .._labels import plain
 class Log:
     """Columns by name. Without a table there are none, and each must be given as an array."""
 
-    def __init__(self, table: object) -> None:
+    def __init__(self, table: Any) -> None:
         self._table: Any = table
         self._records = isinstance(table, list | tuple)
         if table is None:
@@ -24,7 +24,7 @@ class Log:
                     raise TypeError(f"row {row}: {_checks.describe(record)} is not a record")
             self.names = list({name: None for record in table for name in record})
         elif isinstance(table, Mapping) or hasattr(table, "columns"):
-            self.names = list(self._table.columns if hasattr(table, "columns") else self._table)
+            self.names = list(table if isinstance(table, Mapping) else table.columns)
         else:
             raise TypeError(
                 "log must be a DataFrame, a dict of columns or a list of records, "

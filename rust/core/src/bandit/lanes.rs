@@ -118,9 +118,9 @@ fn powers_of_two(numbers: &mut [f64]) {
         for block in numbers.chunks_mut(LANES) {
             let padded = std::array::from_fn::<_, LANES, _>(|i| *block.get(i).unwrap_or(&0.0));
             let powers = simd::exp2(f64x8::from_slice(token, &padded)).to_array();
-            for lane in 0..LANES {
+            for (lane, power) in powers.into_iter().enumerate() {
                 if let Some(number) = block.get_mut(lane) {
-                    *number = powers[lane];
+                    *number = power;
                 }
             }
         }
