@@ -126,7 +126,6 @@ class TDC(SteppedPrediction):
     `beta` is the step size of the second set of weights, which predict the TD error.
     """
 
-    alpha: float | Schedule = 0.02
     beta: float | Schedule = 0.1
 
     def __post_init__(self) -> None:

@@ -1,0 +1,64 @@
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from .q_learning import QLearning
+
+
+class Model:
+    """`sequels[state, action]` maps each next state, or None, to its count and mean reward."""
+
+    def __init__(self, memory=None):
+        self.memory, self.points = memory or math.inf, {}
+        self.sequels, self.tries = defaultdict(dict), defaultdict(int)
+
+    def record(self, step):
+        pair = step.point.index, step.action
+        sequels = self.sequels[pair]
+        self.points |= {point.index: point for point in (step.point, step.next) if point}
+        if self.memory == 1:
+            sequels.clear()
+        for sequel in sequels.values():
+            sequel[0] *= 1 - (self.tries[pair] >= self.memory) / self.memory
+        self.tries[pair] = min(self.tries[pair] + 1, self.memory)
+        sequel = sequels.setdefault(step.next and step.next.index, [0, 0.0])
+        sequel[0] += 1
+        sequel[1] += (step.reward - sequel[1]) / sequel[0]
+
+    def targets(self, pair, gamma, q):
+        """The count and the target of each sequel. An untried action stays put for nothing."""
+        sequels = self.sequels[pair] or {pair[0]: [1, 0.0]}
+        return [
+            (count, reward + (0.0 if reached is None else gamma * q.max(self.points[reached])))
+            for reached, (count, reward) in sequels.items()
+        ]
+
+
+class DynaQ(QLearning):
+    def __init__(self, settings, weights, divisor, rng):
+        super().__init__(settings, weights, divisor, rng)
+        self.model, self.drawable, self.last_tried = Model(settings.memory), {}, defaultdict(int)
+
+    def learn(self, step):
+        super().learn(step)
+        self.model.record(step)
+        self.last_tried[step.point.index, step.action] = self.clock.steps
+        untried = np.flatnonzero(step.point.allowed).tolist() if self.settings.kappa else []
+        actions = self.drawable.setdefault(step.point.index, untried)
+        if step.action not in actions:
+            actions.append(step.action)
+        for _ in range(self.settings.planning_steps):
+            self.plan()
+
+    def plan(self):
+        state = list(self.drawable)[self.rng.below(len(self.drawable))]
+        action = self.drawable[state][self.rng.below(len(self.drawable[state]))]
+        targets = self.model.targets((state, action), self.settings.gamma, self.q)
+        drawn = 0
+        if len(targets) > 1:
+            # The sequel seen first takes the last share of the draw.
+            counts = np.cumsum(np.roll([count for count, _ in targets], -1))
+            drawn = np.searchsorted(counts, self.rng.uniform() * counts[-1], "right") + 1
+        bonus = self.settings.kappa * math.sqrt(self.clock.steps - self.last_tried[state, action])
+        self.move(self.q, self.model.points[state], action, targets[drawn % len(targets)][1] + bonus)
