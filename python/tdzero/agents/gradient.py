@@ -104,11 +104,14 @@ class ActorCritic(PolicyGradient):
 
 
 class _CriticProblem(Problem):
-    """The critic's weights follow the preferences."""
+    """The critic's weights are a last column beside the preferences."""
+
+    def _table(self, weights: Floats) -> Floats:
+        return weights.reshape(-1, len(self.env.actions) + 1)
 
     def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
-        return super().values(weights[: sizes.pairs(self)], allowed)
+        return super().values(self._table(weights)[:, :-1].flatten(), allowed)
 
     def state_values(self, weights: Floats) -> StateValues:
-        critic = weights[sizes.pairs(self) :].copy()
+        critic = self._table(weights)[:, -1].copy()
         return StateValues(self._values_of(ONE_COLUMN, critic, np.empty(0, np.bool_)))

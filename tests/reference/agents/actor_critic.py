@@ -6,7 +6,10 @@ from .reinforce import Actor
 class ActorCritic(Actor):
     def __init__(self, settings, weights, divisor, rng):
         super().__init__(settings, weights, divisor, rng)
-        self.actor_traces, self.critic_traces = np.zeros_like(self.q.weights), np.zeros(len(weights))
+        self.actor_traces, self.critic_traces = (
+            np.zeros_like(self.q.weights),
+            np.zeros(len(weights)),
+        )
 
     def learn(self, step):
         settings, point, x = self.settings, step.point, step.point.features

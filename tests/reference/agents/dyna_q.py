@@ -52,13 +52,13 @@ class DynaQ(QLearning):
             self.plan()
 
     def plan(self):
-        state = list(self.drawable)[self.rng.below(len(self.drawable))]
-        action = self.drawable[state][self.rng.below(len(self.drawable[state]))]
+        # What is left of one draw serves for the next choice.
+        place, left = divmod(self.rng.bits() * len(self.drawable), 2**64)
+        state = list(self.drawable)[place]
+        place, left = divmod(left * len(self.drawable[state]), 2**64)
+        action = self.drawable[state][place]
         targets = self.model.targets((state, action), self.settings.gamma, self.q)
-        drawn = 0
-        if len(targets) > 1:
-            # The sequel seen first takes the last share of the draw.
-            counts = np.cumsum(np.roll([count for count, _ in targets], -1))
-            drawn = np.searchsorted(counts, self.rng.uniform() * counts[-1], "right") + 1
+        counts = np.cumsum([count for count, _ in targets])
+        drawn = np.searchsorted(counts, left / 2**64 * counts[-1], "right")
         bonus = self.settings.kappa * math.sqrt(self.clock.steps - self.last_tried[state, action])
-        self.move(self.q, self.model.points[state], action, targets[drawn % len(targets)][1] + bonus)
+        self.move(self.q, self.model.points[state], action, targets[drawn][1] + bonus)

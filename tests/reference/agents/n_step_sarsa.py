@@ -3,7 +3,9 @@ from .sarsa import Sarsa
 
 def discounted(steps, gamma, future):
     """The return of some steps, given the value of what follows them."""
-    return sum(gamma**k * step.reward for k, step in enumerate(steps)) + gamma ** len(steps) * future
+    return (
+        sum(gamma**k * step.reward for k, step in enumerate(steps)) + gamma ** len(steps) * future
+    )
 
 
 class NStepSarsa(Sarsa):

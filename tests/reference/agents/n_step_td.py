@@ -18,4 +18,6 @@ class NStepTD(TD):
         while self.waiting and (step.ends or len(self.waiting) == self.settings.n):
             target = (action_return if self.of_actions else state_return)(self.waiting)
             first, _ = self.waiting.pop(0)
-            self.q.weights += self.size(first) * (target - self.value(self.x(first))) * self.x(first)
+            self.q.weights += (
+                self.size(first) * (target - self.value(self.x(first))) * self.x(first)
+            )

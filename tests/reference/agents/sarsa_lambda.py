@@ -19,7 +19,7 @@ class SarsaLambda(Sarsa):
         target = step.reward + settings.gamma * self.future(step)
         error = target - self.q.value(step.point, step.action)
         if settings.trace != "accumulating" and type(settings.features).__name__ != "RBF":
-            self.traces[x != 0, step.action] = 0
+            self.traces[x != 0, step.action], x = 0, x != 0
         self.traces[:, step.action] += self.alpha(step.point, step.action) * x
         self.q.weights += error * self.traces
         self.traces *= settings.gamma * settings.lam * keeps

@@ -5,7 +5,11 @@ class TrueOnlineSarsa(SarsaLambda):
     former = 0.0
 
     def learn(self, step):
-        gamma, x, alpha = self.settings.gamma, step.point.features, self.alpha(step.point, step.action)
+        gamma, x, alpha = (
+            self.settings.gamma,
+            step.point.features,
+            self.alpha(step.point, step.action),
+        )
         value, future = self.q.value(step.point, step.action), self.future(step)
         error = step.reward + gamma * future - value
         self.traces[:, step.action] += alpha * (1 - self.traces[:, step.action] @ x) * x

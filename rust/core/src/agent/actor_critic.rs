@@ -21,8 +21,13 @@ pub struct Settings {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ActorCritic<V> {
     settings: Settings,
-    preferences: Traced,
-    critic: Traced,
+    /// A column of preferences for each action, and a last one for the critic.
+    weights: Traced,
+    /// Whether the last pick was for the present state, and so left its odds in the context.
+    #[serde(skip)]
+    weighed: bool,
+    #[serde(skip)]
+    amounts: Vec<f64>,
     /// Knows which actions are allowed.
     limits: V,
 }
@@ -32,51 +37,65 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
     const PLAIN_PATH: bool = false;
 
     fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
-        let preferences = Traced::copy_of(&values, cx.actions);
-        let critic = Traced::new(&values, 1, |_, _| 0.0);
-        Self { settings: settings.clone(), preferences, critic, limits: values }
+        let (start, actions) = (values.snapshot().weights, cx.actions);
+        let first = |row: usize, column: usize| {
+            if column < actions { start[row * actions + column] } else { 0.0 }
+        };
+        let weights = Traced::new(&values, actions + 1, first);
+        Self {
+            settings: settings.clone(),
+            weights,
+            weighed: false,
+            amounts: Vec::new(),
+            limits: values,
+        }
     }
 
     fn begin(&mut self) {
-        self.preferences.fade(0.0);
-        self.critic.fade(0.0);
+        self.weights.fade(0.0);
+        self.weighed = false;
     }
 
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
-        (&SOFTMAX, self.preferences.row(point, self.limits.allowed(point)))
+        self.weighed = true;
+        (&SOFTMAX, self.weights.row(point, self.weights.columns() - 1, self.limits.allowed(point)))
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        let Self {
-            settings: Settings { alpha, critic_alpha, gamma, lam },
-            preferences,
-            critic,
-            limits,
-        } = self;
-        let (point, state) = (step.point, step.point.index());
-        let future = step.next.map_or(0.0, |next| critic.value(next, 0));
-        let error = step.reward + *gamma * future - critic.value(point, 0);
+        let Self { settings, weights, weighed, amounts, limits } = self;
+        let (point, state, critic) = (step.point, step.point.index(), cx.actions);
+        let future = step.next.map_or(0.0, |next| weights.value(next, critic));
+        let error = step.reward + settings.gamma * future - weights.value(point, critic);
         // A Dutch trace, which a state that is visited again and again cannot pile up.
-        let critic_alpha = state_setting(critic_alpha, state, cx);
-        critic.mark(point, 0, critic_alpha * (1.0 - critic.eligibility(point, 0)));
-        let alpha = state_setting(alpha, state, cx);
-        let chances =
-            SOFTMAX.probabilities(preferences.row(point, limits.allowed(point)), state, cx)?;
-        for (action, chance) in chances.iter().enumerate() {
-            preferences.mark(point, action, alpha * (f64::from(action == step.action) - chance));
-        }
-        for weights in [critic, preferences] {
-            weights.reinforce(error);
-            weights.fade(*gamma * *lam);
-        }
+        let room = 1.0 - weights.eligibility(point, critic);
+        let total = if std::mem::take(weighed) {
+            cx.scratch.iter().sum()
+        } else {
+            SOFTMAX.probabilities(
+                weights.row(point, cx.actions, limits.allowed(point)),
+                state,
+                cx,
+            )?;
+            1.0
+        };
+        let alpha = state_setting(&settings.alpha, state, cx);
+        amounts.clear();
+        amounts.extend(cx.scratch.iter().map(|odds| -alpha * (odds / total)));
+        amounts[step.action] += alpha;
+        amounts.push(state_setting(&settings.critic_alpha, state, cx) * room);
+        weights.mark_all(point.terms(), amounts);
+        weights.reinforce(error);
+        weights.fade(settings.gamma * settings.lam);
         Ok(error)
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        // The allowed actions may be about to change.
+        self.weighed = false;
         [&mut self.limits]
     }
 
     fn snapshot(&self) -> Snapshot {
-        self.limits.snapshot_of([self.preferences.weights(), self.critic.weights()].concat())
+        self.limits.snapshot_of(self.weights.weights())
     }
 }

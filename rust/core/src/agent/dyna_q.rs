@@ -1,15 +1,15 @@
 //! Dyna-Q: after each step of Q-learning, more of them on steps drawn from a learned model.
 //! Dyna-Q+ adds a bonus for the time since a pair was last tried.
 
+use rand_core::Rng as _;
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Control, Experience};
+use super::parts::{Control, Recall};
 use super::{Agent, Step};
-use crate::Result;
 use crate::context::Context;
 use crate::policy::Policy;
-use crate::random::below;
-use crate::value::{Point, Row, Snapshot, Values};
+use crate::value::{Lead, Point, Row, Snapshot, Values, larger};
+use crate::{Result, with_length};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -22,16 +22,17 @@ pub struct Settings {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct DynaQ<V> {
     settings: Settings,
-    q: V,
-    model: Vec<Experience>,
-    /// The states acted in, each with the number of its actions that planning may draw.
-    seen: Vec<(u32, u32)>,
-    /// Where each state stands in `seen`.
-    places: Vec<Option<u32>>,
-    /// A row for each state, which starts with those actions.
-    drawable: Vec<u32>,
+    /// A bare table, since planning jumps about too much for kept leads to pay. An ending leads to
+    /// a last row of zeros.
+    q: Vec<f64>,
+    actions: usize,
+    /// Knows which actions are allowed.
+    limits: V,
+    recall: Recall,
     /// The step at which each pair was last tried.
     last_tried: Vec<u64>,
+    #[serde(skip)]
+    lead: Lead,
 }
 
 impl<V: Values> Agent<V> for DynaQ<V> {
@@ -39,77 +40,87 @@ impl<V: Values> Agent<V> for DynaQ<V> {
     const STABLE_ON_TABLES: bool = true;
     const TAKES_FEATURES: bool = false;
 
-    fn new(settings: &Settings, q: V, cx: &mut Context<V>) -> Self {
-        let (states, pairs) = (q.rows(), q.rows() * cx.actions);
+    fn new(settings: &Settings, limits: V, cx: &mut Context<V>) -> Self {
+        let (mut q, actions) = (limits.snapshot().weights, cx.actions);
+        let (recall, last_tried) = (Recall::new(limits.rows(), actions), vec![0; q.len()]);
+        q.resize(q.len() + actions, 0.0);
         Self {
             settings: settings.clone(),
             q,
-            model: Vec::from_iter((0..pairs).map(|pair| Experience::untried(pair / cx.actions))),
-            seen: Vec::new(),
-            places: vec![None; states],
-            drawable: vec![0; pairs],
-            last_tried: vec![0; pairs],
+            actions,
+            limits,
+            recall,
+            last_tried,
+            lead: Lead::default(),
         }
     }
 
+    #[inline]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
-        (&self.settings.control.policy, self.q.row(point))
+        let values = &self.q[point.index() * self.actions..][..self.actions];
+        self.lead.rescan(values, self.limits.allowed(point));
+        (&self.settings.control.policy, Row::new(values, self.limits.allowed(point), &self.lead))
     }
 
+    #[inline(never)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        self.remember(&step, cx);
-        let Self { settings: Settings { control, planning_steps, kappa, .. }, q, .. } = self;
-        let target = step.reward + control.gamma * step.next.map_or(0.0, |next| q.max(next));
-        let error = control.pull(q, (step.point, step.action), target, cx);
-        let mut rng = cx.learning_rng.clone();
-        for _ in 0..*planning_steps {
-            let (state, choices) = self.seen[below(&mut rng, self.seen.len())];
-            let first = state as usize * cx.actions;
-            let action = self.drawable[first + below(&mut rng, choices as usize)] as usize;
-            let mut target = self.model[first + action].sample(&mut rng).target(control.gamma, q);
-            if *kappa > 0.0 {
-                target +=
-                    *kappa * ((cx.clock.steps - self.last_tried[first + action]) as f64).sqrt();
-            }
-            control.pull(q, (&Point::of_row(state as usize), action), target, cx);
+        let Self { settings, q, limits, recall, last_tried, .. } = self;
+        let Settings { control: Control { alpha, gamma, .. }, planning_steps, kappa, memory } =
+            *settings;
+        let (state, q) = (step.point.index(), &mut q[..]);
+        if kappa > 0.0 && !recall.has_seen(state) {
+            limits.row(step.point).allowed_actions().for_each(|action| recall.offer(state, action));
         }
+        recall.record(&step, memory);
+        last_tried[state * cx.actions + step.action] = cx.clock.steps;
+        let next = step.next.map_or(limits.rows(), Point::index);
+        let restricts = !limits.allowed(step.point).is_empty();
+        let mut rng = cx.learning_rng.clone();
+        let error = with_length!(cx.actions, actions => {
+            let mut update = {
+                #[inline(always)]
+                |state: usize, action: usize, reward: f64, next: usize| {
+                    let row = &q[next * actions..][..actions];
+                    let future = if restricts {
+                        Lead::of(row, limits.allowed(&Point::of_row(next))).top
+                    } else {
+                        highest(row)
+                    };
+                    let value = &mut q[state * actions + action];
+                    let error = reward + gamma * future - *value;
+                    *value += cx.at_pair(&alpha, state, action) * error;
+                    error
+                }
+            };
+            let error = update(state, step.action, step.reward, next);
+            for _ in 0..planning_steps {
+                let mut drawn = recall.draw(rng.next_u64(), actions);
+                if kappa > 0.0 {
+                    let age = cx.clock.steps - last_tried[drawn.state * actions + drawn.action];
+                    drawn.reward += kappa * (age as f64).sqrt();
+                }
+                update(drawn.state, drawn.action, drawn.reward, drawn.next);
+            }
+            error
+        });
         cx.learning_rng = rng;
         Ok(error)
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
-        [&mut self.q]
+        [&mut self.limits]
     }
 
     fn snapshot(&self) -> Snapshot {
-        self.q.snapshot()
+        self.limits.snapshot_of(self.q[..self.last_tried.len()].to_vec())
     }
 }
 
-impl<V: Values> DynaQ<V> {
-    fn remember(&mut self, step: &Step<V::Point>, cx: &Context<V>) {
-        let (state, first) = (step.point.index(), step.point.index() * cx.actions);
-        if self.model[first + step.action].total == 0.0 {
-            let place = *self.places[state].get_or_insert_with(|| {
-                self.seen.push((state as u32, 0));
-                self.seen.len() as u32 - 1
-            });
-            let (choices, row) = (&mut self.seen[place as usize].1, self.q.row(step.point));
-            // Dyna-Q+ also plans with the actions that it has never tried.
-            let untried =
-                row.allowed_actions().filter(|_| self.settings.kappa > 0.0 && *choices == 0);
-            let mut added = Vec::from_iter(untried);
-            if added.is_empty()
-                && !self.drawable[first..][..*choices as usize].contains(&(step.action as u32))
-            {
-                added.push(step.action);
-            }
-            for action in added {
-                self.drawable[first + *choices as usize] = action as u32;
-                *choices += 1;
-            }
-        }
-        self.model[first + step.action].record(step, self.settings.memory);
-        self.last_tried[first + step.action] = cx.clock.steps;
+#[inline(always)]
+fn highest(values: &[f64]) -> f64 {
+    let mut top = values[0];
+    for &value in &values[1..] {
+        top = larger(top, value);
     }
+    top
 }

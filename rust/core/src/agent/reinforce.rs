@@ -92,7 +92,10 @@ impl<V: Values> Agent<V> for Reinforce<V> {
 
     fn snapshot(&self) -> Snapshot {
         let mut snapshot = self.preferences.snapshot();
-        snapshot.weights.extend(self.critic.weights());
+        let critic = self.critic.weights();
+        let rows = snapshot.weights.chunks(snapshot.weights.len() / critic.len()).zip(critic);
+        snapshot.weights =
+            rows.flat_map(|(row, value)| row.iter().copied().chain([value])).collect();
         snapshot
     }
 }

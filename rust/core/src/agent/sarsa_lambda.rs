@@ -40,7 +40,10 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
     }
 
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
-        (&self.settings.control.policy, self.q.row(point, self.limits.allowed(point)))
+        (
+            &self.settings.control.policy,
+            self.q.row(point, self.q.columns(), self.limits.allowed(point)),
+        )
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
@@ -48,14 +51,16 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
         let Step { point, action, reward, next, next_action, .. } = step;
         let followed = next.map_or(0.0, |next| q.value(next, next_action));
         let future = match next {
-            Some(next) if *watkins => q.row(next, limits.allowed(next)).lead.top,
+            Some(next) if *watkins => q.row(next, cx.actions, limits.allowed(next)).lead.top,
             _ => followed,
         };
         let error = reward + control.gamma * future - q.value(point, action);
+        let alpha = control.step_size(point, action, cx);
         if *replacing {
-            q.unmark(point, action);
+            q.replace(point, action, alpha);
+        } else {
+            q.mark(point, action, alpha);
         }
-        q.mark(point, action, control.step_size(point, action, cx));
         q.reinforce(error);
         q.fade(if followed == future { control.gamma * *lam } else { 0.0 });
         Ok(error)

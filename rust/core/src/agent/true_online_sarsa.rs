@@ -40,7 +40,10 @@ impl<V: Values> Agent<V> for TrueOnlineSarsa<V> {
     }
 
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
-        (&self.settings.control.policy, self.q.row(point, self.limits.allowed(point)))
+        (
+            &self.settings.control.policy,
+            self.q.row(point, self.q.columns(), self.limits.allowed(point)),
+        )
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {

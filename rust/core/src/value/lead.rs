@@ -78,6 +78,12 @@ impl Lead {
     /// No scan branches on a value, since no predictor can learn which action is ahead.
     #[inline(never)]
     pub fn rescan(&mut self, values: &[f64], allowed: &[bool]) {
+        self.rescan_inline(values, allowed);
+    }
+
+    /// For a caller that knows the length, and has the values in registers.
+    #[inline(always)]
+    pub fn rescan_inline(&mut self, values: &[f64], allowed: &[bool]) {
         match values.len() {
             2 => self.scan_short::<2>(values, allowed),
             3 => self.scan_short::<3>(values, allowed),

@@ -20,6 +20,20 @@ use serde::de::DeserializeOwned;
 
 use crate::env::State;
 
+/// Compiles `$body` once for each short length, which it then knows as a constant.
+#[macro_export]
+macro_rules! with_length {
+    ($length:expr, $known:ident => $body:expr) => {
+        $crate::with_length!(@each [1 2 3 4 5 6] $length, $known => $body)
+    };
+    (@each [$($short:literal)+] $length:expr, $known:ident => $body:expr) => {
+        match $length {
+            $($short => { let $known: usize = $short; $body })+
+            $known => $body,
+        }
+    };
+}
+
 /// What a run is made of: it can be copied, moved between threads and saved.
 pub trait Part: Clone + Send + Sync + Serialize + DeserializeOwned + 'static {}
 impl<T: Clone + Send + Sync + Serialize + DeserializeOwned + 'static> Part for T {}

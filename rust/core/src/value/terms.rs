@@ -16,7 +16,11 @@ impl Terms<'_> {
     pub fn for_each_binary(self, mut visit: impl FnMut(usize)) {
         match self {
             Self::One(row) => visit(row),
-            Self::Binary(rows) => rows.iter().for_each(|&row| visit(row as usize)),
+            Self::Binary(rows) => {
+                for &row in rows {
+                    visit(row as usize);
+                }
+            }
             Self::Dense(_) => {}
         }
     }

@@ -7,13 +7,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Lead, Point, Row, Terms, Values, kernels, larger};
-use crate::dispatch;
 use crate::simd::{self, LANES};
+use crate::{dispatch, with_length};
 
 /// The range of `fading`, whose width is the precision that waiting may lose.
-const FADING: std::ops::Range<f64> = 1e-3..16.0;
+const FADING: std::ops::Range<f64> = 1e-4..4.0;
 /// A trace below this share of the largest mark is dropped.
 const NEGLIGIBLE: f64 = 1e-14;
+
+/// Up to this many columns are summed in registers.
+const SHORT: usize = 6;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Traced {
@@ -26,8 +29,9 @@ pub struct Traced {
     fading: f64,
     owed: f64,
     largest_mark: f64,
-    /// The rows that may have a trace, and a flag on each of them.
+    /// The first `count` are the rows of binary features that may have a trace.
     marked: Vec<u32>,
+    count: usize,
     is_marked: Vec<bool>,
     #[serde(skip)]
     row: Vec<f64>,
@@ -48,7 +52,8 @@ impl Traced {
             fading: 1.0,
             owed: 0.0,
             largest_mark: 0.0,
-            marked: if stride == 0 { Vec::new() } else { Vec::from_iter(0..rows as u32) },
+            marked: vec![0; rows + 1],
+            count: 0,
             is_marked: vec![false; rows],
             row: Vec::new(),
             lead: Lead::default(),
@@ -67,30 +72,35 @@ impl Traced {
         Self::new(values, columns, |row, column| weights[row * width + column])
     }
 
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
     pub fn weights(&self) -> Vec<f64> {
         let slots = (0..self.rows).flat_map(|r| (0..self.columns).map(move |c| self.slots(r, c)));
         slots.map(|[base, mark]| self.cells[base] + self.owed * self.cells[mark]).collect()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&self, point: &impl Point, column: usize) -> f64 {
         let [base, mark] = self.read(point.terms(), column);
         base + self.owed * mark
     }
 
-    /// The value of every column. `allowed` is as for `Row::new`.
-    #[inline]
-    pub fn row<'a>(&'a mut self, point: &impl Point, allowed: &'a [bool]) -> Row<'a> {
-        let mut row = std::mem::take(&mut self.row);
-        row.resize(self.columns, 0.0);
-        row.iter_mut().enumerate().for_each(|(column, value)| *value = self.value(point, column));
-        self.row = row;
-        self.lead.rescan(&self.row, allowed);
+    /// The values of the first columns, one for each action. `allowed` is as for `Row::new`.
+    #[inline(always)]
+    pub fn row<'a>(
+        &'a mut self,
+        point: &impl Point,
+        actions: usize,
+        allowed: &'a [bool],
+    ) -> Row<'a> {
+        self.read_row(point.terms(), actions, allowed);
         Row::new(&self.row, allowed, &self.lead)
     }
 
     /// The inner product of a column's traces and the point's features.
-    #[inline]
+    #[inline(always)]
     pub fn eligibility(&self, point: &impl Point, column: usize) -> f64 {
         self.fading * self.read(point.terms(), column)[1]
     }
@@ -102,26 +112,49 @@ impl Traced {
     }
 
     /// Adds `amount` times the point's features to a column's traces.
-    #[inline]
+    #[inline(always)]
     pub fn mark(&mut self, point: &impl Point, column: usize, amount: f64) {
-        self.largest_mark = larger(self.largest_mark, amount.abs());
         let mark = amount / self.fading;
         self.add(point.terms(), column, [-self.owed * mark, mark]);
-        point.terms().for_each_binary(|row| {
-            if !std::mem::replace(&mut self.is_marked[row], true) {
-                self.marked.push(row as u32);
-            }
-        });
+        self.enlist(point.terms(), amount);
     }
 
-    /// Zeroes a column's traces on the binary features that are on.
-    #[inline]
-    pub fn unmark(&mut self, point: &impl Point, column: usize) {
+    /// `mark` for every column, each by its own amount.
+    #[inline(never)]
+    pub fn mark_all(&mut self, terms: Terms, amounts: &[f64]) {
+        if self.stride > 0 || self.columns > SHORT {
+            for (column, amount) in amounts.iter().enumerate() {
+                self.add(terms, column, [-self.owed, 1.0].map(|x| x * (amount / self.fading)));
+            }
+        } else {
+            let (cells, owed, scale) =
+                (self.cells.as_chunks_mut::<2>().0, self.owed, 1.0 / self.fading);
+            with_length!(self.columns, columns => {
+                let mut changes = [[0.0; 2]; SHORT];
+                for (change, amount) in changes.iter_mut().zip(&amounts[..columns]) {
+                    *change = [-owed * (amount * scale), amount * scale];
+                }
+                terms.for_each_binary(#[inline(always)] |row| {
+                    add_pairs(&mut cells[row * columns..][..columns], &changes);
+                });
+            });
+        }
+        self.enlist(terms, amounts.iter().fold(0.0, |most, amount| larger(most, amount.abs())));
+    }
+
+    /// Sets a column's traces to `amount` on the binary features that are on.
+    #[inline(always)]
+    pub fn replace(&mut self, point: &impl Point, column: usize, amount: f64) {
         let (cells, columns, owed) = (self.cells.as_chunks_mut().0, self.columns, self.owed);
-        point.terms().for_each_binary(|row| {
-            let cell = &mut cells[row * columns + column];
-            *cell = [cell[0] + owed * cell[1], 0.0];
-        });
+        let mark = amount / self.fading;
+        point.terms().for_each_binary(
+            #[inline(always)]
+            |row| {
+                let cell = &mut cells[row * columns + column];
+                *cell = [cell[0] + owed * (cell[1] - mark), mark];
+            },
+        );
+        self.enlist(point.terms(), amount);
     }
 
     /// Adds `error` times its trace to every weight.
@@ -156,26 +189,68 @@ impl Traced {
         }
     }
 
+    /// Lists the rows that are new, with no branch on whether they are.
+    #[inline(always)]
+    fn enlist(&mut self, terms: Terms, amount: f64) {
+        self.largest_mark = larger(self.largest_mark, amount.abs());
+        let (marked, is_marked, mut count) =
+            (&mut self.marked[..], &mut self.is_marked[..], self.count);
+        terms.for_each_binary(
+            #[inline(always)]
+            |row| {
+                marked[count] = row as u32;
+                count += usize::from(!std::mem::replace(&mut is_marked[row], true));
+            },
+        );
+        self.count = count;
+    }
+
     #[inline(never)]
     fn settle(&mut self) {
-        let (mut marked, floor) =
-            (std::mem::take(&mut self.marked), NEGLIGIBLE * self.largest_mark);
-        marked.retain(|&row| {
-            let mut lives = self.stride > 0;
-            for column in 0..self.columns {
-                let [base, mark] = self.slots(row as usize, column);
-                let trace = self.fading * self.cells[mark];
-                self.cells[base] += self.owed * self.cells[mark];
-                self.cells[mark] = if trace.abs() > floor { trace } else { 0.0 };
-                lives |= trace.abs() > floor;
+        let (fading, owed, floor) = (self.fading, self.owed, NEGLIGIBLE * self.largest_mark);
+        if self.stride > 0 {
+            for column in self.cells.chunks_mut(2 * self.stride) {
+                let (bases, marks) = column.split_at_mut(self.stride);
+                for (base, mark) in bases.iter_mut().zip(marks) {
+                    [*base, *mark] = settled([*base, *mark], owed, fading, floor);
+                }
             }
-            self.is_marked[row as usize] = lives;
-            lives
+        }
+        let (cells, marked, mut kept) =
+            (self.cells.as_chunks_mut::<2>().0, &mut self.marked[..], 0);
+        with_length!(self.columns, columns => for place in 0..self.count {
+            let (row, mut lives) = (marked[place], false);
+            for cell in &mut cells[row as usize * columns..][..columns] {
+                *cell = settled(*cell, owed, fading, floor);
+                lives |= cell[1] != 0.0;
+            }
+            (marked[kept], self.is_marked[row as usize]) = (row, lives);
+            kept += usize::from(lives);
         });
-        if self.fading == 0.0 {
+        if fading == 0.0 {
             self.largest_mark = 0.0;
         }
-        (self.marked, self.fading, self.owed) = (marked, 1.0, 0.0);
+        (self.count, self.fading, self.owed) = (kept, 1.0, 0.0);
+    }
+
+    #[inline(never)]
+    fn read_row(&mut self, terms: Terms, actions: usize, allowed: &[bool]) {
+        self.row.resize(actions, 0.0);
+        if self.stride > 0 || actions > SHORT {
+            for column in 0..actions {
+                let [base, mark] = self.read(terms, column);
+                self.row[column] = base + self.owed * mark;
+            }
+            return self.lead.rescan(&self.row, allowed);
+        }
+        let (cells, columns, owed) = (self.cells.as_chunks::<2>().0, self.columns, self.owed);
+        with_length!(actions, actions => {
+            let mut sums = [[0.0; 2]; SHORT];
+            terms.for_each_binary(#[inline(always)] |row| add_pairs(&mut sums, &cells[row * columns..][..actions]));
+            let values = sums.map(|[base, mark]| base + owed * mark);
+            self.row[..actions].copy_from_slice(&values[..actions]);
+            self.lead.rescan_inline(&values[..actions], allowed);
+        });
     }
 
     /// Where a base and its mark lie.
@@ -206,10 +281,13 @@ impl Traced {
             return self.add_dense(features, column, [base, mark]);
         }
         let (cells, columns) = (self.cells.as_chunks_mut().0, self.columns);
-        terms.for_each_binary(|row| {
-            let cell = &mut cells[row * columns + column];
-            *cell = [cell[0] + base, cell[1] + mark];
-        });
+        terms.for_each_binary(
+            #[inline(always)]
+            |row| {
+                let cell = &mut cells[row * columns + column];
+                *cell = [cell[0] + base, cell[1] + mark];
+            },
+        );
     }
 
     #[inline(never)]
@@ -231,4 +309,18 @@ impl Traced {
             }
         });
     }
+}
+
+#[inline(always)]
+fn add_pairs(sums: &mut [[f64; 2]], pairs: &[[f64; 2]]) {
+    for column in 0..sums.len().min(pairs.len()) {
+        sums[column] = [sums[column][0] + pairs[column][0], sums[column][1] + pairs[column][1]];
+    }
+}
+
+/// A base and a mark, once nothing is owed and nothing has faded.
+#[inline(always)]
+fn settled([base, mark]: [f64; 2], owed: f64, fading: f64, floor: f64) -> [f64; 2] {
+    let lives = 0u64.wrapping_sub(u64::from((fading * mark).abs() > floor));
+    [base + owed * mark, f64::from_bits((fading * mark).to_bits() & lives)]
 }

@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Step;
-use crate::random::{Rng, uniform};
 use crate::value::{Point, Values};
 
 /// Stands for the next state after an ending.
@@ -13,8 +12,8 @@ const END: u32 = u32::MAX;
 pub struct Sequel {
     next: u32,
     /// The mean reward on the way there.
-    reward: f64,
-    count: f64,
+    pub reward: f64,
+    pub count: f64,
 }
 
 impl Sequel {
@@ -70,19 +69,9 @@ impl Experience {
         true
     }
 
-    /// A sequel, as often as it has happened. It draws only where there is a choice.
-    #[inline(always)]
-    pub fn sample(&self, rng: &mut Rng) -> &Sequel {
-        if self.others.is_empty() {
-            return &self.first;
-        }
-        // Counts the running sums that the draw passes, which needs no unpredictable branch.
-        let mut left = uniform(rng) * self.total;
-        let passed = self.others.iter().fold(0, |passed, sequel| {
-            left -= sequel.count;
-            passed + usize::from(left >= 0.0)
-        });
-        self.others.get(passed).unwrap_or(&self.first)
+    /// In the order in which they were first seen.
+    pub fn sequels(&self) -> impl Iterator<Item = &Sequel> {
+        std::iter::once(&self.first).chain(&self.others)
     }
 
     /// The mean of the sequels' targets.

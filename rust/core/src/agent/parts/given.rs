@@ -48,7 +48,7 @@ impl Given {
         allowed: &'a [bool],
     ) -> (&'a Policy, Row<'a>) {
         if let Some((policy, values)) = &mut self.rule {
-            return (policy, values.row(point, allowed));
+            return (policy, values.row(point, self.equal.len(), allowed));
         }
         let first = point.index() * self.equal.len();
         let possible = |row: &&[f64]| {

@@ -5,10 +5,12 @@ mod experience;
 mod given;
 mod history;
 mod prediction;
+mod recall;
 mod sweeper;
 
 pub use control::{Control, SOFTMAX, expected_value, state_setting};
-pub use experience::Experience;
+use experience::Experience;
 pub use history::{History, Tallies};
 pub use prediction::{Prediction, Task};
+pub use recall::Recall;
 pub use sweeper::Sweeper;
