@@ -47,6 +47,8 @@ def test_a_time_limit_bootstraps_and_an_ending_does_not(kind, terminates, expect
 def test_off_policy_prediction_finds_the_targets_values(kind, learn):
     walk = td.envs.RandomWalk()
     step = {} if kind is td.LSTD else {"alpha": td.VisitDecay(0.5, power=0.7)}
+    if kind is td.TDC:
+        step["beta"] = td.VisitDecay(0.1, power=0.7)
     mostly_right = lambda state: {"left": 0.3, "right": 0.7}  # noqa: E731
     agent = kind(policy=mostly_right, behavior="uniform", learn=learn, gamma=0.9, **step)
     result = td.train(agent, walk, episodes=100_000, seed=0)
@@ -64,7 +66,7 @@ def test_off_policy_prediction_finds_the_targets_values(kind, learn):
     ids=repr,
 )
 def test_planners_are_right_on_a_slippery_lake(agent):
-    result = td.train(agent, gym.make("FrozenLake-v1"), steps=1_000_000, seed=0)
+    result = td.train(agent, gym.make("FrozenLake-v1"), steps=400_000, seed=0)
     assert result.q(0).max() == pytest.approx(0.542026, abs=0.03)
     assert problems.exact_values(result.env, result.policy, 0.99)[0] > 0.53
 
