@@ -86,7 +86,7 @@ def sarsa_lambda_car(alpha, gamma, lam, epsilon, steps, runs):
 
 @kernel
 def actor_critic_car(alpha, critic_alpha, gamma, lam, steps, runs):
-    """Traces on tile-coded MountainCar-v0. A row holds three preferences and the critic's weight."""
+    """Traces on tile-coded MountainCar-v0. A row holds three preferences and the critic."""
     episodes = np.zeros(runs, np.int64)
     for run in nb.prange(runs):
         w, p = np.zeros((FEATURES, 4)), np.zeros(3)

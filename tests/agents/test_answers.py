@@ -48,7 +48,8 @@ def test_off_policy_prediction_finds_the_targets_values(kind, learn):
     walk = td.envs.RandomWalk()
     step = {} if kind is td.LSTD else {"alpha": td.VisitDecay(0.5, power=0.7)}
     if kind is td.TDC:
-        step["beta"] = td.VisitDecay(0.1, power=0.7)
+        # Its gradient is too flat here for a step that shrinks so fast.
+        step = {"alpha": td.LinearDecay(0.02, 0, episodes=100_000), "beta": 0.02}
     mostly_right = lambda state: {"left": 0.3, "right": 0.7}  # noqa: E731
     agent = kind(policy=mostly_right, behavior="uniform", learn=learn, gamma=0.9, **step)
     result = td.train(agent, walk, episodes=100_000, seed=0)

@@ -1,4 +1,4 @@
-"""Replaying any agent: those that pick their next action first, and those that learn state values."""
+"""Replaying any agent, even one that picks its next action first or learns state values."""
 
 import copy
 import dataclasses
