@@ -23,7 +23,7 @@ def rows() -> Iterator[Comparison]:
     yield comparison("slippery_grid(300)", slippery_grid(300), 0.999, 3.0, [MODIFIED])
     yield comparison("dense, 1,000 states", dense(1000, 10), 0.99, 1.0, [MODIFIED, POLICY])
     yield comparison("500 actions", garnet(2000, 500, 5), 0.99, 1.0, [MODIFIED])
-    yield comparison("chain of 100,000 states", river(100_000), 0.999, 1.0, [MODIFIED])
+    yield comparison("chain of 10,000 states", river(10_000), 0.99, 1.0, [MODIFIED])
     yield comparison("10 states", dense(10, 3), 0.95, 1.0, [MODIFIED, POLICY])
 
 

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::process::{Process, SHARE, dot};
 use super::sweep::{Residual, greater, lesser};
 use crate::job::Job;
-use crate::{Result, dispatch, require, simd};
+use crate::{Result, require};
 
 /// Compressed rows, whose diagonal is kept apart in `stay` and is zero among the entries.
 #[derive(Default)]
@@ -117,11 +117,11 @@ impl Chain {
         let (share, total) = (self.share(), Mutex::new(Residual::NONE));
         job.for_each(out.chunks_mut(share).enumerate(), |(part, out)| {
             let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
-            dispatch!(simd::level(), simd => for (state, out) in (part * share..).zip(out) {
+            for (state, out) in (part * share..).zip(out) {
                 let old = values[state];
                 *out = finish(state, self.moved(state, values) + self.stay[state] * old);
                 (low, high) = (lesser(low, *out - old), greater(high, *out - old));
-            });
+            }
             let residual = Residual { low, high, ..Residual::NONE };
             total.lock().expect("no lock holder panics").merge(residual);
             job.tick(0)

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::model::{Model, Traits};
-use crate::simd::LANES;
-use crate::{Result, memory};
+use crate::simd::{self, LANES};
+use crate::{Result, dispatch, memory};
 
 /// The outcomes that one task of a sweep reads.
 pub const SHARE: usize = 1 << 16;
@@ -81,6 +81,9 @@ impl<'a> Process<'a> {
 
     #[inline(always)]
     pub fn value(&self, pair: usize, gamma: f64, values: &[f64]) -> f64 {
+        if gamma == 0.0 {
+            return self.reward[pair];
+        }
         let (next, probability) = self.row(pair);
         self.reward[pair] + gamma * dot(next, probability, values, self.distinct)
     }
@@ -112,27 +115,36 @@ impl<'a> Process<'a> {
 /// `Σ probability · values[next]`, where `next` is sorted, and has no repeats if `distinct`.
 #[inline(always)]
 pub fn dot(next: &[u32], probability: &[f64], values: &[f64], distinct: bool) -> f64 {
-    let gathered = |next: &[u32], probability: &[f64]| {
-        next.iter().zip(probability).fold(-0.0, |sum, (&to, p)| sum + p * values[to as usize])
-    };
-    if next.len() < 2 * LANES {
-        return gathered(next, probability);
+    let term = |to: u32, p: f64| p * values[to as usize];
+    match (next, probability) {
+        (&[a], &[p]) => term(a, p),
+        (&[a, b], &[p, q]) => term(a, p) + term(b, q),
+        (&[a, b, c], &[p, q, r]) => term(a, p) + term(b, q) + term(c, r),
+        (&[first, .., last], _)
+            if next.len() >= 2 * LANES && distinct && (last - first) as usize + 1 == next.len() =>
+        {
+            inner(probability, &values[first as usize..=last as usize])
+        }
+        _ => {
+            let (places, rest) = next.as_chunks::<4>();
+            let (chances, tail) = probability.as_chunks::<4>();
+            let mut sum = rest.iter().zip(tail).fold(0.0, |sum, (&to, &p)| sum + term(to, p));
+            for (&[a, b, c, d], &[p, q, r, s]) in places.iter().zip(chances) {
+                sum += (term(a, p) + term(b, q)) + (term(c, r) + term(d, s));
+            }
+            sum
+        }
     }
-    let (first, last) = (next[0] as usize, next[next.len() - 1] as usize);
-    if distinct && last - first + 1 == next.len() {
-        return inner(probability, &values[first..=last]);
-    }
-    let ((places, rest), (chances, tail)) = (next.as_chunks::<4>(), probability.as_chunks::<4>());
-    let mut sums = [0.0; 4];
-    for (to, p) in places.iter().zip(chances) {
-        (0..4).for_each(|lane| sums[lane] += p[lane] * values[to[lane] as usize]);
-    }
-    (sums[0] + sums[1]) + (sums[2] + sums[3]) + gathered(rest, tail)
 }
 
 /// The inner product, in lanes that the compiler can make vectors of.
-#[inline(always)]
+#[inline(never)]
 pub fn inner(a: &[f64], b: &[f64]) -> f64 {
+    dispatch!(simd::level(), simd => inner_in_lanes(a, b))
+}
+
+#[inline(always)]
+fn inner_in_lanes(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (a, b) in a.iter().zip(b) {

@@ -83,11 +83,14 @@ impl<'a> Search<'a> {
             if self.task.settings.method == Method::Auto { "" } else { ", or use method='auto'" }
         );
         // Checked here, since the comparisons of a sweep would pass over a NaN.
-        if !largest(&self.values).is_finite() {
+        let size = largest(&self.values);
+        if !size.is_finite() {
             return Err(ill_conditioned());
         }
-        let residual =
-            self.bellman.back_up(&self.values, &mut self.backed, &mut self.choices, job)?;
+        // Backing up zeros needs only the rewards.
+        let bellman =
+            if size == 0.0 { Bellman { gamma: 0.0, ..self.bellman } } else { self.bellman };
+        let residual = bellman.back_up(&self.values, &mut self.backed, &mut self.choices, job)?;
         self.stale |= residual.switched > 0;
         self.rounds += 1;
         job.tick(1)?;

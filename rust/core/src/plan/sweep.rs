@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 
 use super::process::Process;
+use crate::Result;
 use crate::job::Job;
-use crate::{Result, dispatch, simd};
 
 /// What one sweep did to the states that have pairs.
 #[derive(Clone, Copy, Debug)]
@@ -96,8 +96,7 @@ impl Bellman<'_> {
         let parts = backed.chunks_mut(share).zip(choices.chunks_mut(share)).enumerate();
         job.for_each(parts, |(part, (backed, choices))| {
             let first = part * share;
-            let residual =
-                dispatch!(simd::level(), simd => self.back_up_part(first, values, backed, choices));
+            let residual = self.back_up_part(first, values, backed, choices);
             total.lock().expect("no lock holder panics").merge(residual);
             job.tick(0)
         })?;
