@@ -98,7 +98,7 @@ def test_centres_are_found_on_clusters_in_any_units():
         rbf = make(points, 3, seed=2**63)
         assert (np.abs(rbf.centers - means[:, None]) < spreads / 10).all(axis=2).any(axis=1).all()
         assert rbf == make(points, 3, seed=2**63)
-    np.testing.assert_allclose(rbf.sigma, [2 * spreads] * 3, rtol=0.06)
+    np.testing.assert_allclose(rbf.sigma, [3 * spreads] * 3, rtol=0.06)
 
 
 def test_a_seed_decides_random_centres():

@@ -10,6 +10,9 @@ from .._checks import Floats
 from . import box
 from .base import MOST_FEATURES
 
+_MOST_EVEN_DIMENSIONS = 4
+"""In more, a short sequence lines up in stripes, and independent draws are better."""
+
 
 def checked(name: str, given: object) -> Floats:
     """A read-only array with a row for each centre. A flat one is in one dimension."""
@@ -41,11 +44,23 @@ def spec(centers: Floats, width: Floats) -> dict[str, Any]:
 
 
 def scattered(low: object, high: object, n: object, seed: object) -> tuple[Floats, Floats]:
-    """`n` uniform points of a box, and the box's sides."""
+    """`n` points spread evenly over a box, and the box's sides.
+
+    Independent draws leave clumps and holes, on which Q-learning does far worse. These are a
+    randomly shifted sequence of low discrepancy, in which each point is still uniform.
+    """
     lows, highs = box.bounds(low, high)
     shape = (_checks.count("n", n, 1, MOST_FEATURES), len(lows))
     _core.ensure_memory(150.0 * math.prod(shape), "this many centres", "lower n")
-    return np.random.default_rng(_checks.seed(seed)).uniform(lows, highs, shape), highs - lows
+    rng = np.random.default_rng(_checks.seed(seed))
+    if len(lows) > _MOST_EVEN_DIMENSIONS:
+        return rng.uniform(lows, highs, shape), highs - lows
+    ratio = 2.0
+    for _ in range(60):
+        ratio = (1 + ratio) ** (1 / (len(lows) + 1))
+    strides = ratio ** -np.arange(1.0, len(lows) + 1)
+    shares = (rng.random(len(lows)) + np.arange(shape[0])[:, None] * strides) % 1
+    return lows + shares * (highs - lows), highs - lows
 
 
 def rank_distances(centers: Floats, rank: int) -> Floats:

@@ -41,11 +41,11 @@ class Coarse(SparseFeatures):
         *,
         seed: int | None = None,
     ) -> "Coarse":
-        """`n` uniform centres in a box. By default about √n fields cover a point."""
+        """`n` centres spread over a box. By default about 2√n fields cover a point."""
         points, sides = centers.scattered(low, high, n, seed)
         if radius is None:
             radius = sides * np.median(
-                centers.rank_distances(points / sides, math.isqrt(len(points)))
+                centers.rank_distances(points / sides, math.isqrt(4 * len(points)))
             )
         return cls(points, radius)  # type: ignore[arg-type]
 

@@ -43,7 +43,7 @@ class Kanerva(SparseFeatures):
         *,
         seed: int | None = None,
     ) -> "Kanerva":
-        """`n` uniform prototypes in a box, whose sides count alike. By default √n are active."""
+        """`n` prototypes spread over a box, whose sides count alike. By default √n are active."""
         points, sides = centers.scattered(low, high, n, seed)
         return cls(points, math.isqrt(len(points)) if active is None else active, sides)
 

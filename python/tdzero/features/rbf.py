@@ -83,7 +83,7 @@ class RBF(Features):
         normalize: bool = False,
         seed: int | None = None,
     ) -> "RBF":
-        """`n` uniform centres in a box. By default `sigma` follows the distance between them."""
+        """`n` centres spread over a box, at random but evenly. `sigma` follows their spacing."""
         points, sides = centers.scattered(low, high, n, seed)
         width: Any = sides * _scattered_sigma(points / sides) if sigma is None else sigma
         return cls(points, width, normalize)
@@ -112,7 +112,7 @@ class RBF(Features):
         cls,
         points: "ArrayLike",
         n: int,
-        widen: float = 2.0,
+        widen: float = 3.0,
         *,
         normalize: bool = False,
         seed: int | None = None,

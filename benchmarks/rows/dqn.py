@@ -1,0 +1,46 @@
+"""DQN on CartPole, with the same network, batch and update rate on both sides."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import tdzero as td
+
+from ..harness import Comparison
+
+STEPS = 4000
+AGENT = td.DQN()
+
+
+def stable_baselines() -> Any:
+    """It runs in float32 and without double targets, both of which favour it."""
+    import torch
+    from stable_baselines3 import DQN
+
+    torch.set_num_threads(1)
+    model = DQN(
+        "MlpPolicy",
+        "CartPole-v1",
+        learning_rate=AGENT.learning_rate,
+        gamma=AGENT.gamma,
+        buffer_size=AGENT.buffer_size,
+        learning_starts=AGENT.warmup - 1,
+        batch_size=AGENT.batch_size,
+        train_freq=AGENT.train_every,
+        target_update_interval=AGENT.target_every,
+        exploration_fraction=10_000 / STEPS,
+        policy_kwargs={"net_arch": list(AGENT.hidden)},
+        device="cpu",
+        seed=0,
+    )
+    return model.learn(STEPS)
+
+
+def rows() -> Iterator[Comparison]:
+    updates = (STEPS - AGENT.warmup) // AGENT.train_every + 1
+    yield Comparison(
+        f"DQN, CartPole, {STEPS:,} steps",
+        lambda: td.train(AGENT, td.envs.CartPole(), steps=STEPS, seed=0),
+        {"Stable-Baselines3": stable_baselines},
+        10,
+        lambda ours, model: (model.num_timesteps, model._n_updates) == (ours.steps[0], updates),
+    )
