@@ -9,7 +9,7 @@ CAR = td.envs.MountainCar()
 BOX = CAR.low, CAR.high
 POINTS = np.random.default_rng(0).uniform(*BOX, (2000, 2))
 KINDS = {
-    "coarse": lambda: td.Coarse.random(*BOX, 512, seed=0),
+    "coarse": lambda: td.Coarse.random(*BOX, 2048, seed=0),
     "kanerva": lambda: td.Kanerva.random(*BOX, 512, seed=0),
     "fourier": lambda: td.Fourier(*BOX),
     "random": lambda: td.RBF.random(*BOX, 256, seed=0),
