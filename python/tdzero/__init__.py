@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from . import envs as envs
     from .agents import *
     from .agents.family import *
+    from .custom import *
     from .environment import *
     from .errors import *
     from .features import *
     from .learning import *
     from .models import *
     from .nonlinear import *
+    from .online import *
     from .planning import *
     from .policies import *
     from .schedules import *
@@ -33,6 +35,8 @@ else:
         "agents",
         "learning",
         "models",
+        "custom",
+        "online",
         "planning",
         "agents.family",
         "nonlinear",

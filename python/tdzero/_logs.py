@@ -38,10 +38,12 @@ class Log:
         actions: int | Iterable[Hashable] | None = None,
         group: Hashable | None = None,
     ) -> None:
+        self.bounds: tuple[Floats, Floats] | None = None
         if hasattr(data, "_labelled_columns"):
+            self.bounds = None if data.env.low is None else (data.env.low, data.env.high)
             states = data.env.states if states is None else states
             actions = data.env.actions if actions is None else actions
-            data = data._labelled_columns()
+            data = data._labelled_columns() | data._allowed_columns()
         self._columns = columns = _read_columns(data, group)
         self.rewards = _rewards(columns["reward"])
         rows = len(self.rewards)

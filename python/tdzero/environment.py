@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from . import _checks
+import numpy as np
+
+from . import _checks, _extras
 from ._checks import Floats
 from ._core import learn
 from ._labels import Labels
@@ -19,6 +21,45 @@ class Environment:
     high: Floats | None = None
     time_limit: int | None = None
     """The steps after which an episode is truncated."""
+
+    def to_gymnasium(self) -> Any:
+        """The same problem as a Gymnasium environment, whose finite states and actions are
+        positions in `states` and `actions`."""
+        _extras.require("gymnasium")
+        from ._gym.export import Exported
+
+        return Exported(self)
+
+    def _set_spaces(self, actions: Any, states: Any, low: Any, high: Any) -> None:
+        """Take either finite states, or bounds that may be infinite."""
+        self.actions = Labels("action", actions)
+        if states is not None:
+            if low is not None or high is not None:
+                raise TypeError("give states= or low= and high=, and not both")
+            self.states = Labels("state", states)
+            return
+        ends = (_checks.floats(*end, finite=False) for end in (("low", low), ("high", high)))
+        self.low, self.high = (np.atleast_1d(end).copy() for end in ends)
+        if self.low.ndim != 1 or self.low.size == 0 or self.low.shape != self.high.shape:
+            raise ValueError("low and high must each have one number for each dimension")
+        if not (self.low <= self.high).all():
+            raise ValueError(f"low must be at most high, but they are {self.low} and {self.high}")
+
+    def _reach(self) -> tuple[Floats, Floats]:
+        """Bounds that no continuous state passes, which `low` and `high` need not be."""
+        # Gymnasium takes the largest float32 for no bound, and warns of infinity.
+        widest = np.full(self._dimensions, float(np.finfo(np.float32).max))
+        return -widest, widest
+
+    @property
+    def _fixed_allowed(self) -> bool:
+        """Whether every state's allowed actions are known before the first step."""
+        return True
+
+    @property
+    def _holds_code(self) -> bool:
+        """Whether it runs the user's own code, which a file cannot keep."""
+        return False
 
     def _engine(self) -> Any:
         """What Rust steps: a `_core.model.Model`, or the description of some dynamics."""

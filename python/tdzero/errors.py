@@ -20,3 +20,15 @@ class DivergenceError(_RunError):
 
 class EpisodeTooLongError(_RunError):
     """An episode passed the cap on its length, and may never end."""
+
+
+def explain_divergence(error: BaseException, run: int, step: int) -> bool:
+    """Complete the engine's bare `DivergenceError`, if that is what this is."""
+    if not isinstance(error, DivergenceError):
+        return False
+    error.run, error.step = run, step
+    error.args = (
+        f"the values of run {run} diverged at step {step:,}: lower alpha (or learning_rate) or"
+        " gamma, keep scale_alpha=True, or use features that overlap less",
+    )
+    return True

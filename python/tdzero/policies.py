@@ -43,7 +43,7 @@ class Policy(ABC):
         if taken.shape != row.shape:
             raise ValueError(f"counts must have shape {row.shape}, not {taken.shape}")
         visits = [_checks.count("each of counts", n, 0, 2**53) for n in taken.tolist()]
-        return learn.Chooser(self._spec(), 0).probabilities(row.tolist(), flags, visits)
+        return self._chooser(0).probabilities(row.tolist(), flags, visits)
 
     def on(self, q: "ActionValues", seed: int | None = None) -> "ValuePolicy":
         """A function from a state to an action, which applies this rule to the values in `q`."""
@@ -58,6 +58,18 @@ class Policy(ABC):
     @property
     def _counts_visits(self) -> bool:
         return any(isinstance(setting, schedules.VisitDecay) for setting in self._schedules)
+
+    @property
+    def _keeps_time(self) -> bool:
+        """Whether its choices depend on how many it has made."""
+        return bool(self._schedules)
+
+    def _hooks(self) -> dict[str, Any]:
+        """The user's own functions that the engine calls."""
+        return {}
+
+    def _chooser(self, seed: int) -> learn.Chooser:
+        return learn.Chooser(self._spec(), self._hooks(), seed)
 
     @abstractmethod
     def _spec(self) -> Any:

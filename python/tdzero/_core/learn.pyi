@@ -1,17 +1,28 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
-from .._checks import Booleans, Floats
+from .._checks import Booleans, Floats, Integers
 from .model import Model
 
-__all__ = ["Chooser", "Features", "Runs", "Start", "World"]
+__all__ = [
+    "Chooser",
+    "Features",
+    "LiveLearner",
+    "Runs",
+    "Start",
+    "Stepper",
+    "World",
+    "replay",
+    "stream_functions",
+]
 
 @final
 class Chooser:
-    def __new__(cls, policy: object, seed: int) -> Self: ...
+    def __new__(cls, policy: object, hooks: object, seed: int) -> Self: ...
     def pick(self, values: list[float], allowed: list[bool], visits: list[int]) -> int: ...
     def probabilities(
         self, values: list[float], allowed: list[bool], visits: list[int]
@@ -32,6 +43,8 @@ class World:
     @staticmethod
     def dynamics(spec: object, time_limit: int | None) -> World: ...
     @staticmethod
+    def simulator(functions: object) -> World: ...
+    @staticmethod
     def gymnasium(spaces: object, methods: Sequence[tuple[object, object]]) -> World: ...
 
 @final
@@ -42,6 +55,7 @@ class Start:
         world: World | None,
         features: tuple[Features, Floats] | None,
         init: float | Floats,
+        hooks: object,
     ) -> Start: ...
     @staticmethod
     def callable(pick: Callable[[Any, list[bool]], int]) -> Start: ...
@@ -62,5 +76,60 @@ class Runs:
     def curves(self, measure: str, chosen: Sequence[int]) -> Floats: ...
     def snapshot(self, position: int) -> tuple[Floats, Booleans]: ...
     def log(self, position: int) -> dict[str, NDArray[Any]] | None: ...
+    def save_learner(self, position: int) -> bytes: ...
     def save(self, position: int) -> bytes: ...
     def load(self, position: int, saved: bytes) -> None: ...
+
+@disjoint_base
+class LiveLearner:
+    def __new__(
+        cls,
+        start: Start,
+        seed: int,
+        states: object,
+        dimensions: int,
+        actions: object,
+        usual: list[bool],
+    ) -> Self: ...
+    def act(self, state: Any, allowed: Iterable[Any] | None = None) -> Any: ...
+    def probabilities(self, state: Any, allowed: Iterable[Any] | None = None) -> Floats: ...
+    def observe(
+        self,
+        state: Any,
+        action: Any,
+        reward: float,
+        next_state: Any,
+        terminated: bool = False,
+        truncated: bool = False,
+        *,
+        next_allowed: Iterable[Any] | None = None,
+        next_action: Any = None,
+    ) -> float: ...
+    @property
+    def steps(self) -> int: ...
+    @property
+    def episodes(self) -> int: ...
+    def _snapshot(self) -> tuple[Floats, Booleans]: ...
+    def _save(self) -> bytes: ...
+    def _load(self, saved: bytes) -> None: ...
+    def _adopt(self, saved: bytes) -> None: ...
+
+@final
+class Stepper:
+    def __new__(cls, world: World) -> Self: ...
+    def reset(self, seed: int) -> tuple[int, list[float], list[bool]]: ...
+    def step(self, action: int) -> tuple[tuple[int, list[float], list[bool]], float, bool]: ...
+    def save(self) -> tuple[bytes, bytes]: ...
+    def load(self, env: bytes, rng: bytes) -> None: ...
+
+def replay(
+    start: Start,
+    columns: object,
+    rows: Integers,
+    sizes: list[int],
+    seed: int,
+    keep: bool,
+    threads: int,
+    progress: Callable[[int], None],
+) -> tuple[Floats, bytes | None]: ...
+def stream_functions() -> list[int]: ...

@@ -1,6 +1,7 @@
 """The quickest environment that is the same problem as a Gymnasium one."""
 
 import math
+import pickle
 from typing import Any
 
 from gymnasium.envs.classic_control import AcrobotEnv, CartPoleEnv, MountainCarEnv
@@ -55,9 +56,18 @@ _CLASSIC: dict[type, tuple[Any, dict[str, Any]]] = {
 _ACROBOT_METHODS = ("_dsdt", "_terminal", "_get_ob")
 
 
-def adopt(env: Any) -> Environment:
-    native = recognise.toy_text_model(env) or _classic_control(env)
-    return Stepped(env) if native is None else native
+def adopt(env: Any, action_mask: bool, factory: Any = None) -> Environment:
+    """`factory` is the function that made `env`, if one did."""
+    native = _native(env, action_mask)
+    if native is not None and factory is not None:
+        # A factory may deal out a different problem each time, such as a random map.
+        again = _native(factory(), action_mask)
+        native = native if pickle.dumps(again) == pickle.dumps(native) else None
+    return Stepped(env, action_mask, factory) if native is None else native
+
+
+def _native(env: Any, action_mask: bool) -> Environment | None:
+    return None if action_mask else recognise.toy_text_model(env) or _classic_control(env)
 
 
 def _classic_control(env: Any) -> Environment | None:

@@ -16,10 +16,10 @@ from ..environment import Environment
 
 
 class Stepped(Environment):
-    """Each run steps a copy of `env`. The original is never stepped."""
+    """Each run steps a copy of `env`, or one made by `factory`. The original is never stepped."""
 
-    def __init__(self, env: Any, action_mask: bool = False) -> None:
-        self.action_mask = action_mask
+    def __init__(self, env: Any, action_mask: bool, factory: Any = None) -> None:
+        self.action_mask, self._factory = action_mask, factory
         self.actions = Labels("action", _action_range(env.action_space))
         space = env.observation_space
         self._observations: dict[str, Any]
@@ -36,14 +36,33 @@ class Stepped(Environment):
             _core.ensure_memory(300.0 * count, f"a table of {count:,} states", fix)
             self.states = Labels("state", itertools.product(*digits))
             self._observations = {"Digits": [(digit.start, len(digit)) for digit in digits]}
-        self._env = _copied(env)
+        self._env = _copied(env) if factory is None else env
 
     @property
     def _native(self) -> bool:
         return False
 
+    @property
+    def _fixed_allowed(self) -> bool:
+        return not self.action_mask
+
+    @property
+    def _holds_code(self) -> bool:
+        return True
+
+    def to_gymnasium(self) -> Any:
+        return self._instances(1)[0]
+
     def _instances(self, runs: int) -> list[Any]:
-        return [_copied(self._env) for _ in range(runs)]
+        if self._factory is None:
+            return [_copied(self._env) for _ in range(runs)]
+        made = [self._factory() for _ in range(runs)]
+        if len({id(env.unwrapped) for env in [self._env, *made]}) <= runs:
+            raise ValueError("a factory must make a new environment each time that it is called")
+        spaces = self._env.observation_space, self._env.action_space
+        if any((env.observation_space, env.action_space) != spaces for env in made):
+            raise ValueError("a factory must make environments with the same spaces each time")
+        return made
 
     def _continued(self, instances: list[Any]) -> list[Any]:
         if isinstance(instances[0].unwrapped, gymnasium.utils.EzPickle):
@@ -71,7 +90,8 @@ def _copied(env: Any) -> Any:
         twin = copy.deepcopy(env)
     except Exception as error:
         raise TypeError(
-            f"each run needs its own copy of {env}, but it cannot be copied: {error}"
+            f"each run needs its own copy of {env}, but it cannot be copied ({error}):"
+            " pass a function that makes one, though such runs cannot be resumed"
         ) from error
     if isinstance(env.unwrapped, gymnasium.utils.EzPickle):
         # Such a copy is built anew from the constructor's arguments, which loses later settings.

@@ -39,8 +39,7 @@ class Agent(Description):
     """Whether the engine has it compiled for plain runs."""
 
     def __post_init__(self) -> None:
-        if self.features is not None:
-            checked_features(self.features)
+        if self.features is not None and not checked_features(self.features)._tabular:
             self._check_features()
         scale_alpha = _checks.flag("scale_alpha", self.scale_alpha)
         _checks.settle(self, init=_frozen_init(self.init), scale_alpha=scale_alpha)
@@ -67,6 +66,11 @@ class Agent(Description):
         return not any(isinstance(value, Schedule) for value in fields) and all(
             type(policy) in (Greedy, EpsilonGreedy) and not policy._schedules for policy in policies
         )
+
+    def _hooks(self) -> dict[str, Any]:
+        """The user's own functions that the engine calls."""
+        policies = (value for value in self._fields().values() if isinstance(value, Policy))
+        return {name: hook for policy in policies for name, hook in policy._hooks().items()}
 
     def _step_size(self, name: str) -> float | Schedule:
         """A checked step size. Only a raw step on features may pass 1."""

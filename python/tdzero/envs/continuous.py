@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks
+from .._checks import Floats
 from .._labels import Labels
 from ..environment import Environment, checked_time_limit
 
@@ -17,6 +18,12 @@ class _Dynamics(Environment):
         self.actions = Labels("action", actions)
         self.low, self.high = _checks.bounded("low", low), _checks.bounded("high", high)
         self.time_limit = checked_time_limit(time_limit)
+
+    def _reach(self) -> tuple[Floats, Floats]:
+        # A state may be shown in single precision, and so round to just outside.
+        ends = np.array([self.low, self.high])
+        rounded = ends.astype(np.float32)
+        return np.minimum(ends[0], rounded[0]), np.maximum(ends[1], rounded[1])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(time_limit={self.time_limit})"
@@ -66,6 +73,9 @@ class CartPole(_Dynamics):
     def __init__(self, time_limit: int | None = 500) -> None:
         high = np.array([2.4, 3.0, math.radians(12), 3.5])
         super().__init__(2, -high, high, time_limit)
+
+    def _reach(self) -> tuple[Floats, Floats]:
+        return Environment._reach(self)
 
     def _engine(self) -> Any:
         return {"CartPole": {}}

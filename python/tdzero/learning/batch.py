@@ -7,7 +7,7 @@ from .. import _checks, _core
 from .._core import learn
 from .._progress import Progress
 from ..environment import Environment
-from ..errors import DivergenceError, EpisodeTooLongError
+from ..errors import EpisodeTooLongError, explain_divergence
 
 EPISODE_CAP = 10_000_000
 """The default cap on an episode's steps."""
@@ -81,17 +81,11 @@ class Batch:
         if position is None or not isinstance(error, Exception):
             return
         run, step = self.numbers[position], self.runs.status([position])[0][0]
-        if not isinstance(error, DivergenceError | EpisodeTooLongError):
-            error.add_note(f"This happened in run {run}, after {step:,} steps.")
-            return
-        error.run, error.step = run, step
-        if isinstance(error, DivergenceError):
-            error.args = (
-                f"the values of run {run} diverged at step {step:,}: lower alpha (or learning_rate)"
-                " or gamma, keep scale_alpha=True, or use features that overlap less",
-            )
-        else:
+        if isinstance(error, EpisodeTooLongError):
+            error.run, error.step = run, step
             error.args = (
                 f"an episode of run {run} had not ended after {cap:,} steps, and may never: give"
                 " the environment a time limit, train by steps=, or raise episode_cap",
             )
+        elif not explain_divergence(error, run, step):
+            error.add_note(f"This happened in run {run}, after {step:,} steps.")

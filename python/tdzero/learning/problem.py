@@ -1,30 +1,53 @@
 """Fitting an agent to an environment: its features, its starting values, and its engine."""
 
+import copy
+import functools
+import inspect
 import sys
 from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _extras
 from .._checks import Booleans, Floats
 from .._core import learn
 from .._labels import Labels
 from ..agents import Agent
 from ..environment import Environment
 from ..features import Features, Tiles, box
-from ..models import MDP
 from ..values import ActionValues, LinearQ, QTable, StateValues, ValuePolicy, arrays
 
 
-def as_environment(env: object) -> Environment:
+def as_environment(env: object, action_mask: object = False) -> Environment:
+    """A tdzero environment from one of its own or Gymnasium's, an id, or a factory."""
+    masked, factory = _checks.flag("action_mask", action_mask), None
+    if isinstance(env, str):
+        gymnasium = _extras.require("gymnasium")
+        factory = functools.partial(gymnasium.make, env)
+        try:
+            env = factory()
+        except gymnasium.error.Error as error:
+            raise ValueError(f"Gymnasium cannot make env {env!r}: {error}") from None
+    elif callable(env) and _takes_no_arguments(env):
+        factory, env = env, env()
     if isinstance(env, Environment):
         return env
-    gymnasium = sys.modules.get("gymnasium")
-    if gymnasium is not None and isinstance(env, gymnasium.Env):
+    if isinstance(env, getattr(sys.modules.get("gymnasium"), "Env", ())):
         from .._gym.adopt import adopt
 
-        return adopt(env)
-    raise TypeError(f"env must be a tdzero or Gymnasium environment, not {_checks.describe(env)}")
+        return adopt(env, masked, factory)
+    raise TypeError(
+        "env must be a tdzero or Gymnasium environment, a Gymnasium id, or a function that makes"
+        f" an environment, not {_checks.describe(env)}"
+    )
+
+
+def _takes_no_arguments(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind()
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def fitted(agent: object, env: Environment) -> "Problem":
@@ -51,6 +74,12 @@ class Problem:
             return 1.0
         return self.features.alpha_divisor
 
+    def on(self, env: Environment) -> "Problem":
+        """The same, for another environment with the same states and actions."""
+        twin = copy.copy(self)
+        twin.env = env
+        return twin
+
     def start(self, world: learn.World | None) -> learn.Start:
         """What the engine makes each run's learner from."""
         agent, env, features = self.agent, self.env, self.features
@@ -60,13 +89,13 @@ class Problem:
             "actions": len(env.actions),
             "counts_visits": agent._counts_visits,
             "agent_bytes": agent._bytes(self),
-            "plain": agent._plain and isinstance(env, MDP),
+            "plain": agent._plain and world is not None and env._fixed_allowed,
         }
         encoder = None
         if features is not None:
             points = np.empty(0) if env.states is None else features._coordinates(env.states)
             encoder = (features._engine, points)
-        return learn.Start.agent(spec, world, encoder, self._first_weights())
+        return learn.Start.agent(spec, world, encoder, self._first_weights(), agent._hooks())
 
     def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
         """The value function that a run's flat arrays stand for."""

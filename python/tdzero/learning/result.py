@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from ..values import ActionValues, StateValues, ValuePolicy
 from .batch import Batch
 from .problem import Problem, fitted
 from .transitions import Transitions
+
+if TYPE_CHECKING:
+    from ..online.learner import Learner
 
 
 class Result:
@@ -117,6 +120,19 @@ class Result:
     def transitions(self) -> Transitions:
         """Every step of the one run, if it was trained with `record=True`."""
         return Transitions(self.env, self._batch.runs.log(self._only("transitions")))
+
+    def learner(self) -> "Learner":
+        """A live copy of the one run, to go on with in your own loop."""
+        from ..online.learner import from_run
+
+        runs, run = self._batch.runs, self._only("learner()")
+        return from_run(self._problem, self.seed, runs.save_learner(run), runs.snapshot(run)[1])
+
+    def gap(self) -> Floats:
+        """For each run, the optimal value of the start less the exact value of its `policy`."""
+        from ..planning.gap import gaps
+
+        return gaps(self)
 
     def plot(self, curve: str = "returns", *, ax: Any = None, label: str | None = None) -> Any:
         """Draw a curve's mean over the runs, with its 95% confidence band. Returns the axes."""

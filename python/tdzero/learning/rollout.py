@@ -57,6 +57,7 @@ def rollout(
     episodes: int = 1,
     seed: int | None = None,
     record: bool = False,
+    action_mask: bool = False,
     episode_cap: int = EPISODE_CAP,
     progress: bool | None = None,
 ) -> Rollout:
@@ -73,7 +74,7 @@ def rollout(
     _core.ensure_memory(_EPISODE_BYTES * episodes, f"{episodes:,} episodes", "lower episodes")
     plan = {"seed": seed, "evaluation": True, "unit": "episodes", "points": episodes}
     plan["record"] = _checks.flag("record", record)
-    env = as_environment(env)
+    env = as_environment(env, action_mask)
     batch = Batch.begin(env, _start(policy, env), range(1), plan, episodes, 1)
     played = Rollout(env, seed)
     try:
@@ -106,7 +107,7 @@ def _start(policy: Any, env: Environment) -> Callable[[learn.World], learn.Start
 def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
     """Whether the engine, given the values, would choose just as calling the policy would."""
     q = policy.q
-    if policy.rule._schedules or policy.rule._counts_visits or q.actions != env.actions:
+    if policy.rule._keeps_time or policy.rule._counts_visits or q.actions != env.actions:
         return False
     if type(q) is not LinearQ and (type(q) is not QTable or q.states != env.states):
         return False

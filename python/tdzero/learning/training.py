@@ -21,17 +21,20 @@ def train(
     threads: int | None = None,
     points: int = 1000,
     record: bool = False,
+    action_mask: bool = False,
     episode_cap: int = EPISODE_CAP,
     progress: bool | None = None,
 ) -> Result:
-    """Train an agent on a tdzero or Gymnasium environment, for so many `steps` or `episodes`.
+    """Train an agent for so many `steps` or `episodes`.
 
     Args:
+        env: A tdzero or Gymnasium environment, a Gymnasium id, or a function that makes one.
         runs: How many independent runs to make. Run i is the same however many there are.
         seed: Decides everything. With None, `result.seed` records the one that was drawn.
         threads: By default, every core. The result does not depend on it.
         points: The most entries that a curve may have.
         record: Whether to keep every transition too, in `result.transitions`.
+        action_mask: Whether to obey a Gymnasium environment's `info["action_mask"]`.
         episode_cap: With `episodes=`, an episode of more steps raises `EpisodeTooLongError`.
         progress: Whether a long call draws a bar. By default it does in terminals and notebooks.
 
@@ -47,7 +50,7 @@ def train(
         "points": _checks.count("points", points),
         "record": _checks.flag("record", record),
     }
-    problem = fitted(agent, as_environment(env))
+    problem = fitted(agent, as_environment(env, action_mask))
     batch = Batch.begin(problem.env, problem.start, numbers, plan, length, threads)
     result = Result(problem, batch)
     batch.finish(result, episode_cap, threads, progress)

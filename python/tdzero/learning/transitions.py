@@ -1,5 +1,7 @@
 """The transitions of one recorded run."""
 
+import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -53,6 +55,15 @@ class Transitions:
             "terminated": self.terminated,
             "truncated": self.truncated,
         }
+
+    def _allowed_columns(self) -> dict[str, Any]:
+        """What each step's states allow, where the environment is a model that bars something."""
+        flags, actions = getattr(self.env, "allowed", None), self.env.actions
+        if flags is None or flags[flags.any(axis=1)].all():
+            return {}
+        listed = functools.cache(lambda state: tuple(itertools.compress(actions, flags[state])))
+        columns = {"allowed": self.states, "next_allowed": self.next_states}
+        return {name: list(map(listed, states.tolist())) for name, states in columns.items()}
 
     def __repr__(self) -> str:
         return f"Transitions({len(self):,} steps)"

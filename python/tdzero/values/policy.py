@@ -6,7 +6,6 @@ from typing import Any
 
 from .. import _checks, schedules
 from .._checks import Floats
-from .._core import learn
 from ..policies import Policy
 from .base import ActionValues
 
@@ -25,7 +24,7 @@ class ValuePolicy:
         if any(map(schedules.follows_episodes, rule._schedules)):
             raise ValueError(f"{rule!r} counts episodes, which a bare policy never hears of")
         self.rule, self.q, self.seed = rule, q, _checks.seed(seed)
-        self._chooser = learn.Chooser(rule._spec(), self.seed)
+        self._chooser = rule._chooser(self.seed)
         self._visits: dict[int, list[int]] | None = {} if rule._counts_visits else None
 
     def __call__(self, state: Any, allowed: Iterable[Any] | None = None) -> Any:
@@ -67,7 +66,7 @@ class ValuePolicy:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._chooser = learn.Chooser(self.rule._spec(), self.seed)
+        self._chooser = self.rule._chooser(self.seed)
         self._chooser.load(state["_chooser"])
 
     def __repr__(self) -> str:

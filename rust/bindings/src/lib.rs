@@ -8,6 +8,7 @@ mod learn;
 mod model;
 mod network;
 mod plan;
+mod user;
 
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 

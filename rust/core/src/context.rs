@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
+use crate::custom::Hooks;
 use crate::random::{Rng, Role, stream};
 use crate::schedule::{Clock, Schedule};
 use crate::value::Values;
@@ -22,6 +23,8 @@ pub struct Context<V> {
     #[serde(skip)]
     pub scratch: Vec<f64>,
     #[serde(skip)]
+    pub hooks: Hooks,
+    #[serde(skip)]
     store: PhantomData<V>,
 }
 
@@ -35,6 +38,7 @@ impl<V: Values> Context<V> {
             actions,
             visits: vec![0; counted_states * actions],
             scratch: Vec::new(),
+            hooks: Hooks::default(),
             store: PhantomData,
         }
     }

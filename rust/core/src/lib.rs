@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod bandit;
 pub mod context;
+pub mod custom;
 pub mod env;
 pub mod error;
 pub mod features;

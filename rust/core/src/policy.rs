@@ -10,7 +10,7 @@ use crate::random::{Rng, below, uniform};
 use crate::schedule::Schedule;
 use crate::simd::{self, LANES, Simd, SimdBase, exp2, f64x8};
 use crate::value::{Lead, Row, Values};
-use crate::{Result, dispatch};
+use crate::{Error, Result, custom, dispatch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(u8)]
@@ -28,6 +28,8 @@ pub enum Policy {
     FirstBest,
     /// The row holds the probabilities themselves, up to a factor: a given policy.
     Proportional,
+    /// The user's function, which is in the context's hooks.
+    Custom,
 }
 
 impl Policy {
@@ -91,6 +93,13 @@ impl Policy {
                 }
             },
             Self::Ucb { c } => weigh_ucb(row, *c, cx.visits_in(state), &mut weights),
+            Self::Custom => {
+                let hook = cx.hooks.policy.as_deref().ok_or_else(|| {
+                    Error::Invalid("a CustomPolicy cannot be used here".to_owned())
+                })?;
+                let counts = if cx.visits.is_empty() { &[] } else { cx.visits_in(state) };
+                custom::weigh_allowed(hook, row, counts, cx.clock.steps, &mut weights)?;
+            }
             Self::Proportional => {
                 row.allowed_actions().for_each(|action| weights[action] = row.values()[action]);
             }

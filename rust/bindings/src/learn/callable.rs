@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
-use tdzero_core::Result;
 use tdzero_core::env::{Outcome, State};
 use tdzero_core::learner::{Learner, Player};
+use tdzero_core::schedule::Clock;
 use tdzero_core::value::Snapshot;
+use tdzero_core::{Error, Result};
 
 use crate::call::carry;
 
@@ -53,6 +54,22 @@ impl Player for Callable {
 
 /// It has no values, and a rollout is never resumed.
 impl Learner for Callable {
+    fn look_again(&mut self, state: State) {
+        self.begin(state);
+    }
+
+    fn observe_then(&mut self, action: usize, outcome: Outcome, _: Option<usize>) -> Result<f64> {
+        self.observe(action, outcome)
+    }
+
+    fn probabilities(&mut self, _: Option<State>) -> Result<&[f64]> {
+        Err(Error::Invalid("a function does not tell its probabilities".to_owned()))
+    }
+
+    fn clock(&self) -> Clock {
+        Clock::default()
+    }
+
     fn snapshot(&self) -> Snapshot {
         Snapshot::default()
     }

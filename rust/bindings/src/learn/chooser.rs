@@ -8,6 +8,7 @@ use tdzero_core::saving;
 use tdzero_core::value::{Lead, Row, Table};
 
 use crate::call::{from_spec, raise};
+use crate::user::UserHooks;
 
 /// Python checks the rows: `allowed` is empty or as long as `values`, and so is `visits`.
 #[pyclass(module = "tdzero._core.learn")]
@@ -26,8 +27,10 @@ impl Chooser {
 #[pymethods]
 impl Chooser {
     #[new]
-    fn new(policy: &Bound<PyAny>, seed: u64) -> PyResult<Self> {
-        Ok(Self { policy: from_spec(policy)?, cx: Context::new(seed, 0, 0, 0) })
+    fn new(policy: &Bound<PyAny>, hooks: UserHooks, seed: u64) -> PyResult<Self> {
+        let mut cx = Context::new(seed, 0, 0, 0);
+        cx.hooks = hooks.into_hooks(policy.py())?;
+        Ok(Self { policy: from_spec(policy)?, cx })
     }
 
     /// Picks an action, which counts as a step for schedules.
@@ -60,7 +63,8 @@ impl Chooser {
     }
 
     fn load(&mut self, saved: &[u8]) -> PyResult<()> {
-        self.cx = saving::from_bytes(saved).map_err(raise)?;
+        let loaded = saving::from_bytes(saved).map_err(raise)?;
+        self.cx.hooks = std::mem::replace(&mut self.cx, loaded).hooks;
         Ok(())
     }
 }

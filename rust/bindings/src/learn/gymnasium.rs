@@ -146,7 +146,7 @@ fn index_of(observation: &Any, digits: &[(i64, usize)]) -> Option<usize> {
     parts.next().is_none().then_some(index)
 }
 
-fn read_numbers(observation: &Any, point: &mut Vec<f64>) -> PyResult<()> {
+pub fn read_numbers(observation: &Any, point: &mut Vec<f64>) -> PyResult<()> {
     point.clear();
     // Most observations are float32, and NumPy's own cast would cost a new array each step.
     if let Ok(singles) = observation.cast::<PyArrayDyn<f32>>() {

@@ -4,8 +4,11 @@ mod callable;
 mod chooser;
 mod features;
 mod gymnasium;
+mod live;
+mod replay;
 mod runs;
 mod start;
+mod stepper;
 mod world;
 
 use pyo3::prelude::*;
@@ -13,6 +16,10 @@ use pyo3::prelude::*;
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<chooser::Chooser>()?;
     module.add_class::<features::PyFeatures>()?;
+    crate::user::register(module)?;
+    module.add_function(wrap_pyfunction!(replay::replay, module)?)?;
+    module.add_class::<live::LiveLearner>()?;
+    module.add_class::<stepper::Stepper>()?;
     module.add_class::<runs::Runs>()?;
     module.add_class::<start::Start>()?;
     module.add_class::<world::World>()

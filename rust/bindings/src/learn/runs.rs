@@ -1,6 +1,7 @@
 //! A set of runs: starting, advancing, copying and reading them.
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Deserialize;
@@ -8,6 +9,7 @@ use tdzero_core::env::Env;
 use tdzero_core::job::Job;
 use tdzero_core::run::{Books, Curve, Log, Measure, Run, Tally, finish_all};
 use tdzero_core::schedule::Unit;
+use tdzero_core::value::Snapshot;
 use tdzero_core::{Result, memory, random};
 
 use super::start::Start;
@@ -169,15 +171,10 @@ impl Runs {
     }
 
     /// A run's weights, and which of them are allowed if any is not.
-    fn snapshot<'py>(
-        &self,
-        py: Python<'py>,
-        position: usize,
-    ) -> PyResult<(Floats<'py>, Bound<'py, PyArray1<bool>>)> {
+    fn snapshot<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyAny>> {
         memory::ensure(self.learner_bytes, "a copy of the values", "free some memory")
             .map_err(raise)?;
-        let snapshot = self.runs[position].learner.snapshot();
-        Ok((snapshot.weights.into_pyarray(py), snapshot.allowed.into_pyarray(py)))
+        snapshot_arrays(py, self.runs[position].learner.snapshot())
     }
 
     /// The columns of a run's transitions, if they were recorded.
@@ -195,6 +192,10 @@ impl Runs {
         Ok(Some(columns))
     }
 
+    fn save_learner(&self, position: usize) -> Vec<u8> {
+        self.runs[position].learner.save()
+    }
+
     fn save(&self, position: usize) -> Vec<u8> {
         self.runs[position].save()
     }
@@ -202,6 +203,10 @@ impl Runs {
     fn load(&mut self, position: usize, saved: &[u8]) -> PyResult<()> {
         self.runs[position].load(saved).map_err(raise)
     }
+}
+
+pub fn snapshot_arrays(py: Python, snapshot: Snapshot) -> PyResult<Bound<PyAny>> {
+    (snapshot.weights.into_pyarray(py), snapshot.allowed.into_pyarray(py)).into_bound_py_any(py)
 }
 
 impl Runs {

@@ -12,6 +12,7 @@ use super::callable::Callable;
 use super::features::PyFeatures;
 use super::world::World;
 use crate::call::{from_spec, raise};
+use crate::user::UserHooks;
 
 #[pyclass(frozen, module = "tdzero._core.learn")]
 pub struct Start {
@@ -20,6 +21,7 @@ pub struct Start {
     pub bytes: f64,
     /// Whether a learner knows from the start which actions its world allows.
     pub informed: bool,
+    calls_python: bool,
 }
 
 enum Kind {
@@ -42,6 +44,7 @@ impl Start {
         world: Option<&World>,
         features: Option<(Bound<PyFeatures>, PyReadonlyArray1<f64>)>,
         init: GivenInit,
+        hooks: UserHooks,
     ) -> PyResult<Self> {
         let (py, spec) = (spec.py(), from_spec::<Spec>(spec)?);
         let encoder = features.map(|(features, coordinates)| Encoder {
@@ -56,14 +59,21 @@ impl Start {
             GivenInit::Constant(weight) => Init::Constant(weight),
         };
         let allowed = world.map_or(&[][..], World::allowed).to_vec();
-        let blueprint =
+        let mut blueprint =
             py.detach(|| Blueprint::new(spec, encoder, init, allowed)).map_err(raise)?;
-        Ok(Self { kind: Kind::Agent(Box::new(blueprint)), bytes, informed })
+        let calls_python = hooks.calls_python();
+        blueprint.hooks = hooks.into_hooks(py)?;
+        Ok(Self { kind: Kind::Agent(Box::new(blueprint)), bytes, informed, calls_python })
     }
 
     #[staticmethod]
     fn callable(pick: Py<PyAny>) -> Self {
-        Self { kind: Kind::Callable(Arc::new(pick)), bytes: 0.0, informed: false }
+        Self {
+            kind: Kind::Callable(Arc::new(pick)),
+            bytes: 0.0,
+            informed: false,
+            calls_python: true,
+        }
     }
 }
 
@@ -76,6 +86,6 @@ impl Start {
     }
 
     pub fn calls_python(&self) -> bool {
-        matches!(self.kind, Kind::Callable(_))
+        self.calls_python
     }
 }

@@ -1,11 +1,14 @@
 //! The environments of a set of runs.
 
+use std::sync::Arc;
+
 use pyo3::prelude::*;
 use tdzero_core::env::{DynamicsSpec, Env, Finite, Sampler};
 
 use super::gymnasium::{Gymnasium, Spaces};
 use crate::call::{from_spec, raise};
 use crate::model::PyModel;
+use crate::user::{Simulator, SimulatorFunctions};
 
 #[pyclass(frozen, module = "tdzero._core.learn")]
 pub struct World(Kind);
@@ -19,6 +22,7 @@ enum Kind {
         spec: DynamicsSpec,
         time_limit: Option<u64>,
     },
+    Simulator(Arc<SimulatorFunctions>),
     /// The bound `reset` and `step` of each run's own copy.
     Gymnasium {
         spaces: Spaces,
@@ -40,6 +44,11 @@ impl World {
     }
 
     #[staticmethod]
+    fn simulator(functions: SimulatorFunctions) -> Self {
+        Self(Kind::Simulator(Arc::new(functions)))
+    }
+
+    #[staticmethod]
     fn gymnasium(spaces: &Bound<PyAny>, methods: Vec<(Py<PyAny>, Py<PyAny>)>) -> PyResult<Self> {
         Ok(Self(Kind::Gymnasium { spaces: from_spec(spaces)?, methods }))
     }
@@ -54,6 +63,7 @@ impl World {
                 Box::new(Finite::new(sampler.clone(), *time_limit, !informed))
             }
             Kind::Dynamics { spec, time_limit } => spec.start(*time_limit),
+            Kind::Simulator(functions) => Box::new(Simulator::new(functions.clone())),
             Kind::Gymnasium { spaces, methods } => {
                 let (reset, step) = &methods[position];
                 Box::new(Gymnasium::new(spaces.clone(), reset.clone_ref(py), step.clone_ref(py)))
@@ -67,6 +77,10 @@ impl World {
     }
 
     pub fn calls_python(&self) -> bool {
-        matches!(self.0, Kind::Gymnasium { .. })
+        match &self.0 {
+            Kind::Gymnasium { .. } => true,
+            Kind::Simulator(functions) => functions.calls_python(),
+            Kind::Finite { .. } | Kind::Dynamics { .. } => false,
+        }
     }
 }

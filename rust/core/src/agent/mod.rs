@@ -22,6 +22,7 @@ mod td_lambda;
 mod tdc;
 mod true_online_sarsa;
 mod true_online_td;
+mod rule;
 
 use serde::Deserialize;
 
@@ -115,6 +116,7 @@ macro_rules! agents {
 
 agents! {
     Fixed in fixed,
+    OnPolicyRule in rule,
     QLearning in q_learning,
     ActorCritic in actor_critic,
     DifferentialSarsa in differential_sarsa,
@@ -135,4 +137,5 @@ agents! {
     Tdc in tdc,
     TrueOnlineSarsa in true_online_sarsa,
     TrueOnlineTd in true_online_td,
+    Rule in rule,
 }

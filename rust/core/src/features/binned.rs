@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::env::{Outcome, State};
 use crate::learner::{Learner, Player};
+use crate::schedule::Clock;
 use crate::value::{Encoder, Snapshot};
 
 #[repr(align(128))]
@@ -39,6 +40,31 @@ impl Player for Binned {
 }
 
 impl Learner for Binned {
+    fn look_again(&mut self, state: State) {
+        self.learner.look_again(self.binned(state));
+    }
+
+    fn observe_then(
+        &mut self,
+        action: usize,
+        outcome: Outcome,
+        next_action: Option<usize>,
+    ) -> Result<f64> {
+        self.learner.observe_then(
+            action,
+            Outcome { next: self.binned(outcome.next), ..outcome },
+            next_action,
+        )
+    }
+
+    fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]> {
+        self.learner.probabilities(state.map(|state| self.binned(state)))
+    }
+
+    fn clock(&self) -> Clock {
+        self.learner.clock()
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.learner.snapshot()
     }

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::Learner;
 use crate::context::Context;
+use crate::custom::Hooks;
 use crate::features::Binned;
 use crate::value::{Encoder, Linear, Point, Snapshot, Table, Values};
 use crate::{Result, agent, network, require};
@@ -34,6 +35,7 @@ pub struct Blueprint {
     spec: Spec,
     store: Store,
     scale: f64,
+    pub hooks: Hooks,
 }
 
 enum Store {
@@ -79,7 +81,7 @@ impl Blueprint {
             }
             None => Self::store(&spec, encoder, init, allowed)?,
         };
-        Ok(Self { spec, store, scale })
+        Ok(Self { spec, store, scale, hooks: Hooks::default() })
     }
 
     /// The first values of a table or of features, and the size of the largest.
@@ -138,6 +140,8 @@ impl Blueprint {
 
     fn context<V: Values>(&self, seed: u64, run: u64) -> Context<V> {
         let Spec { states, actions, counts_visits, .. } = &self.spec;
-        Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 })
+        let mut cx = Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 });
+        cx.hooks = self.hooks.clone();
+        cx
     }
 }

@@ -56,6 +56,48 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
             agent.stores().into_iter().for_each(|store| store.restrict(next, state.allowed));
         }
     }
+
+    #[inline(always)]
+    fn learn(&mut self, action: usize, outcome: Outcome, planned: Option<usize>) -> Result<f64> {
+        let Outcome { reward, ending, .. } = outcome;
+        let goes_on = ending != Ending::Terminated;
+        if goes_on {
+            self.encode_next(outcome.next);
+        }
+        let Live { agent, cx, here, next, picked, alarm, .. } = &mut self.live;
+        cx.count_visit(here.index(), action);
+        let mut next_action = 0;
+        if A::PICKS_FIRST && goes_on {
+            next_action = match planned {
+                Some(action) => action,
+                None => pick(agent, next, cx)?,
+            };
+            *picked = Some(next_action);
+        }
+        let ends = ending != Ending::Continues;
+        let step = Step {
+            point: &*here,
+            action,
+            reward,
+            next: goes_on.then_some(&*next),
+            next_action,
+            ends,
+        };
+        let error = agent.learn(step, cx)?;
+        cx.clock.steps += 1;
+        if ends {
+            cx.clock.episodes += 1;
+        }
+        if goes_on {
+            here.become_next(next);
+        }
+        if (V::TABULAR && A::STABLE_ON_TABLES) || error.abs() <= *alarm {
+            return Ok(error);
+        }
+        rare();
+        *alarm = larger(*alarm, SUSPICIOUS * reward.abs());
+        if error.abs() <= IMPLAUSIBLE * *alarm { Ok(error) } else { Err(Error::Diverged) }
+    }
 }
 
 #[inline(always)]
@@ -88,45 +130,42 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
 
     #[inline(always)]
     fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
-        let Outcome { reward, ending, .. } = outcome;
-        let goes_on = ending != Ending::Terminated;
-        if goes_on {
-            self.encode_next(outcome.next);
-        }
-        let Live { agent, cx, here, next, picked, alarm, .. } = &mut self.live;
-        cx.count_visit(here.index(), action);
-        let mut next_action = 0;
-        if A::PICKS_FIRST && goes_on {
-            next_action = pick(agent, next, cx)?;
-            *picked = Some(next_action);
-        }
-        let ends = ending != Ending::Continues;
-        let step = Step {
-            point: &*here,
-            action,
-            reward,
-            next: goes_on.then_some(&*next),
-            next_action,
-            ends,
-        };
-        let error = agent.learn(step, cx)?;
-        cx.clock.steps += 1;
-        if ends {
-            cx.clock.episodes += 1;
-        }
-        if goes_on {
-            here.become_next(next);
-        }
-        if (V::TABULAR && A::STABLE_ON_TABLES) || error.abs() <= *alarm {
-            return Ok(error);
-        }
-        rare();
-        *alarm = larger(*alarm, SUSPICIOUS * reward.abs());
-        if error.abs() <= IMPLAUSIBLE * *alarm { Ok(error) } else { Err(Error::Diverged) }
+        self.learn(action, outcome, None)
     }
 }
 
 impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
+    fn look_again(&mut self, state: State) {
+        self.encode_next(state);
+        self.live.here.become_next(&mut self.live.next);
+        self.live.picked.take_if(|&mut action| state.allowed.get(action) == Some(&false));
+    }
+
+    fn observe_then(
+        &mut self,
+        action: usize,
+        outcome: Outcome,
+        next_action: Option<usize>,
+    ) -> Result<f64> {
+        // Plain runs are never driven by hand, and so are spared another copy of the update.
+        assert!(!V::PLAIN);
+        self.learn(action, outcome, next_action)
+    }
+
+    fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]> {
+        if let Some(state) = state {
+            self.encode_next(state);
+        }
+        let Live { agent, cx, here, next, .. } = &mut self.live;
+        let point = if state.is_some() { next } else { here };
+        let (policy, row) = agent.choice(point);
+        policy.probabilities(row, point.index(), cx)
+    }
+
+    fn clock(&self) -> Clock {
+        self.live.cx.clock
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.live.agent.snapshot()
     }
@@ -140,7 +179,9 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
+        let hooks = self.live.cx.hooks.clone();
         self.live = saving::from_bytes(saved)?;
+        self.live.cx.hooks = hooks;
         Ok(())
     }
 

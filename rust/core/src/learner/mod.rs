@@ -3,9 +3,13 @@
 
 mod blueprint;
 mod driver;
+mod guided;
+mod replay;
 
 pub use blueprint::{Blueprint, Init, Spec};
 pub use driver::Driver;
+pub use guided::Guided;
+pub use replay::{States, Transitions, replay};
 
 use crate::Result;
 use crate::env::{Finite, Outcome, State};
@@ -27,6 +31,22 @@ pub trait Player {
 }
 
 pub trait Learner: Player + Send + Sync {
+    /// Takes the present state afresh, with other allowed actions, in the same episode.
+    fn look_again(&mut self, state: State);
+
+    /// `observe`, where the action to follow may have been chosen by someone else.
+    fn observe_then(
+        &mut self,
+        action: usize,
+        outcome: Outcome,
+        next_action: Option<usize>,
+    ) -> Result<f64>;
+
+    /// The chance of each action in a state, which is by default the present one.
+    fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]>;
+
+    fn clock(&self) -> Clock;
+
     fn snapshot(&self) -> Snapshot;
 
     fn duplicate(&self) -> Box<dyn Learner>;

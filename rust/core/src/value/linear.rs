@@ -62,7 +62,7 @@ impl Point for Encoded {
         if !state.allowed.is_empty() {
             self.allowed.extend_from_slice(state.allowed);
         }
-        (self.index, self.serial) = (state.index, previous.serial + 1);
+        (self.index, self.serial) = (state.index, self.serial.max(previous.serial) + 1);
     }
 
     fn copy_from(&mut self, other: &Self) {

@@ -1,0 +1,65 @@
+"""A tdzero environment as a Gymnasium one."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from .._core import learn
+from ..environment import Environment
+
+
+class Exported(gymnasium.Env[Any, Any]):
+    """Finite states and actions are positions in `source.states` and `source.actions`.
+
+    `info["action_mask"]` flags the allowed actions. Gymnasium lets an agent take any action, so
+    one that is not allowed is replaced by the first that is, which `info["action"]` gives.
+    """
+
+    def __init__(self, source: Environment) -> None:
+        self.source = source
+        self.action_space = spaces.Discrete(len(source.actions))
+        if source.states is None:
+            self.observation_space = spaces.Box(*source._reach(), dtype=np.float64)
+        else:
+            self.observation_space = spaces.Discrete(len(source.states))
+        self._stepper = learn.Stepper(source._world(None))
+        self._mask = np.ones(len(source.actions), np.int8)
+        self._age: int | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._age = None
+        observation = self._see(*self._stepper.reset(int(self.np_random.integers(2**63))))
+        self._age = 0
+        return observation, {"action_mask": self._mask.copy()}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._age is None:
+            raise gymnasium.error.ResetNeeded("no episode is under way: call reset before step")
+        if not self.action_space.contains(action):
+            raise ValueError(f"action must be in {self.action_space}, not {action!r}")
+        taken = int(action if self._mask[int(action)] else self._mask.argmax())
+        seen, reward, terminated = self._stepper.step(taken)
+        self._age += 1
+        limit = self.source.time_limit
+        truncated = not terminated and limit is not None and self._age >= limit
+        self._age = None if terminated else self._age
+        observation = self._see(*seen)
+        info = {"action_mask": self._mask.copy(), "action": taken}
+        return observation, reward, terminated, truncated, info
+
+    def _see(self, index: int, point: list[float], allowed: list[bool]) -> Any:
+        self._mask[:] = allowed if any(allowed) else 1
+        return np.array(point) if self.source.states is None else index
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_stepper": self._stepper.save()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._stepper = learn.Stepper(self.source._world(None))
+        self._stepper.load(*state["_stepper"])

@@ -1,0 +1,166 @@
+"""Compiled conversions between the user's labels or states and the engine's numbers."""
+
+import math
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+from ..._labels import Labels
+
+UNKNOWN = -1
+MOST_WORDS = 1000
+_SPARSEST_LOOKUP = 16
+"""A lookup table may have this many entries for each label, beyond which labels are searched."""
+
+inline = numba.njit(forceinline=True)
+
+
+class Codec(NamedTuple):
+    kind: Any
+    """The Numba type of a label."""
+    label: Any
+    """From a position."""
+    position: Any
+    """From a label, or `UNKNOWN`."""
+
+
+def labels_codec(labels: Labels) -> Codec:
+    first = labels[0]
+    if isinstance(labels[:], range):
+        return _range_codec(labels[:])
+    if all(isinstance(label, str) for label in labels) and len(labels) <= MOST_WORDS:
+        return _word_codec(tuple(labels))
+    if all(isinstance(label, int | float) for label in labels):
+        return _number_codec(np.array(labels[:]))
+    if all(isinstance(x, tuple) and len(x) == len(first) for x in labels):
+        rows = np.array(labels[:])
+        if rows.ndim == 2 and rows.size and rows.dtype.kind in "bi":
+            return _tuple_codec(rows.astype(np.int64))
+    raise TypeError(
+        f"with compile=True, {labels.kind}s must be all numbers, all tuples of as many integers, or"
+        f" up to {MOST_WORDS:,} strings, not {labels!r}"
+    )
+
+
+def _range_codec(labels: range) -> Codec:
+    start, step, count = labels.start, labels.step, len(labels)
+
+    def position(label: Any) -> int:
+        found = (int(label) - start) // step
+        return found if 0 <= found < count and start + found * step == label else UNKNOWN
+
+    return Codec(numba.int64, inline(lambda position: start + position * step), inline(position))
+
+
+def _word_codec(words: tuple[str, ...]) -> Codec:
+    def position(label: Any) -> int:
+        for found in range(len(words)):
+            if words[found] == label:
+                return found
+        return UNKNOWN
+
+    return Codec(numba.types.unicode_type, inline(lambda found: words[found]), inline(position))
+
+
+def _number_codec(numbers: Any) -> Codec:
+    return Codec(numba.typeof(numbers[0]), inline(lambda found: numbers[found]), _finder(numbers))
+
+
+def _finder(keys: Any) -> Any:
+    """A function from a key to its position."""
+    least, span = keys.min(), float(keys.max()) - float(keys.min()) + 1
+    if keys.dtype.kind == "i" and span <= _SPARSEST_LOOKUP * len(keys) + 1000:
+        table = np.full(int(span), UNKNOWN, np.int32)
+        table[keys - least] = np.arange(len(keys))
+
+        def look_up(key: Any) -> int:
+            offset = int(key) - least
+            return table[offset] if 0 <= offset < len(table) and int(key) == key else UNKNOWN
+
+        return inline(look_up)
+    order = np.argsort(keys)
+    rising = keys[order]
+
+    def search(key: Any) -> int:
+        found = min(np.searchsorted(rising, key), len(rising) - 1)
+        return order[found] if rising[found] == key else UNKNOWN  # type: ignore[no-any-return]
+
+    return inline(search)
+
+
+def _tuple_codec(rows: Any) -> Codec:
+    """A tuple is read as the digits of one number."""
+    width, least = rows.shape[1], rows.min(axis=0)
+    spans = rows.max(axis=0) - least + 1
+    if math.prod(spans.tolist()) >= 2**53 or max(abs(rows).max(), 0) >= 2**53:
+        raise TypeError("with compile=True, tuples of integers must span fewer than 2**53 values")
+    find = _finder(np.ravel_multi_index(tuple((rows - least).T), tuple(spans)))
+
+    def position(label: Any) -> int:
+        parts, key = floats(label), 0
+        if len(parts) != width:
+            return UNKNOWN
+        for place in range(width):
+            digit = parts[place] - least[place]
+            if not (0 <= digit < spans[place] and digit == int(digit)):
+                return UNKNOWN
+            key = key * spans[place] + int(digit)
+        return find(key)  # type: ignore[no-any-return]
+
+    label = inline(lambda found: to_fixed_tuple(rows[found], width))
+    return Codec(numba.types.UniTuple(numba.int64, width), label, inline(position))
+
+
+def point_reader(first: Any, dimensions: int) -> tuple[Any, Any]:
+    """The type of a continuous state like `first`, and a function that makes one from an array."""
+    if isinstance(first, numba.types.BaseTuple):
+        kind = numba.types.UniTuple(numba.float64, dimensions)
+        return kind, inline(lambda at: to_fixed_tuple(at, dimensions))
+    if isinstance(first, numba.types.List):
+        return numba.types.List(numba.float64), inline(
+            lambda at: [at[i] for i in range(dimensions)]
+        )
+    if isinstance(first, numba.types.Array):
+        # A copy, since the state must outlast a step that changes its argument and then fails.
+        return numba.float64[::1], inline(lambda at: at.copy())
+    return numba.float64, inline(lambda at: at[0])
+
+
+def is_flat_numbers(kind: Any) -> bool:
+    """Whether `floats` takes this type."""
+    if isinstance(kind, numba.types.BaseTuple):
+        return len(kind) > 0 and all(map(is_number, kind))
+    if isinstance(kind, numba.types.Array | numba.types.List):
+        return getattr(kind, "ndim", 1) == 1 and is_number(kind.dtype)
+    return is_number(kind)
+
+
+def is_number(kind: Any) -> bool:
+    return isinstance(kind, numba.types.Integer | numba.types.Float | numba.types.Boolean)
+
+
+def _floats(context: Any, given: Any) -> Any:
+    """A number or a tuple as a tuple of floats, which can be indexed. An array stays as it is."""
+    if isinstance(given, numba.types.Array | numba.types.List):
+        return given(given), _unchanged
+    is_tuple = isinstance(given, numba.types.BaseTuple)
+    kinds = list(given) if is_tuple else [given]
+    wanted = numba.types.UniTuple(numba.float64, len(kinds))
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        parts = numba.core.cgutils.unpack_tuple(builder, arguments[0]) if is_tuple else arguments
+        pairs = zip(parts, kinds, strict=True)
+        cast = [context.cast(builder, part, kind, numba.float64) for part, kind in pairs]
+        return context.make_tuple(builder, wanted, cast)
+
+    return wanted(given), build
+
+
+def _unchanged(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    context.nrt.incref(builder, signature.return_type, arguments[0])
+    return arguments[0]
+
+
+floats = numba.extending.intrinsic(_floats)

@@ -1,0 +1,113 @@
+"""A tabular agent given as a function that updates the table."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._description import description
+from ..agents.base import TDControl
+from ..policies import EpsilonGreedy, Policy
+from ..schedules import Schedule
+from . import functions
+
+if TYPE_CHECKING:
+    from ..learning.problem import Problem
+
+
+class RuleStep(NamedTuple):
+    """What a `Rule` learns from. States and actions are positions in the table."""
+
+    state: int
+    action: int
+    reward: float
+    next_state: int
+    """After `terminated` there is none, and this repeats `state`."""
+    next_action: int
+    """With `on_policy=True`, the action that will be taken next."""
+    terminated: bool
+    truncated: bool
+    alpha: float
+    gamma: float
+    time: int
+    """The steps before this one."""
+    memory: Floats
+    """The rule's own tables, of shape (memory, states, actions). They start at 0."""
+    rng: np.random.Generator
+
+
+@description
+class Rule(TDControl):
+    """An agent whose table `q` is changed in place by `update(q, step)`, with a `RuleStep`.
+
+    An action that its state does not allow has the value −inf in `q`. The function may return its
+    prediction error; otherwise the change in the pair's value is reported.
+
+    Attributes:
+        memory: How many more tables the rule keeps, for traces or counts, in `step.memory`.
+        on_policy: Whether the next action is picked before the update, as in SARSA.
+        compile: Whether Numba compiles the function.
+    """
+
+    update: Callable[[Floats, RuleStep], float | None]  # type: ignore[misc]
+    alpha: float | Schedule = dataclasses.field(default=0.1, kw_only=True)
+    gamma: float = dataclasses.field(default=0.99, kw_only=True)
+    policy: Policy = dataclasses.field(default=EpsilonGreedy(0.1), kw_only=True)
+    _: dataclasses.KW_ONLY
+    memory: int = 0
+    on_policy: bool = False
+    compile: bool = False
+
+    _plain_path: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        functions.checked("update", self.update, "q, step")
+        flags = {name: _checks.flag(name, getattr(self, name)) for name in ("on_policy", "compile")}
+        _checks.settle(self, memory=_checks.count("memory", self.memory, 0, 1000), **flags)
+        self._hooks()
+
+    def _check_features(self) -> None:
+        raise ValueError("a Rule updates a table: give it finite states, or features=td.Bins(...)")
+
+    def _bytes(self, problem: "Problem") -> float:
+        rows = len(problem.features or problem.env.states or ())
+        return 8.0 * (3 + 2 * self.memory) * rows * len(problem.env.actions)
+
+    def _spec(self, problem: "Problem") -> Any:
+        settings = TDControl._settings(self, problem) | {"memory": self.memory}
+        return {"OnPolicyRule" if self.on_policy else "Rule": settings}
+
+    def _hooks(self) -> dict[str, Any]:
+        return super()._hooks() | {"rule": (self._update, self._compiled)}
+
+    @cached_property
+    def _compiled(self) -> Any:
+        if not self.compile:
+            return None
+        from ._compile.cache import compiled_once
+        from ._compile.hooks import compile_rule
+
+        return compiled_once(lambda: compile_rule(self.update), "rule", self.update)
+
+    def _update(self, tables: Floats, told: Any, rng: np.random.Generator) -> float | None:
+        step = RuleStep(*told, tables[1:], rng)  # type: ignore[call-arg]
+        try:
+            error = self.update(tables[0], step)
+        except Exception as raised:
+            raised.add_note(f"The rule raised this {_where(step)}.")
+            raise
+        if error is None or (isinstance(error, int | float | np.number) and math.isfinite(error)):
+            return error
+        raise ValueError(
+            f"a rule must return a finite error or None, but gave {error!r} {_where(step)}"
+        )
+
+
+def _where(step: RuleStep) -> str:
+    return f"at step {step.time:,}, in state {step.state} with action {step.action}"

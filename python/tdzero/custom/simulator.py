@@ -1,0 +1,207 @@
+"""A problem given as a `reset` and a `step`."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._core import learn
+from ..environment import Environment, checked_time_limit
+from . import functions
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+RESET = -1
+"""Stands for the action in a reset."""
+
+
+class Simulator(Environment):
+    """An environment made of two functions, which draw all their randomness from `rng`.
+
+    Args:
+        reset: `reset(rng)` returns the first state. `rng` is a `numpy.random.Generator`.
+        step: `step(state, action, rng)` returns `(next_state, reward, terminated)`.
+        actions: Labels, or a count.
+        states: Labels or a count, for finite states.
+        low: The lower bounds of continuous states, which may be infinite. They say what features
+            should cover, and limit nothing. `step` is given floats, as a number, a tuple, a list
+            or an array: whichever `reset` returns.
+        high: The upper bounds.
+        time_limit: The steps after which an episode is truncated.
+        allowed: `allowed(state)` returns the actions that a state allows.
+        compile: Whether Numba compiles the functions, which then run on all threads and give the
+            same results. The globals that they read are fixed at that moment.
+    """
+
+    def __init__(
+        self,
+        reset: Callable[[np.random.Generator], Any],
+        step: Callable[[Any, Any, np.random.Generator], tuple[Any, float, bool]],
+        *,
+        actions: int | Iterable[Hashable],
+        states: int | Iterable[Hashable] | None = None,
+        low: "ArrayLike | None" = None,
+        high: "ArrayLike | None" = None,
+        time_limit: int | None = None,
+        allowed: Callable[[Any], Iterable[Any]] | None = None,
+        compile: bool = False,
+    ) -> None:
+        self._reset = functions.checked("reset", reset, "rng")
+        self._step = functions.checked("step", step, "state, action, rng")
+        self._allowed = None if allowed is None else functions.checked("allowed", allowed, "state")
+        if states is None and low is None and high is None:
+            raise TypeError("give states= for finite states, or low= and high= for continuous ones")
+        self._set_spaces(actions, states, low, high)
+        self.time_limit = checked_time_limit(time_limit)
+        self.compile = _checks.flag("compile", compile)
+        # What cannot be compiled should fail here, and not in the middle of an experiment.
+        _ = self._compiled
+
+    @property
+    def _native(self) -> bool:
+        return self.compile
+
+    @property
+    def _fixed_allowed(self) -> bool:
+        return self._allowed is None
+
+    @property
+    def _holds_code(self) -> bool:
+        return True
+
+    def _world(self, instances: list[Any] | None) -> learn.World:
+        return learn.World.simulator(
+            {
+                "plain": self._move,
+                "compiled": self._compiled,
+                "dimensions": self._dimensions,
+                "flags": 0 if self._allowed is None else len(self.actions),
+                "time_limit": self.time_limit,
+            }
+        )
+
+    def _reach(self) -> tuple[Floats, Floats]:
+        least, most = super()._reach()
+        assert self.low is not None
+        assert self.high is not None
+        return np.maximum(least, self.low), np.minimum(most, self.high)
+
+    @cached_property
+    def _compiled(self) -> Any:
+        if not self.compile:
+            return None
+        from ._compile.cache import compiled_once
+        from ._compile.simulator import compile_simulator
+
+        code = self._reset, self._step, self._allowed
+        spaces = self.states, self.actions, self._dimensions
+        return compiled_once(lambda: compile_simulator(self), "simulator", code, spaces)
+
+    @cached_property
+    def _form(self) -> Callable[[list[float]], Any]:
+        """Makes a continuous state of the type that `reset` returns. The first reset sets it."""
+        return _form_of(self._reset(np.random.default_rng(0)))
+
+    def _move(
+        self, action: int, index: int, point: list[float], steps: int, rng: np.random.Generator
+    ) -> tuple[int, list[float], list[bool], float, bool]:
+        """One reset or step, with everything that comes back checked."""
+        try:
+            if action == RESET:
+                arrived, reward, terminated = self._reset(rng), 0.0, False
+                vars(self).setdefault("_form", _form_of(arrived))
+            else:
+                returned = self._step(self._state(index, point), self.actions[action], rng)
+                arrived, reward, terminated = _checked_outcome(returned)
+            place = self._place(arrived)
+            flags = []
+            if self._allowed is not None and not terminated:
+                listed = self._allowed(self._state(*place))
+                flags = _checked(self.actions.flags, f"allowed({arrived!r})", listed)
+        except Exception as error:
+            where = "in reset"
+            if action != RESET:
+                where = (
+                    f"from state {self._state(index, point)!r} with action {self.actions[action]!r}"
+                )
+            if isinstance(error, _BadReturnError):
+                raise error.kind(f"at step {steps:,}, {where}: {error}") from None
+            error.add_note(f"The simulator raised this at step {steps:,}, {where}.")
+            raise
+        return *place, flags, reward, terminated
+
+    def _state(self, index: int, point: list[float]) -> Any:
+        return self._form(point) if self.states is None else self.states[index]
+
+    def _place(self, state: Any) -> tuple[int, list[float]]:
+        if self.states is not None:
+            return _checked(self.states.position, state), []
+        if type(state) is float:
+            point = [state]
+        elif (array := _checked(_checks.floats, "the state", state, finite=False)).ndim <= 1:
+            point = array.reshape(-1).tolist()
+        else:
+            point = []
+        if len(point) != self._dimensions or not all(map(math.isfinite, point)):
+            wanted = (
+                f"{self._dimensions} finite number{'s' * (self._dimensions > 1)} in a flat shape"
+            )
+            raise _BadReturnError(f"a state must be {wanted}, like low and high, not {state!r}")
+        return 0, point
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_compiled"}
+
+    def __repr__(self) -> str:
+        size = f"{len(self.states):,} states" if self.states else f"{self._dimensions} dimensions"
+        compiled = ", compiled" * self.compile
+        return f"<Simulator: {size}, {len(self.actions):,} actions{compiled}>"
+
+
+class _BadReturnError(Exception):
+    """Tells a fault in what was returned from one that the user's code raised."""
+
+    def __init__(self, message: str, kind: type[Exception] = ValueError) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def _checked(check: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    try:
+        return check(*arguments, **keywords)
+    except (TypeError, ValueError) as error:
+        raise _BadReturnError(str(error), type(error)) from None
+
+
+def _checked_outcome(returned: Any) -> tuple[Any, float, bool]:
+    if not isinstance(returned, tuple | list) or len(returned) != 3:
+        message = f"step must return (next_state, reward, terminated), not {returned!r}"
+        raise _BadReturnError(message, TypeError)
+    arrived, reward, terminated = returned
+    if type(reward) is not float or not abs(reward) <= _checks.LARGEST_MAGNITUDE:
+        given = bool(reward) if isinstance(reward, np.bool_) else reward
+        reward = _checked(_checks.number, "the reward", given)
+    if type(terminated) is not bool:
+        if not isinstance(terminated, int | np.bool_ | np.integer) or terminated not in (0, 1):
+            raise _BadReturnError(
+                f"terminated must be True or False, not {terminated!r}", TypeError
+            )
+        terminated = bool(terminated)
+    return arrived, reward, terminated
+
+
+def _only(point: list[float]) -> float:
+    return point[0]
+
+
+def _form_of(state: Any) -> Callable[[list[float]], Any]:
+    if isinstance(state, tuple):
+        return tuple
+    if isinstance(state, list):
+        return list
+    return np.array if np.ndim(state) else _only

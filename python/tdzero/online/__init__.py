@@ -1,0 +1,7 @@
+"""Learning from steps that someone else made: in your own loop, or from a log."""
+
+from .._logs import Log
+from .learner import Learner
+from .replaying import Replay, replay
+
+__all__ = ["Learner", "Log", "Replay", "replay"]

@@ -1,0 +1,141 @@
+"""Learning from a log."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats, Integers
+from .._core import learn
+from .._logs import Log, as_log
+from .._progress import Progress
+from ..agents import Agent
+from ..errors import explain_divergence
+from ..learning.problem import Problem, fitted
+from ..values import ActionValues, StateValues
+from ..values.base import EVERY
+from .learner import Learner, Spaces
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+_ROWS_PER_THREAD = 5000
+
+
+class Replay:
+    """What an agent made of a log. The arrays have an entry for each row, in the log's order."""
+
+    probabilities: Floats
+    """The chance that the agent would have taken the logged action, before it learned from it."""
+    errors: Floats
+    """The prediction error of the update that followed."""
+
+    def __init__(
+        self, problem: Problem, log: Log, seed: int, threads: int | None, progress: bool | None
+    ) -> None:
+        self._problem, self._log, self._seed = problem, log, seed
+        sizes = np.bincount(log.group_of).tolist()
+        threads = _checks.threads(threads, min(len(sizes), len(log) // _ROWS_PER_THREAD))
+        both = np.empty((2, len(log)))
+        both[:, log.order] = self._run(log.order, sizes, threads, progress)[0].reshape(-1, 2).T
+        self.probabilities, self.errors = both
+
+    @property
+    def log_likelihood(self) -> float:
+        """The log of the chance of all the logged actions."""
+        with np.errstate(divide="ignore"):
+            return float(np.log(self.probabilities).sum())
+
+    def learner(self, group: Any = EVERY) -> Learner:
+        """A live agent as it stands after a group's rows, or after a log that has no groups."""
+        groups = self._log.groups
+        if group is EVERY and groups is not None and len(groups) > 1:
+            raise ValueError(f"each group learned apart: pick one, as in learner({groups[0]!r})")
+        if group is not EVERY and groups is None:
+            raise ValueError("this log has no groups")
+        position = 0 if group is EVERY or groups is None else groups.position(group)
+        rows = np.flatnonzero(self._log.group_of == position)
+        learner = Learner._of(self._problem, self._seed, [])
+        learner._load(self._run(rows, [len(rows)], 1, None, keep=True)[1] or b"")
+        return learner
+
+    @cached_property
+    def q(self) -> ActionValues:
+        """The values at the end of a log that has no groups."""
+        return self.learner().q
+
+    @cached_property
+    def v(self) -> StateValues:
+        """The same for the state values of a prediction agent or a critic."""
+        return self.learner().v
+
+    def _run(
+        self, rows: Integers, sizes: list[int], threads: int, show: bool | None, keep: bool = False
+    ) -> tuple[Floats, bytes | None]:
+        start, columns = self._problem.start(None), _columns(self._log, self._problem)
+        try:
+            with Progress(len(rows), "rows", show) as progress:
+                return learn.replay(
+                    start, columns, rows, sizes, self._seed, keep, threads, progress
+                )
+        except Exception as error:
+            if (row := getattr(error, "row", None)) is not None:
+                explain_divergence(error, int(self._log.group_of[row]), row)
+                error.add_note(f"This happened at row {row} of the log.")
+            raise
+
+    def __repr__(self) -> str:
+        return f"<Replay of {len(self._log):,} rows, log-likelihood {self.log_likelihood:.6g}>"
+
+
+def replay(
+    agent: Agent,
+    log: Any,
+    *,
+    states: int | Iterable[Hashable] | None = None,
+    actions: int | Iterable[Hashable] | None = None,
+    group: Hashable | None = None,
+    low: "ArrayLike | None" = None,
+    high: "ArrayLike | None" = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Replay:
+    """Have an agent learn from logged transitions, starting afresh for each group.
+
+    `log`, `states`, `actions` and `group` are as for `Log`; to replay one log many times, make a
+    `Log` of it once. States are continuous if the agent has features, or `low` and `high` are
+    given, and `states` is not. `seed` is for agents that draw as they learn.
+    """
+    log = as_log(log, states=states, actions=actions, group=group)
+    labels = log.given_states
+    if labels is None and low is None and high is None:
+        if getattr(agent, "features", None) is None:
+            labels = None if log.bounds else log.finite[0]
+        low, high = log.bounds or (None, None)
+    problem = fitted(agent, Spaces.for_agent(agent, log.actions, labels, low, high))
+    return Replay(problem, log, _checks.seed(seed), threads, progress)
+
+
+def _columns(log: Log, problem: Problem) -> dict[str, Any]:
+    """The log as the engine reads it."""
+    no_indices, no_points = np.empty(0, np.int64), np.empty(0)
+    if problem.env.states is not None:
+        places = [(indices, no_points) for indices in log.finite[1:]]
+    else:
+        places = [(no_indices, points.ravel()) for points in log.continuous]
+        if (found := log.continuous[0].shape[1]) != (wanted := problem.env._dimensions):
+            raise ValueError(f"the log's states have {found} dimensions, but the agent's {wanted}")
+    masks = [np.empty(0, np.bool_) if flags is None else flags.ravel() for flags in log.allowed]
+    return {
+        "states": (*places[0], masks[0]),
+        "next_states": (*places[1], masks[1]),
+        "actions": log.taken,
+        "rewards": log.rewards,
+        "terminated": log.terminated,
+        "truncated": log.truncated,
+        "following": log.following,
+        "action_count": len(log.actions),
+    }

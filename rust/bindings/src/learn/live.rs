@@ -1,0 +1,260 @@
+//! `act` and `observe`. They read labels themselves, since a Python layer would triple their time.
+
+use numpy::PyArray1;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+use tdzero_core::env::{Ending, LARGEST_REWARD, Outcome, State};
+use tdzero_core::learner::Guided;
+
+use super::gymnasium::read_numbers;
+use super::start::Start;
+use crate::call::raise;
+
+type Any<'py> = Bound<'py, PyAny>;
+
+/// A Python `Labels`, with quick ways to the usual answers.
+struct Names {
+    labels: Py<PyAny>,
+    /// Their positions, unless they are a range.
+    positions: Option<Py<PyDict>>,
+    /// How many there are if they count from 0, and otherwise 0.
+    counted: usize,
+}
+
+impl Names {
+    fn new(labels: &Any) -> PyResult<Self> {
+        let positions: Option<Py<PyDict>> = labels.getattr("_positions")?.extract()?;
+        let length = labels.len()?;
+        let ends_fit = labels.get_item(0)?.eq(0)? && labels.get_item(length - 1)?.eq(length - 1)?;
+        let counted = if positions.is_none() && ends_fit { length } else { 0 };
+        Ok(Self { labels: labels.clone().unbind(), positions, counted })
+    }
+
+    #[inline]
+    fn position(&self, label: &Any) -> PyResult<usize> {
+        let py = label.py();
+        let quick = match &self.positions {
+            Some(positions) => positions
+                .bind(py)
+                .get_item(label)
+                .ok()
+                .flatten()
+                .and_then(|found| found.extract().ok()),
+            None => label.extract().ok().filter(|&index| index < self.counted),
+        };
+        quick.map_or_else(|| self.labels.call_method1(py, "position", (label,))?.extract(py), Ok)
+    }
+
+    fn read_flags(&self, name: &str, chosen: Option<&Any>, flags: &mut Vec<bool>) -> PyResult<()> {
+        flags.clear();
+        if let Some(chosen) = chosen {
+            *flags =
+                self.labels.bind(chosen.py()).call_method1("flags", (name, chosen))?.extract()?;
+        }
+        Ok(())
+    }
+}
+
+/// A state as it was last read from Python.
+#[derive(Default)]
+struct Seen {
+    index: usize,
+    point: Vec<f64>,
+    allowed: Vec<bool>,
+}
+
+impl Seen {
+    fn state(&self) -> State<'_> {
+        State { index: self.index, point: &self.point, allowed: &self.allowed }
+    }
+}
+
+struct Reader {
+    states: Option<Names>,
+    dimensions: usize,
+    actions: Names,
+}
+
+impl Reader {
+    #[inline]
+    fn read(
+        &self,
+        names: [&str; 2],
+        state: &Any,
+        allowed: Option<&Any>,
+        seen: &mut Seen,
+    ) -> PyResult<()> {
+        if let Some(states) = &self.states {
+            seen.index = states.position(state)?;
+        } else if read_numbers(state, &mut seen.point).is_err()
+            || seen.point.len() != self.dimensions
+            || !seen.point.iter().all(|x| x.is_finite())
+        {
+            let message =
+                format!("{} must be {} finite numbers, not {state:?}", names[0], self.dimensions);
+            return Err(PyValueError::new_err(message));
+        }
+        self.actions.read_flags(names[1], allowed, &mut seen.allowed)
+    }
+}
+
+#[pyclass(subclass, module = "tdzero._core.learn")]
+pub struct LiveLearner {
+    live: Guided,
+    reader: Reader,
+    action_labels: Py<PyTuple>,
+    seen: [Seen; 2],
+}
+
+const HERE: [&str; 2] = ["state", "allowed"];
+
+#[pymethods]
+impl LiveLearner {
+    /// `usual` is what each finite state allows when a call does not say, or empty.
+    #[new]
+    fn new(
+        start: &Start,
+        seed: u64,
+        states: Option<Any>,
+        dimensions: usize,
+        actions: Any,
+        usual: Vec<bool>,
+    ) -> PyResult<Self> {
+        let states = states.as_ref().map(Names::new).transpose()?;
+        let action_labels =
+            PyTuple::new(actions.py(), actions.try_iter()?.collect::<PyResult<Vec<_>>>()?)?;
+        Ok(Self {
+            live: Guided::new(start.learner(seed, 0), action_labels.len(), usual),
+            reader: Reader { states, dimensions, actions: Names::new(&actions)? },
+            action_labels: action_labels.unbind(),
+            seen: Default::default(),
+        })
+    }
+
+    /// Pick an action for a state, from among the actions in `allowed` if that is given.
+    #[pyo3(signature = (state, allowed=None))]
+    fn act<'py>(&mut self, state: &Any<'py>, allowed: Option<&Any<'py>>) -> PyResult<Any<'py>> {
+        self.reader.read(HERE, state, allowed, &mut self.seen[0])?;
+        self.live.visit(self.seen[0].state());
+        let action = self.live.learner.act().map_err(raise)?;
+        self.action_labels.bind(state.py()).get_item(action)
+    }
+
+    /// The chance that `act` would give each action. Asking changes nothing that is learned.
+    #[pyo3(signature = (state, allowed=None))]
+    fn probabilities<'py>(
+        &mut self,
+        state: &Any<'py>,
+        allowed: Option<&Any<'py>>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        self.reader.read(HERE, state, allowed, &mut self.seen[0])?;
+        let chances = self.live.probabilities_at(self.seen[0].state()).map_err(raise)?;
+        Ok(PyArray1::from_vec(state.py(), chances))
+    }
+
+    /// Learn from a step, and return the prediction error.
+    ///
+    /// `terminated` says that the task is over, and then `next_state` is not read. `truncated` says
+    /// that time ran out. `next_allowed` lists the actions that `next_state` allows. `next_action`
+    /// is the action that will be taken there, if that is not the learner's to choose.
+    #[pyo3(signature = (state, action, reward, next_state, terminated=None, truncated=None, *, next_allowed=None, next_action=None))]
+    #[pyo3(
+        text_signature = "($self, state, action, reward, next_state, terminated=False, truncated=False, *, next_allowed=None, next_action=None)"
+    )]
+    #[expect(clippy::too_many_arguments, reason = "they are the Python signature")]
+    fn observe(
+        &mut self,
+        state: &Any,
+        action: &Any,
+        reward: &Any,
+        next_state: &Any,
+        terminated: Option<&Any>,
+        truncated: Option<&Any>,
+        next_allowed: Option<&Any>,
+        next_action: Option<&Any>,
+    ) -> PyResult<f64> {
+        let Self { live, reader, seen: [here, next], .. } = self;
+        let ending = Ending::new(flag("terminated", terminated)?, flag("truncated", truncated)?);
+        let (reward, taken) = (checked_reward(reward)?, reader.actions.position(action)?);
+        reader.read(HERE, state, None, here)?;
+        if !live.allows(here.state(), taken) {
+            return Err(not_allowed(state, action));
+        }
+        let (mut arrival, mut planned) = (here.state(), None);
+        if ending != Ending::Terminated {
+            reader.read(["next_state", "next_allowed"], next_state, next_allowed, next)?;
+            arrival = next.state();
+            if let Some(next_action) = next_action {
+                let position = *planned.insert(reader.actions.position(next_action)?);
+                if !live.allows_next(arrival, position) {
+                    return Err(not_allowed(next_state, next_action));
+                }
+            }
+        }
+        let outcome = Outcome { next: arrival, reward, ending };
+        live.observe(here.state(), taken, outcome, planned).map_err(|error| {
+            let (py, exception) = (state.py(), raise(error));
+            let explain = |batch: Bound<PyModule>| {
+                batch
+                    .call_method1(
+                        "explain_divergence",
+                        (exception.value(py), 0, live.learner.clock().steps),
+                    )
+                    .map(drop)
+            };
+            py.import("tdzero.errors").and_then(explain).err().unwrap_or(exception)
+        })
+    }
+
+    /// The steps that it has learned from.
+    #[getter]
+    fn steps(&self) -> u64 {
+        self.live.learner.clock().steps
+    }
+
+    /// The episodes whose end it has seen.
+    #[getter]
+    fn episodes(&self) -> u64 {
+        self.live.learner.clock().episodes
+    }
+
+    fn _snapshot<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        super::runs::snapshot_arrays(py, self.live.learner.snapshot())
+    }
+
+    fn _save(&self) -> Vec<u8> {
+        self.live.save()
+    }
+
+    fn _load(&mut self, saved: &[u8]) -> PyResult<()> {
+        self.live.load(saved).map_err(raise)
+    }
+
+    /// Takes over the state of a run's learner.
+    fn _adopt(&mut self, saved: &[u8]) -> PyResult<()> {
+        self.live.learner.load(saved).map_err(raise)
+    }
+}
+
+#[inline]
+fn flag(name: &str, given: Option<&Any>) -> PyResult<bool> {
+    let Some(given) = given else { return Ok(false) };
+    given.extract().or_else(|_| match given.extract() {
+        Ok(number @ (0u8 | 1)) => Ok(number == 1),
+        _ => Err(PyTypeError::new_err(format!("{name} must be True or False, not {given:?}"))),
+    })
+}
+
+#[inline]
+fn checked_reward(given: &Any) -> PyResult<f64> {
+    match given.extract::<f64>() {
+        Ok(reward) if reward.abs() <= LARGEST_REWARD => Ok(reward),
+        Ok(_) => Err(PyValueError::new_err(format!("reward must be within ±1e100, not {given:?}"))),
+        Err(_) => Err(PyTypeError::new_err(format!("reward must be a number, not {given:?}"))),
+    }
+}
+
+fn not_allowed(state: &Any, action: &Any) -> PyErr {
+    PyValueError::new_err(format!("state {state:?} does not allow action {action:?}"))
+}

@@ -1,0 +1,99 @@
+//! Learning from a log, group by group.
+
+use std::sync::OnceLock;
+
+use numpy::{PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use tdzero_core::job::Job;
+use tdzero_core::learner::{self, Guided, States, Transitions};
+
+use super::start::Start;
+use crate::call::{attached_call, long_call};
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+type Column<'py, T> = PyReadonlyArray1<'py, T>;
+type StateColumns<'py> = (Column<'py, i64>, Column<'py, f64>, Column<'py, bool>);
+
+/// The flat columns of a checked log, which nothing else writes to.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Columns<'py> {
+    states: StateColumns<'py>,
+    next_states: StateColumns<'py>,
+    actions: Column<'py, i64>,
+    rewards: Column<'py, f64>,
+    terminated: Column<'py, bool>,
+    truncated: Column<'py, bool>,
+    following: Column<'py, i64>,
+    action_count: usize,
+}
+
+fn states<'a>((indices, points, allowed): &'a StateColumns) -> PyResult<States<'a>> {
+    Ok(States {
+        indices: indices.as_slice()?,
+        points: points.as_slice()?,
+        allowed: allowed.as_slice()?,
+    })
+}
+
+/// Replays `rows`, starting afresh for each of the groups whose `sizes` divide them.
+///
+/// Returns a probability and an error for each of `rows`, and with `keep` the last learner's state.
+#[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "they are the Python signature")]
+pub fn replay<'py>(
+    start: &Start,
+    columns: Columns<'py>,
+    rows: Column<'py, i64>,
+    sizes: Vec<usize>,
+    seed: u64,
+    keep: bool,
+    threads: usize,
+    progress: Py<PyAny>,
+) -> PyResult<(Floats<'py>, Option<Vec<u8>>)> {
+    let py = rows.py();
+    let log = Transitions {
+        states: states(&columns.states)?,
+        next_states: states(&columns.next_states)?,
+        actions: columns.actions.as_slice()?,
+        rewards: columns.rewards.as_slice()?,
+        terminated: columns.terminated.as_slice()?,
+        truncated: columns.truncated.as_slice()?,
+        following: columns.following.as_slice()?,
+    };
+    let mut rows = rows.as_slice()?;
+    let mut out = vec![[0.0; 2]; rows.len()];
+    let mut unclaimed = &mut out[..];
+    let groups =
+        sizes.iter().map_while(|&size| rows.split_off(..size).zip(unclaimed.split_off_mut(..size)));
+    let (groups, action_count) = (Vec::from_iter(groups), columns.action_count);
+    let (kept, culprit) = (OnceLock::new(), OnceLock::new());
+    let work = |job: &Job| {
+        job.for_each(groups, |(rows, out)| {
+            // One stream for all, so that a group's result does not depend on the others.
+            let (mut live, mut at) =
+                (Guided::new(start.learner(seed, 0), action_count, Vec::new()), 0);
+            if let Err(error) = learner::replay(job, &mut live, log, rows, out, &mut at) {
+                return Err(if culprit.set(at).is_ok() {
+                    error
+                } else {
+                    tdzero_core::Error::Stopped
+                });
+            }
+            if keep {
+                kept.get_or_init(|| live.save());
+            }
+            Ok(())
+        })
+    };
+    let finished = if start.calls_python() {
+        attached_call(1, Some(&progress), work)
+    } else {
+        long_call(py, threads, Some(&progress), work)
+    };
+    if let Err(exception) = finished {
+        exception.value(py).setattr("row", culprit.into_inner())?;
+        return Err(exception);
+    }
+    Ok((PyArray1::from_vec(py, out.into_flattened()), kept.into_inner()))
+}

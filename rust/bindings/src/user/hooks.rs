@@ -1,0 +1,150 @@
+//! A user's policy and update rule.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use numpy::ndarray::ArrayView3;
+use numpy::{PyArray1, PyArray3};
+use pyo3::prelude::*;
+use tdzero_core::Result;
+use tdzero_core::custom::{Cells, Hooks, PolicyHook, RuleHook, RuleStep};
+use tdzero_core::random::Rng;
+
+use super::compiled::{Compiled, Update, Weigh};
+use super::failed_only_compiled;
+use super::stream::Generator;
+use crate::call::carry;
+
+/// Each is a plain function that checks what the user's returns, and perhaps its compiled twin.
+pub struct UserHooks {
+    policy: Option<(Py<PyAny>, Option<Compiled<Weigh>>)>,
+    rule: Option<(Py<PyAny>, Option<Compiled<Update>>)>,
+}
+
+impl FromPyObject<'_, '_> for UserHooks {
+    type Error = PyErr;
+
+    fn extract(hooks: Borrowed<PyAny>) -> PyResult<Self> {
+        let get = |name: &str| hooks.call_method1("get", (name,));
+        Ok(Self { policy: get("policy")?.extract()?, rule: get("rule")?.extract()? })
+    }
+}
+
+impl UserHooks {
+    /// Whether work should stay on the calling thread, with the GIL.
+    pub fn calls_python(&self) -> bool {
+        matches!(self.policy, Some((_, None))) || matches!(self.rule, Some((_, None)))
+    }
+
+    pub fn into_hooks(self, py: Python) -> PyResult<Hooks> {
+        let mut hooks = Hooks::default();
+        if let Some((plain, compiled)) = self.policy {
+            hooks.policy = Some(Arc::new(UserPolicy { plain, compiled }));
+        }
+        if let Some((plain, compiled)) = self.rule {
+            hooks.rule = Some(Arc::new(UserRule {
+                plain,
+                compiled,
+                spare: Some(Generator::new(py)?).into(),
+            }));
+        }
+        Ok(hooks)
+    }
+}
+
+struct UserPolicy {
+    plain: Py<PyAny>,
+    compiled: Option<Compiled<Weigh>>,
+}
+
+impl PolicyHook for UserPolicy {
+    fn weigh(&self, values: &[f64], counts: &[u64], step: u64, weights: &mut [f64]) -> Result<()> {
+        if self.compiled.as_ref().is_some_and(|weigh| weigh.call(values, counts, step, weights)) {
+            return Ok(());
+        }
+        let in_python = |py: Python| {
+            let counts = PyArray1::from_iter(py, counts.iter().map(|&count| count as i64));
+            let given = self.plain.call1(py, (PyArray1::from_slice(py, values), counts, step))?;
+            weights.copy_from_slice(&given.extract::<Vec<f64>>(py)?);
+            self.compiled.as_ref().map_or(Ok(()), |_| Err(failed_only_compiled("the policy")))
+        };
+        Python::attach(in_python).map_err(carry)
+    }
+}
+
+struct UserRule {
+    plain: Py<PyAny>,
+    compiled: Option<Compiled<Update>>,
+    /// Taken for the length of a call, since copies of a run may be calling from other threads.
+    spare: std::sync::Mutex<Option<Generator>>,
+}
+
+/// Keeps cells alive for as long as Python has a view of them.
+#[pyclass(frozen, module = "tdzero._core.learn")]
+struct CellsOwner(Arc<[AtomicU64]>);
+
+fn view<'py>(
+    py: Python<'py>,
+    cells: &Cells,
+    shape: [u64; 3],
+) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    let owner = Bound::new(py, CellsOwner(cells.0.clone()))?;
+    let (shape, cells) = (shape.map(|side| side as usize), &owner.get().0);
+    assert_eq!(shape.iter().product::<usize>(), cells.len());
+    // SAFETY: an `AtomicU64` has the layout of an `f64` and may be written through `&`, the shape
+    // fits, and the array holds `owner`. A copy instead would cost the whole table at every step.
+    Ok(unsafe {
+        let view = ArrayView3::from_shape_ptr(shape, cells.as_ptr().cast::<f64>());
+        PyArray3::borrow_from_array(&view, owner.into_any())
+    })
+}
+
+impl UserRule {
+    fn update_in_python(
+        &self,
+        py: Python,
+        cells: &Cells,
+        step: &RuleStep,
+        rng: &mut Rng,
+    ) -> PyResult<Option<f64>> {
+        let spare = || self.spare.lock().expect("no lock holder panics");
+        let taken = spare().take();
+        let generator = taken.map_or_else(|| Generator::new(py), Ok)?;
+        let RuleStep { state, action, next_state, next_action, time, reward, alpha, gamma, .. } =
+            *step;
+        let (terminated, truncated) = (step.terminated == 1, step.truncated == 1);
+        let told = (
+            state,
+            action,
+            reward,
+            next_state,
+            next_action,
+            terminated,
+            truncated,
+            alpha,
+            gamma,
+            time,
+        );
+        let tables = view(py, cells, step.shape)?;
+        let error = generator.lend(rng, |rng| self.plain.call1(py, (tables, told, rng)))?;
+        let replaced = spare().replace(generator);
+        drop(replaced);
+        error.extract(py)
+    }
+}
+
+impl RuleHook for UserRule {
+    fn update(&self, cells: &Cells, step: &RuleStep, rng: &mut Rng) -> Result<Option<f64>> {
+        let Some(compiled) = &self.compiled else {
+            return Python::attach(|py| self.update_in_python(py, cells, step, rng)).map_err(carry);
+        };
+        let mut before = rng.clone();
+        if let Some(error) = compiled.call(cells, step, rng) {
+            return Ok((!error.is_nan()).then_some(error));
+        }
+        let replayed =
+            Python::attach(|py| self.update_in_python(py, &cells.clone(), step, &mut before));
+        Err(carry(replayed.err().unwrap_or_else(|| failed_only_compiled("the rule"))))
+    }
+}

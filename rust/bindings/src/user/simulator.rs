@@ -1,0 +1,141 @@
+//! A user's `reset` and `step`.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
+use tdzero_core::env::{Ending, Env, Outcome, State};
+use tdzero_core::random::Rng;
+use tdzero_core::{Result, require, saving};
+
+use super::compiled::{Compiled, Move};
+use super::failed_only_compiled;
+use super::stream::Generator;
+use crate::call::carry;
+
+/// Stands for the action in a reset.
+const RESET: i64 = -1;
+
+/// Both versions check everything that the user's code returns.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Functions {
+    /// `plain(action, index, point, steps, rng)` gives `(index, point, allowed, reward, terminated)`.
+    plain: Py<PyAny>,
+    compiled: Option<Compiled<Move>>,
+    dimensions: usize,
+    /// The number of actions if states restrict them, and otherwise 0.
+    flags: usize,
+    time_limit: Option<u64>,
+}
+
+impl Functions {
+    pub fn calls_python(&self) -> bool {
+        self.compiled.is_none()
+    }
+}
+
+#[repr(align(128))]
+pub struct Simulator {
+    functions: Arc<Functions>,
+    generator: Option<Generator>,
+    place: Place,
+    allowed: Vec<bool>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Place {
+    index: i64,
+    point: Vec<f64>,
+    steps: u64,
+}
+
+/// A vector with room to spare, so that another thread's does not share its cache line.
+fn spaced<T: Clone + Default>(length: usize) -> Vec<T> {
+    let mut vector = Vec::with_capacity(length + 128 / size_of::<T>());
+    vector.resize(length, T::default());
+    vector
+}
+
+impl Simulator {
+    pub fn new(functions: Arc<Functions>) -> Self {
+        let place = Place { index: 0, point: spaced(functions.dimensions), steps: 0 };
+        Self { generator: None, place, allowed: spaced(functions.flags), functions }
+    }
+
+    #[inline]
+    fn advance(&mut self, action: i64, rng: &mut Rng) -> Result<(f64, bool)> {
+        if let Some(compiled) = &self.functions.compiled {
+            let (Place { index, point, .. }, before) = (&mut self.place, rng.clone());
+            // A failure leaves the state as it was.
+            if let Some(moved) = compiled.call(action, index, point, &mut self.allowed, rng) {
+                return Ok(moved);
+            }
+            *rng = before;
+        }
+        Python::attach(|py| self.advance_in_python(py, action, rng)).map_err(carry)
+    }
+
+    #[inline(never)]
+    fn advance_in_python(
+        &mut self,
+        py: Python,
+        action: i64,
+        rng: &mut Rng,
+    ) -> PyResult<(f64, bool)> {
+        let generator = match &mut self.generator {
+            Some(generator) => generator,
+            absent => absent.insert(Generator::new(py)?),
+        };
+        let Place { index, point, steps } = &mut self.place;
+        let call = |rng: &Py<PyAny>| {
+            self.functions.plain.call1(py, (action, *index, &*point, *steps, rng))
+        };
+        let (reward, terminated);
+        (*index, *point, self.allowed, reward, terminated) =
+            generator.lend(rng, call)?.extract(py)?;
+        if self.functions.compiled.is_some() {
+            // The compiled function relies on their lengths.
+            point.resize(self.functions.dimensions, 0.0);
+            self.allowed.resize(self.functions.flags, true);
+            return Err(failed_only_compiled("the simulator"));
+        }
+        Ok((reward, terminated))
+    }
+
+    fn state(&self) -> State<'_> {
+        State { index: self.place.index as usize, point: &self.place.point, allowed: &self.allowed }
+    }
+}
+
+impl Env for Simulator {
+    fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
+        self.advance(RESET, rng)?;
+        Ok(self.state())
+    }
+
+    fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
+        let (reward, terminated) = self.advance(action as i64, rng)?;
+        self.place.steps += 1;
+        Ok(Outcome { next: self.state(), reward, ending: Ending::new(terminated, false) })
+    }
+
+    fn time_limit(&self) -> Option<u64> {
+        self.functions.time_limit
+    }
+
+    fn save(&self) -> Vec<u8> {
+        saving::to_bytes(&self.place)
+    }
+
+    fn load(&mut self, saved: &[u8]) -> Result<()> {
+        let place: Place = saving::from_bytes(saved)?;
+        require!(
+            place.point.len() == self.place.point.len(),
+            "the saved run is from another simulator"
+        );
+        self.place.point.copy_from_slice(&place.point);
+        (self.place.index, self.place.steps) = (place.index, place.steps);
+        Ok(())
+    }
+}

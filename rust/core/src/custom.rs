@@ -1,0 +1,105 @@
+//! Functions that the user supplies: a policy, and a rule for updating a table.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::random::Rng;
+use crate::value::Row;
+
+/// They hold code, so a saved run leaves them out and is given them again.
+#[derive(Clone, Default)]
+pub struct Hooks {
+    pub policy: Option<Arc<dyn PolicyHook>>,
+    pub rule: Option<Arc<dyn RuleHook>>,
+}
+
+pub trait PolicyHook: Send + Sync {
+    /// Writes a finite weight of at least 0 for each of `values`, not all of them 0. `counts` is
+    /// as long as `values`, or empty where visits are not counted.
+    fn weigh(&self, values: &[f64], counts: &[u64], step: u64, weights: &mut [f64]) -> Result<()>;
+}
+
+/// Shows the hook only the allowed actions, so that it cannot pick another. `weights` comes zeroed.
+pub fn weigh_allowed(
+    hook: &dyn PolicyHook,
+    row: Row,
+    counts: &[u64],
+    step: u64,
+    weights: &mut [f64],
+) -> Result<()> {
+    if row.allows_all() {
+        return hook.weigh(row.values(), counts, step, &mut weights[..row.actions]);
+    }
+    let values = Vec::from_iter(row.allowed_actions().map(|action| row.values()[action]));
+    let counts =
+        Vec::from_iter(row.allowed_actions().filter_map(|action| counts.get(action).copied()));
+    let mut given = vec![0.0; values.len()];
+    hook.weigh(&values, &counts, step, &mut given)?;
+    row.allowed_actions().zip(given).for_each(|(action, weight)| weights[action] = weight);
+    Ok(())
+}
+
+/// What a rule is told, laid out as the bridge to compiled code reads it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RuleStep {
+    pub state: u64,
+    pub action: u64,
+    pub next_state: u64,
+    pub next_action: u64,
+    pub terminated: u64,
+    pub truncated: u64,
+    pub time: u64,
+    /// The shape of the cells: the values, then the rule's own tables.
+    pub shape: [u64; 3],
+    pub reward: f64,
+    pub alpha: f64,
+    pub gamma: f64,
+}
+
+pub trait RuleHook: Send + Sync {
+    /// Changes the cells in place, and may return a prediction error.
+    fn update(&self, cells: &Cells, step: &RuleStep, rng: &mut Rng) -> Result<Option<f64>>;
+}
+
+/// Floats that user code writes to. It may keep a view of them, so they are shared and atomic.
+#[derive(Serialize, Deserialize)]
+#[serde(from = "Vec<f64>", into = "Vec<f64>")]
+pub struct Cells(pub Arc<[AtomicU64]>);
+
+impl Cells {
+    #[inline]
+    pub fn get(&self, position: usize) -> f64 {
+        f64::from_bits(self.0[position].load(Relaxed))
+    }
+
+    #[inline]
+    pub fn set(&self, position: usize, value: f64) {
+        self.0[position].store(value.to_bits(), Relaxed);
+    }
+
+    fn to_vec(&self) -> Vec<f64> {
+        (0..self.0.len()).map(|position| self.get(position)).collect()
+    }
+}
+
+impl Clone for Cells {
+    fn clone(&self) -> Self {
+        self.to_vec().into()
+    }
+}
+
+impl From<Vec<f64>> for Cells {
+    fn from(values: Vec<f64>) -> Self {
+        Self(values.iter().map(|value| AtomicU64::new(value.to_bits())).collect())
+    }
+}
+
+impl From<Cells> for Vec<f64> {
+    fn from(cells: Cells) -> Self {
+        cells.to_vec()
+    }
+}

@@ -1,0 +1,90 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tdzero as td
+
+AGENT = td.QLearning(alpha=0.5, policy=td.Softmax(1.0))
+CSV = """state,action,reward,next_state,terminated
+1,go,0,2,False
+2,go,1,,True
+1,wait,0,1,False
+1,go,0,2,False
+"""
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def test_each_group_starts_afresh_even_when_their_rows_alternate():
+    log = {"who": ["a", "b", "a", "b", "a"], "action": list("LRLLR"), "reward": [1, 2, 1, 0, 0]}
+    replayed = td.replay(AGENT, log, group="who")
+    expected = [0.5, 0.5, sigmoid(0.5), sigmoid(-1), sigmoid(-0.75)]
+    np.testing.assert_allclose(replayed.probabilities, expected)
+    np.testing.assert_allclose(replayed.errors, [1, 2, 0.5, 0, 0])
+    assert replayed.log_likelihood == pytest.approx(np.log(expected).sum())
+    assert replayed.learner("b").q(0).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="pick one"):
+        replayed.learner()
+
+
+def test_threads_change_nothing():
+    rng = np.random.default_rng(0)
+    columns = {name: rng.integers(4, size=30_000) for name in ("who", "action", "reward")}
+    log = td.Log(columns, group="who")
+    one, two = (td.replay(AGENT, log, threads=threads).errors for threads in (1, 2))
+    np.testing.assert_array_equal(one, two)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: frame,
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.set_index(pd.Index([9, 3, 3, 0])),
+        lambda frame: frame.astype({"action": "category", "reward": "float32", "terminated": int}),
+        lambda frame: frame.assign(terminated=[" FALSE", "true", "0", "False"], note="x"),
+        lambda frame: frame.to_dict("list"),
+    ],
+)
+def test_a_log_reads_the_same_however_it_was_kept(form):
+    replayed = td.replay(AGENT, form(pd.read_csv(io.StringIO(CSV.replace("\n", "\r\n\r\n")))))
+    np.testing.assert_allclose(replayed.errors, [0, 1, 0, 0.99 * 0.5])
+    assert replayed.q.states == [1, 2]
+
+
+def test_the_next_rows_allowed_actions_enter_the_target():
+    log = {
+        "state": [0, 1],
+        "action": [0, 0],
+        "reward": [0, 0],
+        "next_state": [1, 1],
+        "terminated": [False, True],
+        "allowed": [[0, 1], [0]],
+    }
+    agent = td.QLearning(gamma=1, init=[[0, 0], [1, 7]], policy=td.Softmax())
+    replayed = td.replay(agent, log, actions=2)
+    assert (replayed.errors[0], replayed.probabilities[1]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("change", "keywords", "words"),
+    [
+        (lambda f: f.drop(columns="terminated"), {}, "no column 'terminated'"),
+        (lambda f: f.rename(columns={"next_state": "Next State"}), {}, "rename"),
+        (lambda f: f.assign(reward=[0, None, 0, 0]), {}, "row 1 of the log has no reward"),
+        (lambda f: f.assign(terminated=False), {}, "row 1 of the log has no next_state"),
+        (lambda f: f.assign(terminated="maybe"), {}, "is 'maybe' in row 0"),
+        (lambda f: f, {"actions": ["go"]}, "row 2 of the log has the action 'wait'"),
+        (lambda f: f, {"group": "who"}, "no column 'who'"),
+        (lambda f: f[:0], {}, "no rows"),
+        (lambda f: {"action": [0], "reward": [1, 2]}, {}, "of one length"),
+        (lambda f: f.values, {}, "DataFrame or a dict"),
+    ],
+)
+def test_a_bad_log_is_refused_with_its_cause(change, keywords, words):
+    with pytest.raises((TypeError, ValueError), match=words):
+        td.replay(AGENT, change(pd.read_csv(io.StringIO(CSV))), **keywords)
