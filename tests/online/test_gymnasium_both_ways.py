@@ -118,6 +118,7 @@ def test_the_action_mask_is_obeyed_only_when_asked(wrap):
         pairs = zip(result.transitions.states, result.transitions.actions, strict=True)
         assert all(taxi.unwrapped.action_mask(state)[action] for state, action in pairs) == masked
         assert result.q.actions == range(6)
+        assert result.native == (wrap is not gym.Wrapper)
 
 
 def test_what_cannot_be_run_says_how_to_change_it():

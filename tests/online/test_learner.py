@@ -11,7 +11,7 @@ from reference.replay import Replay, weights_of
 
 
 def allowed_in(env, state):
-    return np.flatnonzero(env.allowed[state]).tolist() if env.states else None
+    return [env.actions[a] for a in np.flatnonzero(env.allowed[state])] if env.states else None
 
 
 def fresh(agent, env, seed):

@@ -88,3 +88,31 @@ def test_the_next_rows_allowed_actions_enter_the_target():
 def test_a_bad_log_is_refused_with_its_cause(change, keywords, words):
     with pytest.raises((TypeError, ValueError), match=words):
         td.replay(AGENT, change(pd.read_csv(io.StringIO(CSV))), **keywords)
+
+
+def test_a_model_is_estimated_from_counts_and_reports_what_it_never_saw():
+    rows = [
+        ("a", "x", 1.0, "a", False),
+        ("a", "x", 3.0, "a", False),
+        ("a", "x", 5.0, "b", False),
+        ("b", "y", 7.0, "end", True),
+        ("b", "x", 0.0, "cut", False),
+    ]
+    columns = ["state", "action", "reward", "next_state", "terminated"]
+    model = td.MDP.estimate(pd.DataFrame(rows, columns=columns))
+    assert model.outcomes("a", "x") == [(2 / 3, "a", 2.0, False), (1 / 3, "b", 5.0, False)]
+    assert model.unseen == [("a", "y"), ("cut", "x"), ("cut", "y")]
+    assert model.start.tolist() == [0.5, 0.5, 0, 0]
+    assert "3 pairs unseen" in repr(model)
+    # Three steps in a on average, at a mean of 3, and then 7.
+    assert td.solve(model, gamma=1).value("a") == pytest.approx(16)
+
+
+def test_a_long_log_gives_back_the_model_that_made_it():
+    river = td.envs.RiverSwim()
+    agent = td.QLearning(policy=td.EpsilonGreedy(0.5), init=np.tile([0, 99], (6, 1)), alpha=0)
+    model = td.MDP.estimate(td.train(agent, river, steps=200_000, seed=0, record=True).transitions)
+    assert model.unseen == []
+    np.testing.assert_allclose(
+        td.solve(model, gamma=0.95).v, td.solve(river, gamma=0.95).v, rtol=0.05
+    )

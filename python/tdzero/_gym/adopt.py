@@ -4,10 +4,13 @@ import math
 import pickle
 from typing import Any
 
+import numpy as np
 from gymnasium.envs.classic_control import AcrobotEnv, CartPoleEnv, MountainCarEnv
+from gymnasium.envs.toy_text import TaxiEnv
 
 from ..environment import Environment
 from ..envs import Acrobot, CartPole, MountainCar
+from ..models import MDP
 from . import recognise
 from .stepped import Stepped
 
@@ -67,7 +70,21 @@ def adopt(env: Any, action_mask: bool, factory: Any = None) -> Environment:
 
 
 def _native(env: Any, action_mask: bool) -> Environment | None:
-    return None if action_mask else recognise.toy_text_model(env) or _classic_control(env)
+    model, taxi = recognise.toy_text_model(env), env.unwrapped
+    if not action_mask:
+        return model or _classic_control(env)
+    if model is None or type(taxi) is not TaxiEnv or not _is_own(taxi, "action_mask"):
+        return None
+    pairs = ((s, a) for s in model.states for a in np.flatnonzero(taxi.action_mask(s)).tolist())
+    rows = ((*pair, *outcome) for pair in pairs for outcome in model.outcomes(*pair))
+    names = ("state", "action", "probability", "next_state", "reward", "terminated")
+    return MDP.from_table(
+        dict(zip(names, zip(*rows, strict=True), strict=True)),
+        states=model.states,
+        actions=model.actions,
+        start=model.start,
+        time_limit=model.time_limit,
+    )
 
 
 def _classic_control(env: Any) -> Environment | None:

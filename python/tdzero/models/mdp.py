@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from .._core.model import Model
 from .._labels import Labels
 from ..environment import Environment
 from . import _arrays, _batches, _explore, _layouts, _table
+
+if TYPE_CHECKING:
+    from ._estimate import EstimatedMDP
 
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
 _DERIVED = frozenset({"start", "terminal", "allowed", "expected_rewards"})
@@ -151,6 +154,22 @@ class MDP(Environment):
         """
         limit = _time_limit(time_limit)
         return MDP._of(*_table.read(table, states, actions, start, terminal), limit)
+
+    @staticmethod
+    def estimate(
+        log: Any,
+        *,
+        states: int | Iterable[Hashable] | None = None,
+        actions: int | Iterable[Hashable] | None = None,
+        group: Hashable | None = None,
+        time_limit: int | None = None,
+    ) -> "EstimatedMDP":
+        """From logged transitions, given as for `Log`. Its `unseen` lists the pairs not in them."""
+        from .._logs import as_log
+        from ._estimate import EstimatedMDP
+
+        limit = _time_limit(time_limit)
+        return EstimatedMDP(as_log(log, states=states, actions=actions, group=group), limit)
 
     @staticmethod
     def from_gymnasium(env: Any, *, force: bool = False) -> "MDP":

@@ -16,13 +16,13 @@ mod prioritized_sweeping;
 mod q_learning;
 mod r_max;
 mod reinforce;
+mod rule;
 mod sarsa;
 mod sarsa_lambda;
 mod td_lambda;
 mod tdc;
 mod true_online_sarsa;
 mod true_online_td;
-mod rule;
 
 use serde::Deserialize;
 

@@ -1,0 +1,66 @@
+"""A model from counts of logged transitions."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.model import from_listing
+from .._labels import Labels
+from .._logs import Log
+from .mdp import MDP
+
+
+class EstimatedMDP(MDP):
+    """The shares and mean rewards of the transitions in a log.
+
+    A pair that the log never shows is not allowed, and a state with no pair is terminal, so a plan
+    is only as good as the log's coverage: look at `unseen` and `counts`.
+    """
+
+    counts: Any
+    """(S, A): how often each pair was taken."""
+
+    def __init__(self, log: Log, time_limit: int | None) -> None:
+        states, here, there = log.finite
+        actions = log.actions
+        pairs = here * len(actions) + log.taken
+        self.counts = np.bincount(pairs, minlength=len(states) * len(actions)).reshape(
+            len(states), -1
+        )
+        acted_in = self.counts.any(axis=1)
+        arrivals = 2 * there + (log.terminated | ~acted_in[there])
+        order = np.lexsort((arrivals, pairs))
+        pairs, arrivals = pairs[order], arrivals[order]
+        firsts = np.flatnonzero(np.diff(pairs, prepend=-1) | np.diff(arrivals, prepend=-1))
+        times = np.diff(firsts, append=len(log))
+        pairs, arrivals = pairs[firsts], arrivals[firsts]
+        seen, widths = np.unique(pairs, return_counts=True)
+        listing = (
+            *(column.astype(np.uint32) for column in (*np.divmod(seen, len(actions)), widths)),
+            times / self.counts.ravel()[pairs],
+            (arrivals // 2).astype(np.uint32),
+            np.add.reduceat(log.rewards[order], firsts) / times,
+            arrivals % 2 == 1,
+        )
+        opens = np.ones(len(log), np.bool_)
+        opens[log.following[log.following >= 0]] = False
+        start = np.bincount(here[opens], minlength=len(states)) / opens.sum()
+        self._ends = _only_ended_in(states, there, log.terminated) & ~acted_in
+        self._adopt(from_listing(states, actions, start, listing), states, actions, time_limit)
+
+    @property
+    def unseen(self) -> list[tuple[Any, Any]]:
+        """The (state, action) pairs that the log never shows, but for states that end episodes."""
+        missing = np.argwhere((self.counts == 0) & ~self._ends[:, None])
+        return [(self.states[state], self.actions[action]) for state, action in missing.tolist()]
+
+    def __repr__(self) -> str:
+        unseen = np.count_nonzero(self.counts[~self._ends] == 0)
+        return f"{super().__repr__()[:-1]}, {unseen:,} pairs unseen>"
+
+
+def _only_ended_in(states: Labels, there: Any, terminated: Any) -> Any:
+    ended, passed = (
+        np.bincount(there[rows], minlength=len(states)) for rows in (terminated, ~terminated)
+    )
+    return (ended > 0) & (passed == 0)
