@@ -45,7 +45,7 @@ class Environment:
         if not (self.low <= self.high).all():
             raise ValueError(f"low must be at most high, but they are {self.low} and {self.high}")
 
-    def _reach(self) -> tuple[Floats, Floats]:
+    def _hard_bounds(self) -> tuple[Floats, Floats]:
         """Bounds that no continuous state passes, which `low` and `high` need not be."""
         # Gymnasium takes the largest float32 for no bound, and warns of infinity.
         widest = np.full(self._dimensions, float(np.finfo(np.float32).max))

@@ -99,7 +99,7 @@ BAD_TYPES = [
     (lambda: td.QLearning(init=None), "init"),
     (lambda: train(agent=td.QLearning), "call it"),
     (lambda: train(agent=td.Agent()), "agent"),
-    (lambda: train("Taxi-v4"), "env"),
+    (lambda: train(["Taxi-v4"]), "env"),
     (lambda: train(steps=None), "steps= or episodes="),
     (lambda: train(episodes=1), "not both"),
     (lambda: train(steps=1.5), "steps"),

@@ -21,7 +21,7 @@ class Exported(gymnasium.Env[Any, Any]):
         self.source = source
         self.action_space = spaces.Discrete(len(source.actions))
         if source.states is None:
-            self.observation_space = spaces.Box(*source._reach(), dtype=np.float64)
+            self.observation_space = spaces.Box(*source._hard_bounds(), dtype=np.float64)
         else:
             self.observation_space = spaces.Discrete(len(source.states))
         self._stepper = learn.Stepper(source._world(None))

@@ -78,6 +78,7 @@ class Stepped(Environment):
             "first_action": self.actions[0],
             "actions": len(self.actions),
             "masked": self.action_mask,
+            "time_limit": self.time_limit,
         }
         return learn.World.gymnasium(spec, [(env.reset, env.step) for env in instances or ()])
 

@@ -54,7 +54,7 @@ class Rule(TDControl):
         compile: Whether Numba compiles the function.
     """
 
-    update: Callable[[Floats, RuleStep], float | None]  # type: ignore[misc]
+    update: Callable[[Floats, RuleStep], float | None]
     alpha: float | Schedule = dataclasses.field(default=0.1, kw_only=True)
     gamma: float = dataclasses.field(default=0.99, kw_only=True)
     policy: Policy = dataclasses.field(default=EpsilonGreedy(0.1), kw_only=True)

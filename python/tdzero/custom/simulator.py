@@ -85,8 +85,8 @@ class Simulator(Environment):
             }
         )
 
-    def _reach(self) -> tuple[Floats, Floats]:
-        least, most = super()._reach()
+    def _hard_bounds(self) -> tuple[Floats, Floats]:
+        least, most = super()._hard_bounds()
         assert self.low is not None
         assert self.high is not None
         return np.maximum(least, self.low), np.minimum(most, self.high)

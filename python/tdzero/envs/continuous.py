@@ -19,7 +19,7 @@ class _Dynamics(Environment):
         self.low, self.high = _checks.bounded("low", low), _checks.bounded("high", high)
         self.time_limit = checked_time_limit(time_limit)
 
-    def _reach(self) -> tuple[Floats, Floats]:
+    def _hard_bounds(self) -> tuple[Floats, Floats]:
         # A state may be shown in single precision, and so round to just outside.
         ends = np.array([self.low, self.high])
         rounded = ends.astype(np.float32)
@@ -74,8 +74,8 @@ class CartPole(_Dynamics):
         high = np.array([2.4, 3.0, math.radians(12), 3.5])
         super().__init__(2, -high, high, time_limit)
 
-    def _reach(self) -> tuple[Floats, Floats]:
-        return Environment._reach(self)
+    def _hard_bounds(self) -> tuple[Floats, Floats]:
+        return Environment._hard_bounds(self)
 
     def _engine(self) -> Any:
         return {"CartPole": {}}

@@ -1,13 +1,17 @@
 """A set of runs inside the engine, with what is needed to copy and rebuild it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .. import _checks, _core
 from .._core import learn
 from .._progress import Progress
 from ..environment import Environment
 from ..errors import EpisodeTooLongError, explain_divergence
+from . import interrupts
+
+if TYPE_CHECKING:
+    from .watch import Watch
 
 EPISODE_CAP = 10_000_000
 """The default cap on an episode's steps."""
@@ -27,6 +31,7 @@ class Batch:
     ) -> None:
         self.env, self.runs, self.instances = env, runs, instances
         self.numbers, self.plan = numbers, plan
+        self.watch: Watch | None = None
 
     @classmethod
     def begin(
@@ -60,16 +65,44 @@ class Batch:
                 )
         instances = self.instances and self.env._continued([self.instances[i] for i in chosen])
         runs = self.runs.duplicate(self.env._world(instances), chosen, length, threads)
-        return Batch(self.env, runs, instances, [self.numbers[i] for i in chosen], self.plan)
+        twin = Batch(self.env, runs, instances, [self.numbers[i] for i in chosen], self.plan)
+        twin.watch = self.watch and self.watch.of_runs(twin.numbers)
+        return twin
 
-    def finish(self, result: object, cap: object, threads: int, show: bool | None) -> None:
+    def reached(self) -> list[int]:
+        """How far each run has come, in the unit of its curves."""
+        column = ("steps", "episodes").index(self.plan["unit"])
+        return [status[column] for status in self.runs.status(range(len(self.numbers)))]
+
+    def finish(self, result: Any, cap: object, threads: int, show: bool | None) -> None:
         """Spend the budget. Whatever stops it early carries `result`, the work done so far."""
         cap = _checks.count("episode_cap", cap)
         unit, total = self.runs.remaining()
         progress = Progress(total, unit, show)
+        if self.watch:
+            if unit != (own := self.plan["unit"]):
+                raise ValueError(f"its snapshots and evaluations go by {own}, so resume by those")
+            self.watch.ensure_room(self, total)
+
+        def play(pause: int | None) -> None:
+            before = total - self.runs.remaining()[1]
+
+            def report(done: int) -> None:
+                check_interrupt()
+                progress(before + done)
+
+            report(0)
+            self.runs.finish(cap, threads, report, pause)
+
         try:
-            with progress:
-                self.runs.finish(cap, threads, progress)
+            with progress, interrupts.deferred(self.runs.calls_python) as check_interrupt:
+                if self.watch:
+                    for stop in self.watch.stops(min(self.reached())):
+                        play(stop)
+                        self.watch.note(stop, self, result._trial)
+                        if self.runs.remaining()[1] == 0 and stop >= max(self.reached()):
+                            break
+                play(None)
         except BaseException as error:
             self._explain(error, cap)
             vars(error)["result"] = result

@@ -20,7 +20,8 @@ from ..values import ActionValues, LinearQ, QTable, StateValues, ValuePolicy, ar
 
 def as_environment(env: object, action_mask: object = False) -> Environment:
     """A tdzero environment from one of its own or Gymnasium's, an id, or a factory."""
-    masked, factory = _checks.flag("action_mask", action_mask), None
+    masked = _checks.flag("action_mask", action_mask)
+    factory: Any = None
     if isinstance(env, str):
         gymnasium = _extras.require("gymnasium")
         factory = functools.partial(gymnasium.make, env)
@@ -100,6 +101,12 @@ class Problem:
     def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
         """The value function that a run's flat arrays stand for."""
         return self._values_of(self.env.actions, weights, allowed)
+
+    def learned(self, weights: Floats, allowed: Booleans) -> ActionValues | StateValues:
+        """The action values, or the state values of an agent that learns only those."""
+        if getattr(self.agent, "learn", "q") == "v":
+            return self.state_values(weights)
+        return self.values(weights, allowed)
 
     def state_values(self, weights: Floats) -> StateValues:
         raise AttributeError(f"{type(self.agent).__name__} learns action values: read result.q")

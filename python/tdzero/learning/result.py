@@ -1,5 +1,6 @@
 """What training returns."""
 
+import copy
 import operator
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -13,10 +14,12 @@ from ..environment import Environment
 from ..values import ActionValues, StateValues, ValuePolicy
 from .batch import Batch
 from .problem import Problem, fitted
+from .rollout import play
 from .transitions import Transitions
 
 if TYPE_CHECKING:
     from ..online.learner import Learner
+    from .watch import Evaluation, Watch
 
 
 class Result:
@@ -121,6 +124,28 @@ class Result:
         """Every step of the one run, if it was trained with `record=True`."""
         return Transitions(self.env, self._batch.runs.log(self._only("transitions")))
 
+    @cached_property
+    def snapshots(self) -> dict[int, Any]:
+        """The one run's values at each position given as `snapshots=`: its `q`, or else its `v`."""
+        if self._batch.watch is None:
+            raise ValueError("no snapshots were taken: train with snapshots=[...]")
+        return self._batch.watch.values(self._problem, self._batch.numbers[self._only("snapshots")])
+
+    @cached_property
+    def evaluation(self) -> "Evaluation":
+        """The trials of the policy that `evaluate_every=` asked for."""
+        if self._batch.watch is None:
+            raise ValueError("the policy was not evaluated: train with evaluate_every=")
+        return self._batch.watch.evaluation([self._batch.numbers[run] for run in self._chosen])
+
+    def _trial(self, run: int) -> float:
+        """The mean return of a run's policy as it is now. Its trials all have the same luck."""
+        watch, env = self._batch.watch, copy.copy(self.env)
+        assert watch is not None
+        vars(env)["time_limit"] = env.time_limit or watch.evaluation_steps
+        number, episodes = self._batch.numbers[run], watch.evaluation_episodes
+        return float(play(env, self[run].policy, episodes, self.seed, number).returns.mean())
+
     def learner(self) -> "Learner":
         """A live copy of the one run, to go on with in your own loop."""
         from ..online.learner import from_run
@@ -171,7 +196,8 @@ class Result:
         instances = batch.instances and [batch.instances[position] for position in chosen]
         numbers = [batch.numbers[position] for position in chosen]
         saved = [batch.runs.save(position) for position in chosen]
-        return _restore, (self.agent, self.env, batch.plan, numbers, saved, instances)
+        watch = batch.watch and batch.watch.of_runs(numbers)
+        return _restore, (self.agent, self.env, batch.plan, numbers, saved, instances, watch)
 
     def __repr__(self) -> str:
         runs = "1 run" if len(self) == 1 else f"{len(self):,} runs"
@@ -186,10 +212,11 @@ def _restore(
     numbers: Sequence[int],
     saved: Sequence[bytes],
     instances: list[Any] | None,
+    watch: "Watch | None" = None,
 ) -> Result:
     problem = fitted(agent, env)
     batch = Batch.begin(env, problem.start, range(len(numbers)), plan, 0, 1, instances)
-    batch.numbers = numbers
+    batch.numbers, batch.watch = numbers, watch
     for position, run in enumerate(saved):
         batch.runs.load(position, run)
     return Result(problem, batch)

@@ -71,11 +71,32 @@ def rollout(
             f" td.Softmax().on(q), not {_checks.describe(policy)}"
         )
     episodes, seed = _checks.count("episodes", episodes), _checks.seed(seed)
+    record = _checks.flag("record", record)
+    return play(
+        as_environment(env, action_mask), policy, episodes, seed, 0, record, episode_cap, progress
+    )
+
+
+def play(
+    env: Environment,
+    policy: Callable[[Any], Any],
+    episodes: int,
+    seed: int,
+    run: int,
+    record: bool = False,
+    episode_cap: int = _checks.LARGEST_COUNT,
+    progress: bool | None = False,
+) -> Rollout:
+    """A rollout on the evaluation streams of one run of a seed."""
     _core.ensure_memory(_EPISODE_BYTES * episodes, f"{episodes:,} episodes", "lower episodes")
-    plan = {"seed": seed, "evaluation": True, "unit": "episodes", "points": episodes}
-    plan["record"] = _checks.flag("record", record)
-    env = as_environment(env, action_mask)
-    batch = Batch.begin(env, _start(policy, env), range(1), plan, episodes, 1)
+    plan = {
+        "seed": seed,
+        "evaluation": True,
+        "unit": "episodes",
+        "points": episodes,
+        "record": record,
+    }
+    batch = Batch.begin(env, _start(policy, env), range(run, run + 1), plan, episodes, 1)
     played = Rollout(env, seed)
     try:
         batch.finish(played, episode_cap, 1, progress)
@@ -109,9 +130,12 @@ def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
     q = policy.q
     if policy.rule._keeps_time or policy.rule._counts_visits or q.actions != env.actions:
         return False
-    if type(q) is not LinearQ and (type(q) is not QTable or q.states != env.states):
+    # A user's subclass may answer differently from its arrays.
+    if not isinstance(q, LinearQ | QTable) or not type(q).__module__.startswith("tdzero."):
         return False
-    if q.allowed is None:
+    if isinstance(q, QTable) and q.states != env.states:
+        return False
+    if q.allowed is None or not env._fixed_allowed:
         return True
     allowed = getattr(env, "allowed", None)
     return q.states == env.states and allowed is not None and np.array_equal(q.allowed, allowed)

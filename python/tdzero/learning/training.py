@@ -1,5 +1,6 @@
 """Training, and going on with it."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from .. import _checks
@@ -21,6 +22,10 @@ def train(
     threads: int | None = None,
     points: int = 1000,
     record: bool = False,
+    snapshots: Iterable[int] | None = None,
+    evaluate_every: int | None = None,
+    evaluation_episodes: int = 10,
+    evaluation_steps: int = 1000,
     action_mask: bool = False,
     episode_cap: int = EPISODE_CAP,
     progress: bool | None = None,
@@ -34,6 +39,11 @@ def train(
         threads: By default, every core. The result does not depend on it.
         points: The most entries that a curve may have.
         record: Whether to keep every transition too, in `result.transitions`.
+        snapshots: When to keep a copy of the values, in the budget's unit, for `result.snapshots`.
+        evaluate_every: How often to try `result.policy`, for `result.evaluation`. Neither this
+            nor `snapshots` changes what is learned.
+        evaluation_episodes: The episodes of each trial.
+        evaluation_steps: The time limit of those, unless the environment has its own.
         action_mask: Whether to obey a Gymnasium environment's `info["action_mask"]`.
         episode_cap: With `episodes=`, an episode of more steps raises `EpisodeTooLongError`.
         progress: Whether a long call draws a bar. By default it does in terminals and notebooks.
@@ -52,6 +62,10 @@ def train(
     }
     problem = fitted(agent, as_environment(env, action_mask))
     batch = Batch.begin(problem.env, problem.start, numbers, plan, length, threads)
+    if snapshots is not None or evaluate_every is not None:
+        from .watch import Watch
+
+        batch.watch = Watch.of(snapshots, evaluate_every, evaluation_episodes, evaluation_steps)
     result = Result(problem, batch)
     batch.finish(result, episode_cap, threads, progress)
     return result

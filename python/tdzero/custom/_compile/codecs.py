@@ -85,7 +85,7 @@ def _finder(keys: Any) -> Any:
 
     def search(key: Any) -> int:
         found = min(np.searchsorted(rising, key), len(rising) - 1)
-        return order[found] if rising[found] == key else UNKNOWN  # type: ignore[no-any-return]
+        return order[found] if rising[found] == key else UNKNOWN
 
     return inline(search)
 

@@ -60,7 +60,7 @@ def compile_rule(function: Any) -> jit.Compiled:
     if returned != numba.none and not codecs.is_number(getattr(returned, "type", returned)):
         raise TypeError(f"a rule must return a number or None, not {returned}")
 
-    @numba.njit
+    @numba.njit  # type: ignore[untyped-decorator]
     def report(error: Any, out: Any) -> int:
         if error is None:
             out[0] = math.nan

@@ -29,7 +29,7 @@ def entry_point(name: str, function: Any, *parameters: Any) -> Compiled:
     """Compile a function that returns 0 on failure, as it will too if it raises."""
     inner = numba.njit(function, forceinline=True)
 
-    @numba.njit(forceinline=True)
+    @numba.njit(forceinline=True)  # type: ignore[untyped-decorator]
     def guarded(*arguments: Any) -> Any:
         try:
             return inner(*arguments)

@@ -23,7 +23,7 @@ def compile_simulator(simulator: Simulator) -> jit.Compiled:
     mark = _marker(simulator, kind, actions)
     action_label = actions.label
 
-    @inline
+    @inline  # type: ignore[untyped-decorator]
     def arrive(state: Any, ends: Any, index: Any, point: Any, flags: Any) -> Any:
         """Checks everything before it writes the state, so that a failure leaves it as it was."""
         found = fits(state)

@@ -18,6 +18,8 @@ pub struct Spaces {
     actions: usize,
     /// Whether to obey `info["action_mask"]`.
     masked: bool,
+    /// A limit besides any that the environment keeps itself.
+    time_limit: Option<u64>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -168,9 +170,8 @@ impl Env for Gymnasium {
         Ok(Outcome { next: self.state(), reward, ending })
     }
 
-    /// The environment keeps its own time.
     fn time_limit(&self) -> Option<u64> {
-        None
+        self.spaces.time_limit
     }
 
     /// The environment's own state is Python's to copy.

@@ -38,6 +38,7 @@ pub struct Runs {
     learner_bytes: f64,
     dimensions: usize,
     informed: bool,
+    #[pyo3(get)]
     calls_python: bool,
     /// The position of the run whose error stopped the last `finish`.
     #[pyo3(get)]
@@ -116,21 +117,28 @@ impl Runs {
         Ok((pythonize::pythonize(py, &self.runs[0].books.goal.0)?, left))
     }
 
-    /// Spends the budget. `cap` limits an episode's steps where the budget is in episodes.
+    /// Spends the budget, but goes no further than `pause` in its unit. `cap` limits an episode's
+    /// steps where the budget is in episodes.
     fn finish(
         &mut self,
         py: Python,
         cap: u64,
         threads: usize,
         progress: Py<PyAny>,
+        pause: Option<u64>,
     ) -> PyResult<()> {
         let Self { runs, culprit, calls_python, .. } = self;
+        let goals = Vec::from_iter(runs.iter().map(|run| run.books.goal.1));
+        runs.iter_mut()
+            .for_each(|run| run.books.goal.1 = run.books.goal.1.min(pause.unwrap_or(u64::MAX)));
         let work = |job: &Job| *culprit = finish_all(job, runs, cap);
-        if *calls_python {
+        let finished = if *calls_python {
             attached_call(1, Some(&progress), work)
         } else {
             long_call(py, threads, Some(&progress), work)
-        }
+        };
+        runs.iter_mut().zip(goals).for_each(|(run, goal)| run.books.goal.1 = goal);
+        finished
     }
 
     /// For each chosen run: its steps, its episodes, and whether an error stopped it mid-step.
