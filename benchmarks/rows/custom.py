@@ -34,7 +34,7 @@ def simulator_rows() -> Iterator[Comparison]:
         td.Simulator(peers.queue_reset, peers.queue_step, **parts, compile=compile)
         for compile in (True, False)
     )
-    for name, env, must in (("Compiled", queue, 50), ("Plain", plain, 0.5)):
+    for name, env, must in (("Compiled", queue, 50), ("Plain", plain, 1)):
         yield Comparison(
             f"{name} `Simulator` of a queue with a table, {steps:,} steps",
             lambda env=env: td.train(AGENT, env, steps=steps, seed=0),

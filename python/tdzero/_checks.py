@@ -112,6 +112,12 @@ def mask(name: str, value: object, shape: tuple[int, ...]) -> Booleans:
     return array.astype(np.bool_)
 
 
+def ensure_room_for_objects(what: str, count: int) -> None:
+    """Refuse to unpack something, such as a range, that is far larger than it looks."""
+    if count > 1_000_000:
+        _core.ensure_memory(100.0 * count, f"{what} as Python objects", "pass less at a time")
+
+
 def describe(value: object) -> str:
     """A short account of a value, for a message."""
     if isinstance(value, type):

@@ -1,5 +1,6 @@
 """The names of states, actions and arms."""
 
+import operator
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ class Labels(Sequence[Any]):
         elif isinstance(labels, str | bytes | set | frozenset):
             raise TypeError(f"{kind}s must be a list of labels, in order, or a count")
         elif isinstance(labels, Iterable):
+            _checks.ensure_room_for_objects(f"these {kind}s", operator.length_hint(labels))
             self._labels = tuple(map(plain, labels))
             self._positions = self._number()
         else:
@@ -109,5 +111,6 @@ class Labels(Sequence[Any]):
 def plain(label: Any) -> Any:
     """A label as Python writes it: NumPy scalars become Python's, and lists or rows tuples."""
     if isinstance(label, np.generic | np.ndarray):
+        _checks.ensure_room_for_objects("this array", label.size)
         label = label.tolist()
     return tuple(map(plain, label)) if type(label) in (list, tuple) else label

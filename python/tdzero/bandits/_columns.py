@@ -158,6 +158,7 @@ def distinct(column: Any) -> tuple[list[Any], Integers]:
         places, firsts = _core.bandit.number_distinct(array.view(np.uint8), array.itemsize)
         labels = array[firsts].tolist()
     else:
+        _checks.ensure_room_for_objects("arm", getattr(column, "size", len(column)))
         column = column.tolist() if hasattr(column, "tolist") else column
         try:
             seen = dict.fromkeys(column)

@@ -1,5 +1,6 @@
 """Simulated arms, numbered from 0."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -199,7 +200,7 @@ class Samples(Problem):
         if isinstance(given, Mapping) or hasattr(given, "columns"):
             named = list(given.items())
         elif np.iterable(given):
-            named = list(enumerate(given))
+            named = list(itertools.islice(enumerate(given), MOST_ARMS + 1))
         else:
             raise TypeError(f"rewards must hold a list for each arm, not {_checks.describe(given)}")
         _checks.count("the number of arms", len(named), 1, MOST_ARMS)
