@@ -70,7 +70,7 @@ def test_nonsense_is_refused_when_the_agent_is_made(make, message):
         (td.TD(behavior=RIGHT), WALK, "never takes 'left' in state 'A'"),
         (td.TD(policy=RIGHT / 2), WALK, "in state 'A' must sum to 1"),
         (td.TD(init=[0, 1]), WALK, r"shape \(7,\)"),
-        (td.TD(policy=lambda state: 0), CAR, "on continuous states"),
+        (td.TD(policy=RIGHT), CAR, "on continuous states"),
         (td.LSTD(), td.envs.CartPole(), "at most 4,096 weights"),
     ],
 )

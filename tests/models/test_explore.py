@@ -69,7 +69,7 @@ def test_actions_by_state_and_states_without_any():
         yield 0.6, capital - stake, 0, False
 
     gambler = MDP.explore(2, lambda s: range(min(s, 4 - s), 0, -1), bet, states=5)
-    assert gambler.actions == [2, 1]
+    assert gambler.actions == [1, 2]
     assert gambler.allowed.sum(axis=1).tolist() == [0, 1, 2, 1, 0]
     assert gambler.outcomes(2, 2) == [(0.6, 0, 0, True), (0.4, 4, 1, True)]
     assert values(gambler, 1, max) == pytest.approx([0, 0.16, 0.4, 0.64, 0])

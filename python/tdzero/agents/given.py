@@ -52,28 +52,31 @@ class Given:
     def __init__(self, name: str, policy: Any, env: Environment, features: Features | None) -> None:
         self.name, self.policy, self.env, self.features = name, policy, env, features
         self.chances: Floats | None = None
+        self.is_opaque = False
+        """Whether it can only be asked for an action, state by state."""
         if isinstance(policy, str):
             return
         if env.states is not None:
             self.chances = self._tabulated()
-        elif not isinstance(policy, ValuePolicy) or not isinstance(policy.q, LinearQ):
-            raise TypeError(
-                f'on continuous states {name} must be "uniform" or a policy on linear values, such'
-                " as result.policy"
-            )
-        elif policy.q.features != features or policy.q.actions != env.actions:
-            raise ValueError(f"{name} must have the same features and actions as the agent")
+        else:
+            q = getattr(policy, "q", None)
+            shared = isinstance(q, LinearQ) and (q.features, q.actions) == (features, env.actions)
+            self.is_opaque = not (isinstance(policy, ValuePolicy) and shared)
+            if not callable(policy):
+                raise TypeError(f"on continuous states {name} must be a function, not an array")
 
     def spec(self) -> Any:
         if self.chances is not None:
             return {"Chances": self.chances.ravel().tolist()}
-        if isinstance(self.policy, str):
+        if isinstance(self.policy, str) or self.is_opaque:
             return "Uniform"
         weights = self.policy.q.weights.ravel().tolist()
         return {"Rule": {"policy": self.policy.rule._spec(), "weights": weights}}
 
-    def as_value_policy(self, seed: int) -> ValuePolicy:
+    def as_value_policy(self, seed: int) -> Any:
         env = self.env
+        if self.is_opaque:
+            return self.policy
         if env.states is not None:
             chances = 1.0 if self.chances is None else self.chances
             table = QTable(env.states, env.actions, chances, allowed=getattr(env, "allowed", None))

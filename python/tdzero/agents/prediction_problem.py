@@ -6,8 +6,10 @@ import numpy as np
 
 from .. import _checks, _core
 from .._checks import Booleans, Floats
+from .._core import learn
 from ..environment import Environment
 from ..learning.problem import Problem
+from ..learning.rollout import picker
 from ..values import ActionValues, LinearQ, StateValues, ValuePolicy, arrays
 from ..values.state import ONE_COLUMN
 from . import sizes
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
     from .prediction import LSTD, Prediction
 
 MOST_LEAST_SQUARES_WEIGHTS = 4096
+_ONLY_FOLLOWED = (
+    "on continuous states an agent can only follow a plain function, in train. With behavior=, in a"
+    ' Learner or in replay, give "uniform" or a policy on values with the same features'
+)
 
 
 class PredictionProblem(Problem):
@@ -34,7 +40,17 @@ class PredictionProblem(Problem):
         self.behavior = None
         if agent.behavior is not None:
             self.behavior = Given("behavior", agent.behavior, env, self.features)
+            if self.target.is_opaque or self.behavior.is_opaque:
+                raise TypeError(_ONLY_FOLLOWED)
             self.behavior.check_covers(self.target)
+
+    def start(self, world: learn.World | None) -> learn.Start:
+        start = super().start(world)
+        if self.target.is_opaque:
+            if world is None:
+                raise TypeError(_ONLY_FOLLOWED)
+            start.steer(picker(self.agent.policy, self.env), len(self.env.actions))
+        return start
 
     def task(self) -> dict[str, Any]:
         return {
@@ -57,7 +73,8 @@ class PredictionProblem(Problem):
         )
 
     def given_policy(self, seed: int) -> ValuePolicy:
-        return self.target.as_value_policy(seed)
+        policy: ValuePolicy = self.target.as_value_policy(seed)
+        return policy
 
     def _solved(self, weights: Floats) -> Floats:
         return weights

@@ -122,7 +122,7 @@ def _start(policy: Any, env: Environment) -> Callable[[learn.World], learn.Start
         values = _checks.bounded("the policy's values", q.values if features is None else q.weights)
         agent = _Fixed(policy.rule, features=features, init=values, scale_alpha=False)
         return Problem(agent, env).start
-    return lambda _: learn.Start.callable(_picker(policy, env))
+    return lambda _: learn.Start.callable(picker(policy, env))
 
 
 def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
@@ -141,7 +141,8 @@ def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
     return q.states == env.states and allowed is not None and np.array_equal(q.allowed, allowed)
 
 
-def _picker(policy: Any, env: Environment) -> Callable[[Any, list[bool]], int]:
+def picker(policy: Any, env: Environment) -> Callable[[Any, list[bool]], int]:
+    """A function of labels, as the engine calls it."""
     states, actions = env.states, env.actions
 
     def pick(seen: Any, allowed: list[bool]) -> int:

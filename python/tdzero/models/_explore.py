@@ -41,7 +41,7 @@ def explore(
     if not search.actions:
         raise ValueError("start has no actions: an episode needs an action to take")
     found = Labels("state", search.labels) if listed is None else listed
-    offered = Labels("action", search.actions)
+    offered = Labels("action", search.ordered_actions())
     distribution = _keywords.start_distribution(chances, found)
     return from_listing(found, offered, distribution, search.lists()), found, offered
 
@@ -111,6 +111,16 @@ class _Search:
                 if position not in reached:
                     self.queue(position)
             self._drain(done, report)
+
+    def ordered_actions(self) -> list[Any]:
+        """Numbers that a function offered are put in order, as columns would be expected to be."""
+        found = list(self.actions)
+        if self._offer is None or not all(isinstance(action, int | float) for action in found):
+            return found
+        taken = np.frombuffer(self._action, np.uint32)
+        order = sorted(range(len(found)), key=found.__getitem__)
+        taken[:] = np.argsort(order)[taken]
+        return [found[position] for position in order]
 
     def lists(self) -> tuple[Any, ...]:
         numbers = self._state, self._action, self._count, self._probability, self._next

@@ -27,6 +27,14 @@ impl Callable {
     }
 }
 
+pub fn ask(py: Python, pick: &Py<PyAny>, state: State) -> PyResult<usize> {
+    let action = match state.point {
+        [] => pick.call1(py, (state.index, state.allowed))?,
+        point => pick.call1(py, (PyArray1::from_slice(py, point), state.allowed))?,
+    };
+    action.extract(py)
+}
+
 impl Player for Callable {
     fn begin(&mut self, state: State) {
         self.index = state.index;
@@ -35,15 +43,8 @@ impl Player for Callable {
     }
 
     fn act(&mut self) -> Result<usize> {
-        let call = |py: Python| {
-            let action = if self.point.is_empty() {
-                self.pick.call1(py, (self.index, &self.allowed))?
-            } else {
-                self.pick.call1(py, (PyArray1::from_slice(py, &self.point), &self.allowed))?
-            };
-            action.extract(py)
-        };
-        Python::attach(call).map_err(carry)
+        let state = State { index: self.index, point: &self.point, allowed: &self.allowed };
+        Python::attach(|py| ask(py, &self.pick, state)).map_err(carry)
     }
 
     fn observe(&mut self, _: usize, outcome: Outcome) -> Result<f64> {

@@ -8,6 +8,7 @@ mod live;
 mod replay;
 mod runs;
 mod start;
+mod steered;
 mod stepper;
 mod world;
 

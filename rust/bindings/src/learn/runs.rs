@@ -13,6 +13,7 @@ use tdzero_core::value::Snapshot;
 use tdzero_core::{Result, memory, random};
 
 use super::start::Start;
+use super::steered::Steering;
 use super::world::World;
 use crate::call::{attached_call, from_spec, long_call, raise};
 
@@ -38,6 +39,7 @@ pub struct Runs {
     learner_bytes: f64,
     dimensions: usize,
     informed: bool,
+    steering: Option<Steering>,
     #[pyo3(get)]
     calls_python: bool,
     /// The position of the run whose error stopped the last `finish`.
@@ -63,6 +65,7 @@ impl Runs {
             learner_bytes: start.bytes,
             dimensions: plan.dimensions,
             informed: start.informed,
+            steering: start.steering.clone(),
             calls_python: world.calls_python() || start.calls_python(),
             culprit: None,
         };
@@ -100,6 +103,7 @@ impl Runs {
         Ok(Self {
             runs: self.build(py, world, chosen.len(), threads, copy)?,
             culprit: None,
+            steering: self.steering.clone(),
             ..*self
         })
     }
@@ -240,8 +244,13 @@ impl Runs {
         threads: usize,
         make: impl Fn(usize, Box<dyn Env>) -> Result<Run> + Sync,
     ) -> PyResult<Vec<Run>> {
-        let envs =
-            Vec::from_iter((0..count).map(|position| world.start(py, position, self.informed)));
+        let envs = Vec::from_iter((0..count).map(|position| {
+            let env = world.start(py, position, self.informed);
+            match &self.steering {
+                Some(steering) => steering.around(env),
+                None => env,
+            }
+        }));
         let mut slots = Vec::from_iter((0..count).map(|_| None));
         let threads = if count as f64 * self.learner_bytes < 1e6 { 1 } else { threads };
         long_call(py, threads, None, |job| {

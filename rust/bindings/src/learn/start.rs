@@ -10,11 +10,12 @@ use tdzero_core::value::Encoder;
 
 use super::callable::Callable;
 use super::features::PyFeatures;
+use super::steered::Steering;
 use super::world::World;
 use crate::call::{from_spec, raise};
 use crate::user::UserHooks;
 
-#[pyclass(frozen, module = "tdzero._core.learn")]
+#[pyclass(module = "tdzero._core.learn")]
 pub struct Start {
     kind: Kind,
     /// The memory that one learner needs.
@@ -22,6 +23,7 @@ pub struct Start {
     /// Whether a learner knows from the start which actions its world allows.
     pub informed: bool,
     calls_python: bool,
+    pub steering: Option<Steering>,
 }
 
 enum Kind {
@@ -63,7 +65,18 @@ impl Start {
             py.detach(|| Blueprint::new(spec, encoder, init, allowed)).map_err(raise)?;
         let calls_python = hooks.calls_python();
         blueprint.hooks = hooks.into_hooks(py)?;
-        Ok(Self { kind: Kind::Agent(Box::new(blueprint)), bytes, informed, calls_python })
+        Ok(Self {
+            kind: Kind::Agent(Box::new(blueprint)),
+            bytes,
+            informed,
+            calls_python,
+            steering: None,
+        })
+    }
+
+    /// Has each state allow only the action that `pick` gives, as for `callable`.
+    fn steer(&mut self, pick: Py<PyAny>, actions: usize) {
+        (self.steering, self.calls_python) = (Some(Steering(Arc::new(pick), actions)), true);
     }
 
     #[staticmethod]
@@ -73,6 +86,7 @@ impl Start {
             bytes: 0.0,
             informed: false,
             calls_python: true,
+            steering: None,
         }
     }
 }
