@@ -7,6 +7,7 @@ from ._core import __version__ as __version__
 
 if TYPE_CHECKING:
     from . import bandits as bandits
+    from . import bonus as bonus
     from . import envs as envs
     from .agents import *
     from .agents.family import *
@@ -41,7 +42,7 @@ else:
         "agents.family",
         "nonlinear",
     )
-    _NAMESPACES = ("bandits", "envs")
+    _NAMESPACES = ("bandits", "bonus", "envs")
 
     def _public_names() -> list[str]:
         areas = (import_module(f".{area}", __name__) for area in _AREAS)

@@ -1,9 +1,10 @@
-from . import bandit, learn, model, network, plan
+from . import bandit, bonus, learn, model, network, plan
 
 __all__ = [
     "__version__",
     "available_threads",
     "bandit",
+    "bonus",
     "ensure_memory",
     "learn",
     "model",

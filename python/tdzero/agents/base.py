@@ -13,6 +13,7 @@ from ..values import ActionValues, StateValues
 from ..values.linear import LARGEST_RAW_ALPHA, checked_features
 
 if TYPE_CHECKING:
+    from ..bonus import Bonus
     from ..environment import Environment
     from ..learning.problem import Problem
 
@@ -26,12 +27,14 @@ class Agent(Description):
             `Tiles` over the bounds where they are continuous.
         init: The values to start from: a number, an array, or a value function.
         scale_alpha: Whether to divide step sizes by `features.alpha_divisor`.
+        bonus: An exploration bonus from `td.bonus`, which is added to the rewards it learns from.
     """
 
     _: KW_ONLY
     features: Features | None = None
     init: Any = 0.0
     scale_alpha: bool = True
+    bonus: "Bonus | None" = None
 
     _controls: ClassVar[bool] = True
     """Whether it seeks a better policy, and does not merely predict the values of a given one."""
@@ -43,6 +46,13 @@ class Agent(Description):
             self._check_features()
         scale_alpha = _checks.flag("scale_alpha", self.scale_alpha)
         _checks.settle(self, init=_frozen_init(self.init), scale_alpha=scale_alpha)
+        if self.bonus is not None:
+            from ..bonus.base import checked_bonus
+
+            if not self._controls:
+                name = type(self).__name__
+                raise ValueError(f"{name} predicts a given policy's values, so it takes no bonus")
+            _checks.settle(self, bonus=checked_bonus(self.bonus))
 
     def _check_features(self) -> None:
         """Raise unless the agent can learn with features."""

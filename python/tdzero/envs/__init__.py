@@ -2,7 +2,9 @@
 
 from .continuous import *  # noqa: F403
 from .continuous import __all__ as _continuous
+from .exploration import *  # noqa: F403
+from .exploration import __all__ as _exploration
 from .finite import *  # noqa: F403
 from .finite import __all__ as _finite
 
-__all__ = [*_continuous, *_finite]
+__all__ = [*_continuous, *_exploration, *_finite]

@@ -96,7 +96,12 @@ class Problem:
         if features is not None:
             points = np.empty(0) if env.states is None else features._coordinates(env.states)
             encoder = (features._engine, points)
-        return learn.Start.agent(spec, world, encoder, self._first_weights(), agent._hooks())
+        first = self
+        if agent.bonus is not None:
+            from ..bonus._fitting import with_bonus
+
+            spec["bonus"], first = with_bonus(self, agent.bonus)
+        return learn.Start.agent(spec, world, encoder, first._first_weights(), agent._hooks())
 
     def values(self, weights: Floats, allowed: Booleans) -> ActionValues:
         """The value function that a run's flat arrays stand for."""

@@ -13,6 +13,7 @@ from ..agents import Agent
 from ..environment import Environment
 from ..values import ActionValues, StateValues, ValuePolicy
 from .batch import Batch
+from .explored import Explored
 from .problem import Problem, fitted
 from .rollout import play
 from .transitions import Transitions
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from .watch import Evaluation, Watch
 
 
-class Result:
+class Result(Explored):
     """The runs of one agent on one environment. `result[i]` is one run, and a slice is several.
 
     Curves have a row for each run and a column for each entry of `x`: one episode or step where

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 
 mod bandit;
+mod bonus;
 mod call;
 mod learn;
 mod model;
@@ -12,8 +13,9 @@ mod user;
 
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
-const AREAS: [(&str, Register); 5] = [
+const AREAS: [(&str, Register); 6] = [
     ("bandit", bandit::register),
+    ("bonus", bonus::register),
     ("learn", learn::register),
     ("model", model::register),
     ("network", network::register),

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod bandit;
+pub mod bonus;
 pub mod context;
 pub mod custom;
 pub mod env;

@@ -189,6 +189,12 @@ impl Runs {
         snapshot_arrays(py, self.runs[position].learner.snapshot())
     }
 
+    /// The steps that a run with a bonus has taken from each cell of its map.
+    fn visits<'py>(&self, py: Python<'py>, position: usize) -> Option<Bound<'py, PyArray1<u64>>> {
+        let bonuses = self.runs[position].learner.bonuses()?;
+        Some(PyArray1::from_slice(py, bonuses.visits()))
+    }
+
     /// The columns of a run's transitions, if they were recorded.
     fn log<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Option<Bound<'py, PyDict>>> {
         let Some(log) = &self.runs[position].books.log else { return Ok(None) };

@@ -6,6 +6,8 @@ use super::acrobot::Acrobot;
 use super::cart_pole::CartPole;
 use super::continuous_walk::ContinuousWalk;
 use super::mountain_car::MountainCar;
+use super::sparse_car::SparseCar;
+use super::swing_up::SwingUp;
 use super::{Ending, Env, Outcome, State};
 use crate::random::{Rng, uniform};
 use crate::value::Part;
@@ -39,6 +41,8 @@ pub enum Spec {
     CartPole(CartPole),
     ContinuousWalk(ContinuousWalk),
     MountainCar(MountainCar),
+    SparseCar(SparseCar),
+    SwingUp(SwingUp),
 }
 
 impl Spec {
@@ -48,6 +52,8 @@ impl Spec {
             Self::CartPole(dynamics) => Moving::boxed(dynamics, time_limit),
             Self::ContinuousWalk(dynamics) => Moving::boxed(dynamics, time_limit),
             Self::MountainCar(dynamics) => Moving::boxed(dynamics, time_limit),
+            Self::SparseCar(dynamics) => Moving::boxed(dynamics, time_limit),
+            Self::SwingUp(dynamics) => Moving::boxed(dynamics, time_limit),
         }
     }
 }

@@ -8,6 +8,8 @@ mod dynamics;
 mod finite;
 mod mountain_car;
 mod sampler;
+mod sparse_car;
+mod swing_up;
 
 pub use dynamics::Spec as DynamicsSpec;
 pub use finite::Finite;

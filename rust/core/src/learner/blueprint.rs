@@ -1,8 +1,11 @@
 //! From the description of an agent on a problem to the learner of each run.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use super::Learner;
+use crate::bonus::{self, Bonuses, Rewarded};
 use crate::context::Context;
 use crate::custom::Hooks;
 use crate::features::Binned;
@@ -14,6 +17,7 @@ pub struct Spec {
     /// Absent where `network` describes the agent.
     pub agent: Option<agent::Spec>,
     pub network: Option<network::Settings>,
+    pub bonus: Option<Arc<bonus::Spec>>,
     /// The rows of a table. Features bring their own number.
     pub states: usize,
     pub actions: usize,
@@ -57,7 +61,10 @@ impl Spec {
             }
             _ => <Table>::bytes(rows, self.actions),
         };
-        store + 8.0 * visits + self.agent_bytes
+        store
+            + 8.0 * visits
+            + self.agent_bytes
+            + self.bonus.as_ref().map_or(0.0, |bonus| bonus.bytes)
     }
 
     fn rows(&self, encoder: Option<&Encoder>) -> usize {
@@ -116,6 +123,14 @@ impl Blueprint {
     }
 
     pub fn start(&self, seed: u64, run: u64) -> Box<dyn Learner> {
+        let learner = self.start_agent(seed, run);
+        match &self.spec.bonus {
+            Some(bonus) => Rewarded::around(learner, Bonuses::new(bonus, seed, run)),
+            None => learner,
+        }
+    }
+
+    fn start_agent(&self, seed: u64, run: u64) -> Box<dyn Learner> {
         match &self.store {
             Store::Plain(table) => self.start_on(table, &(), seed, run),
             Store::Table(table) => self.start_on(table, &(), seed, run),

@@ -12,6 +12,7 @@ pub use guided::Guided;
 pub use replay::{States, Transitions, replay};
 
 use crate::Result;
+use crate::bonus::Bonuses;
 use crate::env::{Finite, Outcome, State};
 use crate::run::{Course, play};
 use crate::schedule::Clock;
@@ -48,6 +49,10 @@ pub trait Learner: Player + Send + Sync {
     fn clock(&self) -> Clock;
 
     fn snapshot(&self) -> Snapshot;
+
+    fn bonuses(&self) -> Option<&Bonuses> {
+        None
+    }
 
     fn duplicate(&self) -> Box<dyn Learner>;
 

@@ -15,6 +15,7 @@ pub use turns::finish_all;
 
 use serde::{Deserialize, Serialize};
 
+use crate::bonus::Bonuses;
 use crate::env::Env;
 use crate::learner::{Learner, Player};
 use crate::random::{Role, stream};
@@ -105,6 +106,7 @@ impl Run {
             } else {
                 play::<_, dyn Player>(&mut **env, &mut **learner, course, until)
             };
+            course.tally.bonus = learner.bonuses().map_or(0.0, Bonuses::paid);
             curve.note(&course.tally);
             played.inspect_err(|_| *broken = true)?;
         }

@@ -16,6 +16,8 @@ pub struct Tally {
     /// small return among many large ones.
     ended_reward: [f64; 2],
     open_reward: f64,
+    /// What bonuses have added to the rewards. The loop leaves it to `Run::advance`.
+    pub bonus: f64,
 }
 
 /// What a curve can show for a window.
@@ -26,6 +28,7 @@ pub enum Measure {
     Lengths,
     Terminated,
     RewardRate,
+    Bonus,
 }
 
 impl Tally {
@@ -66,6 +69,7 @@ impl Tally {
             Measure::Returns => (sum + error) / episodes,
             Measure::Lengths => (self.ended_steps - earlier.ended_steps) as f64 / episodes,
             Measure::Terminated => (self.terminations - earlier.terminations) as f64 / episodes,
+            Measure::Bonus => (self.bonus - earlier.bonus) / (self.steps - earlier.steps) as f64,
             Measure::RewardRate => {
                 let reward = sum + error + (self.open_reward - earlier.open_reward);
                 reward / (self.steps - earlier.steps) as f64

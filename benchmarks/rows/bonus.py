@@ -1,0 +1,67 @@
+"""Bonuses: counts against Numba, SimHash against no bonus, and curiosity against NumPy."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from tests.reference.bonuses import Bonuses
+
+import tdzero as td
+
+from ..harness import Comparison
+from ..peers import count_numba, numba_loops
+
+ALPHA, GAMMA, EPSILON, BETA = 0.1, 0.99, 0.1, 0.01
+STEPS, RUNS = 1_000_000, 4
+
+
+def rows() -> Iterator[Comparison]:
+    yield from map(count, ("Taxi-v4", "CliffWalking-v1", "FrozenLake8x8-v1"))
+    yield sim_hash()
+    yield from map(curiosity, (td.bonus.Prediction(), td.bonus.ICM()))
+
+
+def count(name: str) -> Comparison:
+    env = gym.make(name)
+    agent = td.QLearning(ALPHA, GAMMA, td.EpsilonGreedy(EPSILON), bonus=td.bonus.Count(BETA))
+    settings = env.spec.max_episode_steps or -1, ALPHA, GAMMA, EPSILON, BETA
+    model = numba_loops.tables(env)
+
+    def earned_alike(result: td.Result, totals: Any) -> bool:
+        ours = np.average(result.reward_rate, axis=1, weights=np.diff(result.x, prepend=0))
+        return np.isclose(ours.mean(), totals.mean() / STEPS, rtol=0.2, atol=0.002)
+
+    return Comparison(
+        f"Count bonus, {name}, {RUNS} × {STEPS:,} steps",
+        lambda: td.train(agent, env, steps=STEPS, runs=RUNS, seed=0),
+        {"Numba": lambda: count_numba.counting(model, *settings, STEPS, RUNS)},
+        must=1.5,
+        check=earned_alike,
+    )
+
+
+def sim_hash(steps: int = 300_000) -> Comparison:
+    def train(bonus: td.bonus.Bonus | None) -> td.Result:
+        agent = td.QLearning(bonus=bonus)
+        return td.train(agent, td.envs.MountainCar(), steps=steps, runs=RUNS, seed=0)
+
+    return Comparison(
+        f"SimHash, tile-coded Mountain Car, {RUNS} × {steps:,} steps",
+        lambda: train(td.bonus.SimHash()),
+        {"no bonus": lambda: train(None)},
+        must=0.5,
+    )
+
+
+def curiosity(bonus: td.bonus.Bonus, steps: int = 5000) -> Comparison:
+    """The reference is spared the agent and the environment: it only pays recorded steps."""
+    agent, env = td.QLearning(bonus=bonus), td.envs.NoisyTV()
+    log = td.train(agent, env, steps=steps, seed=0, record=True).transitions
+    return Comparison(
+        f"{type(bonus).__name__}, noisy TV, {steps:,} steps",
+        lambda: td.train(agent, env, steps=steps, seed=0),
+        {"NumPy": lambda: Bonuses(bonus, env, seed=0).along(log)},
+        must=20,
+        check=lambda result, paid: np.isclose(result.bonus.mean(), paid.mean()),
+    )

@@ -1,0 +1,33 @@
+"""Exploration bonuses, for an agent's `bonus=` or for any Gymnasium environment."""
+
+from typing import TYPE_CHECKING
+
+from .. import _extras
+from .base import Bonus, Constant, Sum
+from .control import Empowerment, empowerment
+from .counts import Count, SimHash
+from .curiosity import ICM, Prediction
+
+__all__ = [
+    "ICM",
+    "Bonus",
+    "Constant",
+    "Count",
+    "Empowerment",
+    "Prediction",
+    "SimHash",
+    "Sum",
+    "empowerment",
+]
+
+if TYPE_CHECKING:
+    from .wrapper import Wrapper as Wrapper
+else:
+    # `Wrapper` stays out of `__all__`, since it needs Gymnasium.
+    def __getattr__(name: str) -> object:
+        if name != "Wrapper":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        _extras.require("gymnasium")
+        from .wrapper import Wrapper
+
+        return Wrapper

@@ -1,0 +1,103 @@
+"""What bonuses have in common."""
+
+from dataclasses import KW_ONLY
+from typing import Any, NamedTuple
+
+from .. import _checks, schedules
+from .._description import Description, description
+from ..schedules import Schedule
+from ._views import Setting, View, nothing
+
+
+class Term(NamedTuple):
+    """A bonus fitted to an environment."""
+
+    kind: Any
+    """The bonus as the engine reads it."""
+    view: View
+    size: float = 0.0
+    """The most bytes that a run needs for it."""
+    peak: float = 1.0
+    """What it pays in the best of states, before `beta`."""
+
+
+@description
+class Bonus(Description):
+    """Something to add to the task's reward, to make an agent explore. Bonuses add with `+`."""
+
+    def __add__(self, other: "Bonus") -> "Sum":
+        if not isinstance(other, Bonus):
+            return NotImplemented
+        return Sum((self, other))
+
+    def _parts(self) -> "tuple[Weighted, ...]":
+        raise TypeError("bonus must be a kind of bonus, such as td.bonus.Count()")
+
+
+@description
+class Weighted(Bonus):
+    """One kind of bonus.
+
+    Attributes:
+        beta: Its weight: the agent learns from the task's reward plus `beta` times the bonus.
+        optimistic: Whether a number as the agent's `init` is raised by `beta / (1 − gamma)`, the
+            worth of a full bonus for ever. If not, an action that has been paid a bonus looks
+            better than one that has never been tried.
+    """
+
+    beta: float | Schedule = 0.01
+    _: KW_ONLY
+    optimistic: bool = True
+
+    def __post_init__(self) -> None:
+        beta = schedules.checked("beta", self.beta, 0, 1e50)
+        _checks.settle(self, beta=beta, optimistic=_checks.flag("optimistic", self.optimistic))
+
+    def _parts(self) -> "tuple[Weighted, ...]":
+        return (self,)
+
+    def _term(self, setting: Setting) -> Term:
+        raise NotImplementedError
+
+
+@description
+class Constant(Weighted):
+    """Pays `value` at every step. It knows nothing, so it is the control for an experiment."""
+
+    value: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.settle(self, value=_checks.number("value", self.value, -1e40, 1e40))
+
+    def _term(self, setting: Setting) -> Term:
+        return Term({"Constant": self.value}, nothing(), peak=max(self.value, 0.0))
+
+
+@description
+class Sum(Bonus):
+    """Bonuses that add together, each with its own `beta`. It is what `a + b` gives."""
+
+    parts: tuple[Bonus, ...]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.parts, list | tuple) or not self.parts:
+            raise TypeError(f"parts must be a list of bonuses, not {_checks.describe(self.parts)}")
+        nested = (checked_bonus(part)._parts() for part in self.parts)
+        _checks.settle(self, parts=tuple(part for parts in nested for part in parts))
+
+    def _parts(self) -> tuple[Weighted, ...]:
+        return tuple(part for bonus in self.parts for part in bonus._parts())
+
+    def __repr__(self) -> str:
+        return " + ".join(map(repr, self.parts))
+
+
+def checked_bonus(bonus: object) -> Bonus:
+    """A bonus, or the sum of a list of them."""
+    if isinstance(bonus, list | tuple) and bonus:
+        return Sum(tuple(bonus))
+    if not isinstance(bonus, Bonus) or type(bonus) is Bonus:
+        given = _checks.describe(bonus)
+        raise TypeError(f"bonus must be a bonus such as td.bonus.Count(), not {given}")
+    return bonus

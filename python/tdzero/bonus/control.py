@@ -1,0 +1,90 @@
+"""Empowerment: how much say an agent has in where it will be."""
+
+import math
+from dataclasses import KW_ONLY
+from typing import Any
+
+from .. import _checks
+from .._checks import Floats
+from .._core import bonus as engine
+from .._description import description
+from ..features import Bins
+from ..learning.problem import as_environment
+from ..models import MDP
+from ..schedules import Schedule
+from . import _views
+from ._views import Setting
+from .base import Term, Weighted
+
+LONGEST = 100
+MOST_SEQUENCES = 4096
+"""The limit on the action sequences of a learned model, which is solved in the midst of a run."""
+
+
+def empowerment(mdp: Any, n: int = 1, *, tol: float = 1e-6, threads: int | None = None) -> Floats:
+    """For each of `mdp.states`, the capacity in bits from the next `n` actions to the state after.
+
+    Blahut–Arimoto runs until its bounds prove each number to within `tol`. The actions are chosen
+    in advance. An episode that ends stays where it ended, and so does one whose state does not
+    allow the action.
+    """
+    n, tol = _checks.count("n", n, 1, LONGEST), _checks.number("tol", tol, 1e-12, 1)
+    model = as_environment(mdp)
+    if not isinstance(model, MDP):
+        raise TypeError(f"mdp must be a finite model, not {_checks.describe(mdp)}")
+    return engine.empowerment(model._engine(), n, tol, _checks.threads(threads, len(model.states)))
+
+
+@description
+class Empowerment(Weighted):
+    """Pays `beta` times the `empowerment` of the state reached, and 0 for a step that terminates.
+
+    It never fades, so keep `beta` small or put it on a schedule where there is a task to finish.
+
+    Attributes:
+        n: How many actions ahead to look.
+        model: An `MDP` with the environment's states, or "learned" for the frequencies seen so far.
+            By default the environment itself if it is an `MDP`, and else learned.
+        bins: The cells of a learned model of continuous states, as for `Count`.
+    """
+
+    beta: float | Schedule = 0.001
+    n: int = 2
+    _: KW_ONLY
+    model: MDP | str | None = None
+    bins: Bins | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        named = isinstance(self.model, str) and self.model == "learned"
+        if not (named or isinstance(self.model, MDP | None)):
+            given = _checks.describe(self.model)
+            raise TypeError(f'model must be an MDP, "learned" or None, not {given}')
+        _views.check_bins(self.bins)
+        if self.bins is not None and isinstance(self.model, MDP):
+            raise ValueError("bins are for a learned model: leave out bins= or model=")
+        _checks.settle(self, n=_checks.count("n", self.n, 1, LONGEST))
+
+    def _term(self, setting: Setting) -> Term:
+        env, actions = setting.env, len(setting.env.actions)
+        if setting.action_dimensions:
+            raise ValueError("Empowerment needs finite actions")
+        model = env if self.model is None and self.bins is None else self.model
+        if isinstance(model, MDP):
+            if model.states != env.states:
+                raise ValueError(
+                    f"model must have the environment's states, in order, but has {model.states!r}"
+                )
+            bits = empowerment(model, self.n)
+            view = _views.cells("Empowerment", setting, None)
+            return Term({"Given": bits.tolist()}, view, peak=float(bits.max()))
+        if actions**self.n > MOST_SEQUENCES:
+            raise ValueError(
+                f"a learned model can weigh at most {MOST_SEQUENCES:,} sequences of actions, not"
+                f" {actions:,} to the power {self.n}: lower n"
+            )
+        view = _views.cells("Empowerment", setting, self.bins)
+        peak = math.log2(min(actions**self.n, view.size + 1))
+        return Term(
+            {"Learned": {"horizon": self.n}}, view, 24.0 * view.size * (1 + 4 * actions), peak
+        )

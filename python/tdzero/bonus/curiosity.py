@@ -1,0 +1,94 @@
+"""Bonuses for being surprised."""
+
+from dataclasses import KW_ONLY
+
+from .. import _checks
+from .._description import description
+from ..features import Features
+from ..values.linear import checked_features
+from . import _views
+from ._views import Setting
+from .base import Term, Weighted
+
+MOST_WEIGHTS = 2**25
+"""The limit on the weights that one step touches, under which it is quick enough for Ctrl-C."""
+
+
+@description
+class Prediction(Weighted):
+    """Pays for the squared error e of a forward model `f(φ(s), a) → φ(s′)`, before it learns.
+
+    The bonus is `beta · (e − mean e) / √(mean e²)`, on means over about the last 1,000 steps, and
+    0 for a step that terminates. The model is affine for each action.
+
+    Attributes:
+        features: φ. By default one-hot for finite states, and else the coordinates, scaled as for
+            `SimHash`.
+        alpha: The share of the model's error that one update removes.
+    """
+
+    _: KW_ONLY
+    features: Features | None = None
+    alpha: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.features is not None:
+            checked_features(self.features)
+        _checks.settle(self, alpha=_checks.number("alpha", self.alpha, 0, 1))
+
+    def _term(self, setting: Setting) -> Term:
+        view = _views.vectors(setting, self.features)
+        weights = _checked(view.size * (view.size + setting.action_dimensions + 1), view.size)
+        size = 8.0 * weights * len(setting.env.actions)
+        return Term({"Prediction": {"rate": self.alpha}}, view, size)
+
+
+@description
+class ICM(Prediction):
+    """`Prediction`, in features that are learned so as to tell which action was taken.
+
+    Noise that the agent cannot affect is of no use for that, and so drops out of them. A linear
+    encoder of `features` and an inverse model learn by gradient descent at every step.
+
+    Attributes:
+        size: The encoder's outputs.
+        hidden: The hidden units of the inverse model.
+        learning_rate: The step of the encoder and the inverse model. At 0 they stay random.
+        forward_weight: The weight of the forward model's error in the encoder's loss.
+    """
+
+    _: KW_ONLY
+    size: int = 8
+    hidden: int = 32
+    learning_rate: float = 0.02
+    forward_weight: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _checks.settle(
+            self,
+            size=_checks.count("size", self.size, 1, 1024),
+            hidden=_checks.count("hidden", self.hidden, 1, 4096),
+            learning_rate=_checks.number("learning_rate", self.learning_rate, 0, 1),
+            forward_weight=_checks.number("forward_weight", self.forward_weight, 0, 100),
+        )
+
+    def _term(self, setting: Setting) -> Term:
+        view = _views.vectors(setting, self.features)
+        actions = len(setting.env.actions) + setting.action_dimensions
+        networks = (view.size + 3) * self.size + (2 * self.size + actions + 3) * self.hidden
+        forward = actions * self.size * (self.size + 1)
+        size = 8.0 * (_checked(networks, view.size) + forward + 6 * view.size)
+        names = ("size", "hidden", "learning_rate", "forward_weight")
+        settings = {name: getattr(self, name) for name in names} | {"rate": self.alpha}
+        return Term({"Icm": settings}, view, size)
+
+
+def _checked(weights: int, inputs: int) -> int:
+    if weights > MOST_WEIGHTS:
+        raise ValueError(
+            f"a model of {inputs:,} states or features would have more than {MOST_WEIGHTS:,}"
+            " weights: give the bonus fewer with features=, or use Count or SimHash"
+        )
+    return weights

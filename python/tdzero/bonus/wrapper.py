@@ -1,0 +1,108 @@
+"""Bonuses for agents from other libraries."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from .. import _checks
+from .._checks import Floats
+from .._core import bonus as engine
+from ..online.learner import Spaces
+from ._fitting import fitted
+from ._views import Setting, axes
+from .base import Bonus, checked_bonus
+
+_NO_POINT = np.empty(0)
+
+
+class Wrapper(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    """Adds a bonus to the rewards of any Gymnasium environment.
+
+    `info["task_reward"]` is the reward without it, and `info["bonus"]` what was added. Spaces other
+    than `Discrete` are flattened. What the bonus has learned lasts through every reset.
+
+    Args:
+        seed: Decides the bonus's planes and first weights. By default the first reset's seed.
+    """
+
+    def __init__(self, env: gymnasium.Env[Any, Any], bonus: Bonus, seed: int | None = None) -> None:
+        if not isinstance(env, gymnasium.Env):
+            raise TypeError(f"env must be one Gymnasium environment, not {_checks.describe(env)}")
+        gymnasium.utils.RecordConstructorArgs.__init__(self, bonus=bonus, seed=seed)
+        gymnasium.Wrapper.__init__(self, env)
+        self.bonus = checked_bonus(bonus)
+        self._seed = None if seed is None else _checks.seed(seed)
+        self._seen = _Reader("observation", env.observation_space)
+        self._taken = _Reader("action", env.action_space)
+        seen, taken = self._seen, self._taken
+        problem = Spaces(taken.count or 1, seen.count, seen.low, seen.high)
+        self._fitted = fitted(self.bonus, Setting(problem, None, taken.dimensions))[0]
+        bounds = [] if taken.count else axes(taken.low, taken.high)
+        self._middle, self._scale = np.reshape([axis or (0, 1) for axis in bounds], (-1, 2)).T
+        self._payer: engine.Payer | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        if self._payer is None:
+            self._seed = _checks.seed(seed if self._seed is None else self._seed)
+            self._payer = engine.Payer(self._fitted, self._seed)
+        self._payer.begin(self._seen(observation))
+        return observation, info
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        if self._payer is None:
+            raise gymnasium.error.ResetNeeded("no episode is under way: call reset before step")
+        index, point = self._taken(action)
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        reached = (0, _NO_POINT) if terminated else self._seen(observation)
+        taken = (index, (point - self._middle) * self._scale)
+        bonus = self._payer.pay(taken, reached, (bool(terminated), bool(truncated)))
+        info = info | {"task_reward": reward, "bonus": bonus}
+        return observation, float(reward) + bonus, terminated, truncated, info
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_payer": self._payer and self._payer.save()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if state["_payer"] is not None:
+            self._payer = engine.Payer(self._fitted, state["_seed"])
+            self._payer.load(state["_payer"])
+
+
+class _Reader:
+    """Checks the members of a space, and turns each into an index or a point."""
+
+    def __init__(self, name: str, space: gymnasium.Space[Any]) -> None:
+        self.name, self.space = name, space
+        self.count: int | None = None
+        self.low: Any = None
+        self.high: Any = None
+        self.dimensions = 0
+        if isinstance(space, spaces.Discrete):
+            self.count = int(space.n)
+            return
+        flat = spaces.flatten_space(space) if space.is_np_flattenable else None
+        if not isinstance(flat, spaces.Box):
+            raise TypeError(f"the {name} space must flatten to a Box, but is {space}")
+        self.low, self.high = flat.low.astype(np.float64), flat.high.astype(np.float64)
+        self.dimensions = len(self.low)
+
+    def __call__(self, member: Any) -> tuple[int, Floats]:
+        space = self.space
+        if isinstance(space, spaces.Discrete):
+            first = int(space.start)
+            number = (
+                member.item() if isinstance(member, np.ndarray) and member.size == 1 else member
+            )
+            last = first + int(space.n) - 1
+            return _checks.count(self.name, number, first, last) - first, _NO_POINT
+        flat = member if isinstance(space, spaces.Box) else spaces.flatten(space, member)
+        point = _checks.floats(self.name, flat).ravel()
+        if len(point) != self.dimensions:
+            raise ValueError(f"{self.name} must have {self.dimensions} numbers, not {len(point)}")
+        return 0, point

@@ -1,0 +1,105 @@
+"""Problems whose reward a random walk hardly ever finds."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from ..environment import Environment
+from ..models import MDP
+from .continuous import MountainCar, _Dynamics
+from .finite.maze import Cell, Maze
+
+__all__ = ["CartPoleSwingUp", "DeepSea", "NoisyTV", "SparseMountainCar"]
+
+_TV_MAZE = """
+    S..#...
+    ...#...
+    .......
+    #.###.#
+    ...#...
+    .......
+    ...#..G
+"""
+
+
+class DeepSea(MDP):
+    """A diver sinks a row each step, and moves a column left or right. States are (row, column).
+
+    Each move right costs `0.01 / size`, and `size` of them in a row find a treasure worth 1. Which
+    of the actions 0 and 1 goes right is drawn for each cell.
+
+    Args:
+        size: The steps of an episode, up to 1,000.
+        seed: Decides that draw.
+    """
+
+    def __init__(self, size: int = 20, *, seed: int = 0) -> None:
+        size = _checks.count("size", size, 1, 1000)
+        rights = np.random.default_rng(_checks.seed(seed)).integers(2, size=(size, size)).tolist()
+
+        def outcomes(cell: Cell, action: int) -> Iterator[tuple[float, Cell, float, bool]]:
+            row, column = cell
+            right = action == rights[row][column]
+            column = column + 1 if right else max(column - 1, 0)
+            yield 1.0, (row + 1, column), (column == size) - right * 0.01 / size, row + 1 == size
+
+        cells = [(row, column) for row in range(size + 1) for column in range(row + 1)]
+        self._become(
+            MDP.explore((0, 0), lambda cell: (0, 1) * (cell[0] < size), outcomes, states=cells)
+        )
+
+
+class NoisyTV(Maze):
+    """Four rooms, with a television near the start that shows nothing but static.
+
+    The state is the cell. `Prediction` and `ICM` see it one-hot, followed by 8 numbers that are
+    fresh N(0, 1) draws at `NoisyTV.screen`, and 0 elsewhere.
+
+    Args:
+        tv: Whether the television is on.
+        goal: Whether the far corner pays 1 and ends the episode. If not, nothing pays.
+    """
+
+    screen: Cell = (1, 1)
+
+    def __init__(self, *, tv: bool = True, goal: bool = True, time_limit: int | None = 50) -> None:
+        text = _TV_MAZE if _checks.flag("goal", goal) else _TV_MAZE.replace("G", ".")
+        super().__init__(text, time_limit=time_limit)
+        self.tv = _checks.flag("tv", tv)
+
+    @property
+    def _noise(self) -> tuple[tuple[int, ...], int]:
+        """The positions of the noisy states, and how many numbers the noise has."""
+        return (self.states.position(self.screen),) * self.tv, 8
+
+
+class SparseMountainCar(MountainCar):
+    """`MountainCar`, but paying 1 at the flag and nothing on the way."""
+
+    def __init__(self, time_limit: int | None = 500) -> None:
+        super().__init__(time_limit)
+
+    def _engine(self) -> Any:
+        return {"SparseCar": {}}
+
+
+class CartPoleSwingUp(_Dynamics):
+    """`CartPole`, but the pole starts hanging down.
+
+    A step pays 1 if it leaves the pole within 18° of upright and turning at under 1 radian a
+    second. The episode ends if the cart is 2.4 from the middle. The angle lies in [−π, π].
+    """
+
+    def __init__(self, time_limit: int | None = 500) -> None:
+        high = np.array([2.4, 6.0, math.pi, 12.0])
+        super().__init__(2, -high, high, time_limit)
+
+    def _reach(self) -> tuple[Floats, Floats]:
+        return Environment._reach(self)
+
+    def _engine(self) -> Any:
+        return {"SwingUp": {}}

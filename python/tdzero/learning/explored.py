@@ -1,0 +1,35 @@
+"""What a result can tell of exploration."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
+
+from .._checks import Floats, Integers
+
+if TYPE_CHECKING:
+    from .result import Result
+
+
+class Explored:
+    """The part of `Result` that reads bonuses and visits."""
+
+    @cached_property
+    def bonus(self) -> Floats:
+        """What the agent's bonus added to the reward of a step, `beta` included."""
+        return cast("Result", self)._curves("bonus")
+
+    @cached_property
+    def visits(self) -> Integers:
+        """For each run, the steps taken from each of `env.states`.
+
+        For continuous states it is a 40 × 40 grid over the bounds of the first two coordinates. It
+        needs a bonus, even one with `beta=0`, or `record=True`.
+        """
+        from ..bonus.visits import visits
+
+        return visits(cast("Result", self))[0]
+
+    def plot_visits(self, ax: Any = None) -> Any:
+        """Draw `visits`, as the mean over the runs, on a logarithmic scale. Returns the axes."""
+        from ..bonus.visits import plot_visits
+
+        return plot_visits(cast("Result", self), ax)

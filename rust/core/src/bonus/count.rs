@@ -1,0 +1,34 @@
+//! `1 / √n`, where n counts the arrivals at a state, or the uses of a state-action pair.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Count {
+    cells: usize,
+    actions: usize,
+    pairs: bool,
+    here: usize,
+    /// By cell, and then by pair. Floats are exact this far, and need no conversion.
+    counts: Vec<f64>,
+}
+
+impl Count {
+    pub fn new(cells: usize, actions: usize, pairs: bool) -> Self {
+        Self { cells, actions, pairs, here: 0, counts: vec![0.0; cells * (1 + actions)] }
+    }
+
+    #[inline(always)]
+    pub fn begin(&mut self, cell: usize) {
+        self.here = cell;
+    }
+
+    /// A step that ends the task arrives nowhere, and so is counted by its pair.
+    #[inline(always)]
+    pub fn pay(&mut self, action: usize, next: Option<usize>) -> f64 {
+        let pair = self.cells + self.here * self.actions + action;
+        let count = &mut self.counts[next.filter(|_| !self.pairs).unwrap_or(pair)];
+        self.here = next.unwrap_or(0);
+        *count += 1.0;
+        1.0 / count.sqrt()
+    }
+}

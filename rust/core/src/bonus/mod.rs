@@ -1,0 +1,229 @@
+//! Exploration bonuses. Each kind is one file, and is paid by `Rewarded`, around any learner.
+//!
+//! None reads the state after a termination, since a loop run by hand need not supply one.
+
+mod capacity;
+mod count;
+mod empowerment;
+mod forward;
+mod icm;
+mod rewarded;
+mod sim_hash;
+mod view;
+
+pub use empowerment::empowerment;
+pub use rewarded::Rewarded;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::env::{Ending, State};
+use crate::random::{Rng, Role, stream, uniform};
+use crate::schedule::{Clock, Schedule};
+use crate::{Error, Result, saving};
+use count::Count;
+use empowerment::Learned;
+use forward::Prediction;
+use icm::Icm;
+use sim_hash::SimHash;
+use view::View;
+
+/// The cells along each side of the map of visits to continuous states.
+pub const MAP_SIDE: usize = 40;
+
+/// Bonuses that add together, fitted to an environment.
+#[derive(Deserialize)]
+pub struct Spec {
+    terms: Vec<Term>,
+    actions: Actions,
+    map: Map,
+    /// The most memory that one run's bonuses need.
+    pub bytes: f64,
+}
+
+#[derive(Deserialize)]
+struct Term {
+    beta: Schedule,
+    view: View,
+    kind: Kind,
+}
+
+#[derive(Deserialize)]
+enum Kind {
+    Count { pairs: bool },
+    SimHash { bits: usize, slots: usize },
+    Prediction { rate: f64 },
+    Icm(icm::Settings),
+    Learned { horizon: usize },
+    Given(Vec<f64>),
+    Constant(f64),
+}
+
+/// What a term has learned.
+#[derive(Clone, Serialize, Deserialize)]
+enum Memory {
+    Count(Count),
+    SimHash(Box<SimHash>),
+    Prediction(Box<Prediction>),
+    Icm(Box<Icm>),
+    Learned(Box<Learned>),
+    Nothing,
+}
+
+/// Either `count` choices and no dimensions, or one choice of a point.
+#[derive(Clone, Copy, Deserialize)]
+struct Actions {
+    count: usize,
+    dimensions: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct Action<'a> {
+    pub index: usize,
+    /// Empty where actions are finite.
+    pub point: &'a [f64],
+}
+
+/// Where visits are counted: by finite state, or on a grid over the first two coordinates.
+#[derive(Deserialize)]
+struct Map {
+    cells: usize,
+    /// For each coordinate, its low end and the cells to a unit.
+    axes: Vec<(f64, f64)>,
+}
+
+impl Map {
+    #[inline(always)]
+    fn cell(&self, state: State) -> usize {
+        self.axes.iter().zip(state.point).fold(state.index, |cell, ((low, scale), x)| {
+            cell * MAP_SIDE + (((x - low) * scale) as u32 as usize).min(MAP_SIDE - 1)
+        })
+    }
+}
+
+/// One run's bonuses.
+#[derive(Clone)]
+pub struct Bonuses {
+    spec: Arc<Spec>,
+    live: Live,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Live {
+    memories: Vec<Memory>,
+    rng: Rng,
+    clock: Clock,
+    /// The present cell of the map.
+    here: usize,
+    visits: Vec<u64>,
+    paid: f64,
+}
+
+impl Bonuses {
+    pub fn new(spec: &Arc<Spec>, seed: u64, run: u64) -> Self {
+        let (mut rng, actions) = (stream(seed, run, Role::Bonus), spec.actions);
+        let memories = Vec::from_iter(spec.terms.iter().map(|Term { view, kind, .. }| {
+            let (size, rng) = (view.size(), &mut rng);
+            match *kind {
+                Kind::Count { pairs } => Memory::Count(Count::new(size, actions.count, pairs)),
+                Kind::SimHash { bits, slots } => {
+                    Memory::SimHash(SimHash::new(size, bits, slots, rng).into())
+                }
+                Kind::Prediction { rate } => {
+                    Memory::Prediction(Prediction::new(size, actions, rate).into())
+                }
+                Kind::Icm(settings) => Memory::Icm(Icm::new(size, actions, settings, rng).into()),
+                Kind::Learned { horizon } => {
+                    Memory::Learned(Learned::new(size, actions.count, horizon).into())
+                }
+                Kind::Given(_) | Kind::Constant(_) => Memory::Nothing,
+            }
+        }));
+        let (clock, visits) = (Clock::default(), vec![0; spec.map.cells]);
+        Self { spec: spec.clone(), live: Live { memories, rng, clock, here: 0, visits, paid: 0.0 } }
+    }
+
+    /// Starts an episode.
+    pub fn begin(&mut self, state: State) {
+        let Live { memories, rng, here, .. } = &mut self.live;
+        *here = self.spec.map.cell(state);
+        for (Term { view, .. }, memory) in self.spec.terms.iter().zip(memories) {
+            match memory {
+                Memory::Count(count) => count.begin(view.cell(state)),
+                Memory::SimHash(hash) => hash.begin(view, state, rng),
+                Memory::Prediction(model) => model.begin(view, state, rng),
+                Memory::Icm(model) => model.begin(view, state, rng),
+                Memory::Learned(model) => model.begin(view.cell(state)),
+                Memory::Nothing => {}
+            }
+        }
+    }
+
+    /// Learns from a step, and returns the sum of each bonus times its weight.
+    pub fn pay(&mut self, action: Action, next: State, ending: Ending) -> Result<f64> {
+        let Live { memories, rng, clock, here, visits, .. } = &mut self.live;
+        let reached = (ending != Ending::Terminated).then_some(next);
+        let mut sum = 0.0;
+        for (Term { beta, view, kind }, memory) in self.spec.terms.iter().zip(memories) {
+            let cell = || reached.map(|state| view.cell(state));
+            let bonus = match (memory, kind) {
+                (Memory::Count(count), _) => count.pay(action.index, cell()),
+                (Memory::SimHash(hash), _) => hash.pay(view, action.index, reached, rng),
+                (Memory::Prediction(model), _) => {
+                    reached.map_or(0.0, |state| model.pay(view, action, state, rng))
+                }
+                (Memory::Icm(model), _) => {
+                    reached.map_or(0.0, |state| model.pay(view, action, state, rng))
+                }
+                (Memory::Learned(model), _) => model.pay(action.index, cell())?,
+                (_, Kind::Given(values)) => cell().map_or(0.0, |cell| values[cell]),
+                (_, &Kind::Constant(value)) => value,
+                (Memory::Nothing, _) => 0.0,
+            };
+            sum += beta.at(clock, || visits[*here] + 1) * bonus;
+        }
+        if !sum.is_finite() {
+            let cause = "a bonus's model diverged: lower its learning_rate, or scale its features";
+            return Err(Error::Invalid(cause.to_owned()));
+        }
+        self.live.note(sum, self.spec.map.cell(next), ending);
+        Ok(sum)
+    }
+
+    /// The sum of all that `pay` has returned.
+    pub fn paid(&self) -> f64 {
+        self.live.paid
+    }
+
+    /// The steps taken from each cell of the map.
+    pub fn visits(&self) -> &[u64] {
+        &self.live.visits
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        saving::to_bytes(&self.live)
+    }
+
+    pub fn load(&mut self, saved: &[u8]) -> Result<()> {
+        self.live = saving::from_bytes(saved)?;
+        Ok(())
+    }
+}
+
+impl Live {
+    #[inline(always)]
+    fn note(&mut self, paid: f64, next: usize, ending: Ending) {
+        self.visits[self.here] += 1;
+        self.here = next;
+        self.paid += paid;
+        self.clock.steps += 1;
+        self.clock.episodes += u64::from(ending != Ending::Continues);
+    }
+}
+
+/// A standard normal draw.
+fn normal(rng: &mut Rng) -> f64 {
+    let radius = (-2.0 * libm::log(1.0 - uniform(rng))).sqrt();
+    radius * libm::cos(std::f64::consts::TAU * uniform(rng))
+}

@@ -1,0 +1,135 @@
+//! Lets any learner have bonuses: it is told of the task's reward with them added.
+
+use serde_bytes::ByteBuf;
+
+use super::{Action, Bonuses, Live, Memory, Term, View};
+use crate::env::{Ending, Finite, Outcome, State};
+use crate::learner::{Learner, Player};
+use crate::run::{Course, play};
+use crate::schedule::{Clock, Schedule};
+use crate::value::Snapshot;
+use crate::{Result, saving};
+
+#[repr(align(128))]
+pub struct Rewarded {
+    learner: Box<dyn Learner>,
+    bonuses: Bonuses,
+}
+
+impl Rewarded {
+    pub fn around(learner: Box<dyn Learner>, bonuses: Bonuses) -> Box<dyn Learner> {
+        Box::new(Self { learner, bonuses })
+    }
+
+    #[inline(always)]
+    fn rewarded<'a>(&mut self, action: usize, outcome: Outcome<'a>) -> Result<Outcome<'a>> {
+        let action = Action { index: action, point: &[] };
+        let bonus = self.bonuses.pay(action, outcome.next, outcome.ending)?;
+        Ok(Outcome { reward: outcome.reward + bonus, ..outcome })
+    }
+}
+
+impl Player for Rewarded {
+    fn begin(&mut self, state: State) {
+        self.bonuses.begin(state);
+        self.learner.begin(state);
+    }
+
+    fn act(&mut self) -> Result<usize> {
+        self.learner.act()
+    }
+
+    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
+        let outcome = self.rewarded(action, outcome)?;
+        self.learner.observe(action, outcome)
+    }
+}
+
+impl Learner for Rewarded {
+    fn look_again(&mut self, state: State) {
+        self.learner.look_again(state);
+    }
+
+    fn observe_then(
+        &mut self,
+        action: usize,
+        outcome: Outcome,
+        next_action: Option<usize>,
+    ) -> Result<f64> {
+        let outcome = self.rewarded(action, outcome)?;
+        self.learner.observe_then(action, outcome, next_action)
+    }
+
+    fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]> {
+        self.learner.probabilities(state)
+    }
+
+    fn clock(&self) -> Clock {
+        self.learner.clock()
+    }
+
+    fn snapshot(&self) -> Snapshot {
+        self.learner.snapshot()
+    }
+
+    fn bonuses(&self) -> Option<&Bonuses> {
+        Some(&self.bonuses)
+    }
+
+    fn duplicate(&self) -> Box<dyn Learner> {
+        Self::around(self.learner.duplicate(), self.bonuses.clone())
+    }
+
+    fn save(&self) -> Vec<u8> {
+        saving::to_bytes(&[self.learner.save(), self.bonuses.save()].map(ByteBuf::from))
+    }
+
+    fn load(&mut self, saved: &[u8]) -> Result<()> {
+        let [learner, bonuses]: [ByteBuf; 2] = saving::from_bytes(saved)?;
+        self.learner.load(&learner)?;
+        self.bonuses.load(&bonuses)
+    }
+
+    fn play_finite(&mut self, env: &mut Finite, course: &mut Course, until: Clock) -> Result<()> {
+        let Self { learner, bonuses: Bonuses { spec, live } } = self;
+        let ([Term { beta, view: View::Finite { .. }, .. }], [Memory::Count(_)]) =
+            (&spec.terms[..], &live.memories[..])
+        else {
+            return play(env, self, course, until);
+        };
+        play(env, &mut Counting { learner: &mut **learner, beta: *beta, live }, course, until)
+    }
+}
+
+/// The same for a lone count of finite states, which is so quick that finding it among the terms
+/// would cost more than paying it.
+struct Counting<'a> {
+    learner: &'a mut dyn Learner,
+    beta: Schedule,
+    live: &'a mut Live,
+}
+
+impl Player for Counting<'_> {
+    #[inline(always)]
+    fn begin(&mut self, state: State) {
+        let Memory::Count(count) = &mut self.live.memories[0] else { unreachable!() };
+        count.begin(state.index);
+        self.live.here = state.index;
+        self.learner.begin(state);
+    }
+
+    #[inline(always)]
+    fn act(&mut self) -> Result<usize> {
+        self.learner.act()
+    }
+
+    #[inline(always)]
+    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
+        let Live { memories, clock, here, visits, .. } = self.live;
+        let Memory::Count(count) = &mut memories[0] else { unreachable!() };
+        let next = (outcome.ending != Ending::Terminated).then_some(outcome.next.index);
+        let bonus = self.beta.at(clock, || visits[*here] + 1) * count.pay(action, next);
+        self.live.note(bonus, outcome.next.index, outcome.ending);
+        self.learner.observe(action, Outcome { reward: outcome.reward + bonus, ..outcome })
+    }
+}
