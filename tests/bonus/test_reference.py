@@ -60,8 +60,10 @@ def assert_learned_from(result, paid, optimism, run=0):
 
 @pytest.mark.parametrize("agent", [td.Sarsa, td.NStepSarsa, td.SarsaLambda, td.DynaQ])
 def test_other_agents_learn_from_the_sum(agent):
-    result = trained(LAKE, Count(0.3), agent, record=True)
-    assert_learned_from(result, bonuses.Bonuses(Count(0.3), LAKE, 3).along(result.transitions), 3)
+    # No time limit, since the action picked after a truncation is not in the record.
+    env = td.envs.Maze(LAKE.grid, slip=0.2)
+    result = td.train(agent(gamma=0.9, bonus=Count(0.3)), env, episodes=60, seed=3, record=True)
+    assert_learned_from(result, bonuses.Bonuses(Count(0.3), env, 3).along(result.transitions), 3)
 
 
 @pytest.mark.parametrize(("model", "tolerance"), [(None, 2e-5), ("learned", 2e-3)])
