@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from . import bandits as bandits
     from . import bonus as bonus
     from . import envs as envs
+    from . import plots as plots
     from .agents import *
     from .agents.family import *
     from .custom import *
@@ -42,7 +43,7 @@ else:
         "agents.family",
         "nonlinear",
     )
-    _NAMESPACES = ("bandits", "bonus", "envs")
+    _NAMESPACES = ("bandits", "bonus", "envs", "plots")
 
     def _public_names() -> list[str]:
         areas = (import_module(f".{area}", __name__) for area in _AREAS)

@@ -1,6 +1,7 @@
 """What a simulation returns."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from .._checks import Floats, Integers
 from ..policies import Policy
@@ -60,6 +61,12 @@ class Curves:
     total_reward: Floats
     total_regret: Floats
     record: Record | None
+
+    def plot(self, curve: str = "reward", *, ax: Any = None, label: str | None = None) -> Any:
+        """Draw "reward", "optimal" or "regret", with its 95% confidence band. Returns the axes."""
+        from ..plots import bandit_curves
+
+        return bandit_curves(self, curve, ax=ax, label=label)
 
     def __repr__(self) -> str:
         about = f"{self.rule!r} on {self.problem!r}, {self.runs:,} × {self.steps:,} pulls"

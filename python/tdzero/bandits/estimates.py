@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _tables
 from .._checks import Floats
 from .._extras import require
 
@@ -27,11 +27,19 @@ class Summary(dict[Any, ArmSummary]):
         arms = pandas.Index(list(self), name="arm", tupleize_cols=False)
         return pandas.DataFrame(list(self.values()), index=arms)
 
-    def __repr__(self) -> str:
+    def _cells(self) -> list[tuple[str, ...]]:
         shown = list(self.items())[:20]
         rows: list[tuple[str, ...]] = [("arm", "pulls", "mean", "low", "high")]
         rows += [(str(arm), f"{n:,}", *(f"{x:.4g}" for x in rest)) for arm, (n, *rest) in shown]
-        return _table(rows) + (f"\n... {len(self):,} arms in all" if len(self) > 20 else "")
+        return rows
+
+    def __repr__(self) -> str:
+        rest = f"\n... {len(self):,} arms in all" if len(self) > 20 else ""
+        return _tables.text(self._cells()) + rest
+
+    def _repr_html_(self) -> str:
+        caption = f"the first 20 of {len(self):,} arms" if len(self) > 20 else ""
+        return _tables.html(caption, self._cells())
 
 
 class Estimate(NamedTuple):
@@ -81,23 +89,25 @@ class Evaluation:
         found = self._estimates()
         return require("pandas").DataFrame(list(found.values()), index=list(found))
 
-    def __repr__(self) -> str:
+    def _cells(self) -> list[tuple[str, ...]]:
         rows: list[tuple[str, ...]] = [(f"{100 * self.level:g}% intervals", "value", "low", "high")]
         rows += [(name, *(f"{x:.4g}" for x in e[:3])) for name, e in self._estimates().items()]
+        return rows
+
+    def _note(self) -> str:
         note = (
             f"{self.rows:,} rows, effectively {self.ess:,.0f}; mean weight {self.mean_weight:.3g}"
         )
         unseen = (
             f"; {self.unseen:.1%} of the choices go to arms never logged" if self.unseen else ""
         )
-        return f"{_table(rows)}\n{note}{unseen}"
+        return note + unseen
 
+    def __repr__(self) -> str:
+        return f"{_tables.text(self._cells())}\n{self._note()}"
 
-def _table(rows: list[Any]) -> str:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in rows
-    )
+    def _repr_html_(self) -> str:
+        return _tables.html(self._note(), self._cells())
 
 
 def checked_level(level: object) -> float:

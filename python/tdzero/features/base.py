@@ -91,6 +91,12 @@ class Features(Transformer):
 
         return least_squares(self, points, targets, ridge)
 
+    def plot(self, *, ax: Any = None, **keywords: Any) -> Any:
+        """Draw each feature, in one or two dimensions. See `td.plots.basis`."""
+        from ..plots import basis
+
+        return basis(self, ax=ax, **keywords)
+
     def _matrix(self, points: Floats) -> Any:
         """The features of a batch, in a sparse array if they are sparse."""
         return self(points)

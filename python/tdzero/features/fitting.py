@@ -28,6 +28,12 @@ class LinearFit:
         values = self.features._weigh(flat, self.weights)
         return values.reshape((*batch, *self.weights.shape[1:]))[()]
 
+    def plot(self, points: Any = None, targets: Any = None, **keywords: Any) -> Any:
+        """Draw the function, over the data if that is given. See `td.plots.fit`."""
+        from ..plots import fit
+
+        return fit(self, points, targets, **keywords)
+
     def __repr__(self) -> str:
         return f"LinearFit({len(self.features):,} {type(self.features).__name__} features)"
 

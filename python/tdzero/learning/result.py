@@ -162,9 +162,9 @@ class Result(Explored):
 
     def plot(self, curve: str = "returns", *, ax: Any = None, label: str | None = None) -> Any:
         """Draw a curve's mean over the runs, with its 95% confidence band. Returns the axes."""
-        from ..plots.curves import learning_curve
+        from ..plots import learning_curves
 
-        return learning_curve(self, curve, ax, label)
+        return learning_curves(self, curve, ax=ax, label=label)
 
     def _curves(self, measure: str) -> Floats:
         return self._batch.runs.curves(measure, self._chosen).reshape(len(self), len(self.x))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks, _extras
+from .. import _checks, _extras, _tables
 from .._checks import Floats
 from .._core import plan
 from ..models import MDP
@@ -139,6 +139,12 @@ class Solution:
             frame["action"] = pandas.Series(actions, index=index, dtype=kind)
         return frame
 
+    def plot(self, *, ax: Any = None, **keywords: Any) -> Any:
+        """Draw each state's value, and on a grid the policy too. See `td.plots.values`."""
+        from ..plots import values
+
+        return values(self, ax=ax, **keywords)
+
     def __reduce__(self) -> tuple[Any, ...]:
         found = self._values, self._followed, self.bound, self.gain, self.iterations
         return Solution, (self.mdp, self._settings, *found)
@@ -150,3 +156,16 @@ class Solution:
         steps = "" if self.horizon is None else f", horizon {self.horizon:,}"
         worth = f"start value {self.start_value:.7g} ± {self.bound:.1e}"
         return f"<Solution for {size}, gamma {self.gamma}{steps}: {worth}>"
+
+    def _repr_html_(self) -> str:
+        mdp, planned = self.mdp, isinstance(self.policy, PlannedPolicy)
+
+        def cells(row: int | None) -> list[str]:
+            if row is None:
+                return ["..."] * 3
+            state = mdp.states[row]
+            action = str(self.policy(state)) if planned and not mdp.terminal[row] else "-"
+            return [str(state), f"{self.v[row]:.7g}", action]
+
+        rows = [["state", "value", "action"], *map(cells, _tables.ends(len(mdp.states)))]
+        return _tables.html(repr(self)[1:-1], [row if planned else row[:2] for row in rows])

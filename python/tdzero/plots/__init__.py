@@ -1,1 +1,27 @@
-"""Pictures, drawn with matplotlib."""
+"""Pictures, drawn with matplotlib. Each takes `ax=`, makes a figure without it, and returns it."""
+
+from .animation import animate
+from .continuous import policy_map, value_lines, value_map, value_surface
+from .curves import bandit_curves, learning_curves, mean_curve
+from .features import basis, fit
+from .finite import heat_map, state_values
+from .grids import maze
+from .views import snapshots, values
+
+__all__ = [
+    "animate",
+    "bandit_curves",
+    "basis",
+    "fit",
+    "heat_map",
+    "learning_curves",
+    "maze",
+    "mean_curve",
+    "policy_map",
+    "snapshots",
+    "state_values",
+    "value_lines",
+    "value_map",
+    "value_surface",
+    "values",
+]

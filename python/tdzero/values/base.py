@@ -31,6 +31,12 @@ class ActionValues:
         self._move(state, column, alpha * error)
         return error
 
+    def plot(self, *, ax: Any = None, **keywords: Any) -> Any:
+        """Draw a heat map, or the values over a line or a plane. See `td.plots.values`."""
+        from ..plots import values
+
+        return values(self, ax=ax, **keywords)
+
     @property
     def _largest_alpha(self) -> float:
         return 1.0

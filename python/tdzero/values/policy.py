@@ -39,6 +39,12 @@ class ValuePolicy:
         """The chance of each action in the state."""
         return self._chooser.probabilities(*self._situation(state, allowed))
 
+    def plot(self, *, ax: Any = None, **keywords: Any) -> Any:
+        """Draw the likeliest action over states of two coordinates. See `td.plots.policy_map`."""
+        from ..plots import policy_map
+
+        return policy_map(self, ax=ax, **keywords)
+
     def _situation(
         self, state: Any, allowed: Iterable[Any] | None
     ) -> tuple[list[float], list[bool], list[int]]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _tables
 from .._checks import Floats
 from .._labels import Labels
 from .base import ActionValues
@@ -48,6 +49,12 @@ class StateValues:
         """A table's values as a Series, indexed by state."""
         return self._part("to_pandas")()[ONE_COLUMN[0]]
 
+    def plot(self, *, ax: Any = None, **keywords: Any) -> Any:
+        """Draw each state's value. See `td.plots.values`."""
+        from ..plots import values
+
+        return values(self, ax=ax, **keywords)
+
     def _part(self, name: str) -> Any:
         if not hasattr(self._column, name):
             fix = "read .values" if self.features is None else "call them, or read .weights"
@@ -64,3 +71,8 @@ class StateValues:
             return f"StateValues({len(self.features):,} {type(self.features).__name__} features)"
         rows = repr(self._column).splitlines()[2:]
         return "\n".join([f"StateValues({len(self.values):,} states)", *rows])
+
+    def _repr_html_(self) -> str | None:
+        if self.features is not None:
+            return None
+        return _tables.html(repr(self).partition("\n")[0], self._column._cells())

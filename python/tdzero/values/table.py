@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _extras
+from .. import _extras, _tables
 from .._checks import Floats
 from .._labels import Labels
 from . import arrays
@@ -14,7 +14,7 @@ from .base import ActionValues
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-_ROWS_SHOWN, _COLUMNS_SHOWN = 20, 8
+_COLUMNS_SHOWN = 8
 
 
 class QTable(ActionValues):
@@ -64,8 +64,8 @@ class QTable(ActionValues):
     def _cells(self) -> list[list[str]]:
         """The table as text under its headings, without its middle if it is large."""
         rows, columns = (
-            _ends(len(self.states), _ROWS_SHOWN),
-            _ends(len(self.actions), _COLUMNS_SHOWN),
+            _tables.ends(len(self.states)),
+            _tables.ends(len(self.actions), _COLUMNS_SHOWN),
         )
 
         def cell(row: int | None, column: int | None) -> str:
@@ -80,17 +80,11 @@ class QTable(ActionValues):
         body = ([name(self.states, row), *(cell(row, c) for c in columns)] for row in rows)
         return [["", *(name(self.actions, column) for column in columns)], *body]
 
+    def _title(self) -> str:
+        return f"QTable({len(self.states):,} states, {len(self.actions):,} actions)"
+
     def __repr__(self) -> str:
-        cells = self._cells()
-        first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-        lines = (
-            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in cells
-        )
-        title = f"QTable({len(self.states):,} states, {len(self.actions):,} actions)"
-        return "\n".join([title, *lines])
+        return f"{self._title()}\n{_tables.text(self._cells())}"
 
-
-def _ends(length: int, most: int) -> list[int | None]:
-    if length <= most:
-        return list(range(length))
-    return [*range(most // 2), None, *range(length - most // 2, length)]
+    def _repr_html_(self) -> str:
+        return _tables.html(self._title(), self._cells())

@@ -1,0 +1,133 @@
+"""Arrays to draw, from tables, solutions and functions of a continuous state."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._labels import Labels
+from ..learning import Result
+from ..planning import Solution
+from ..values import ActionValues, QTable, StateValues
+
+_MOST_CELLS = 4_000_000
+_POINTS_ALONG = {1: 401, 2: 121}
+
+
+def learned(source: Any) -> Any:
+    """The values of a result's one run, or else what was given."""
+    if not isinstance(source, Result):
+        return source
+    source._only("q")
+    try:
+        return source.v
+    except (AttributeError, ValueError):
+        return source.q
+
+
+def states_of(source: Any) -> Labels | None:
+    if not isinstance(source, ActionValues | StateValues | Solution):
+        raise TypeError(
+            "expected values, such as result.q, result.v or a solution, not"
+            f" {_checks.describe(source)}"
+        )
+    return source.mdp.states if isinstance(source, Solution) else source.states
+
+
+def finite_states_of(source: Any) -> Labels:
+    if (states := states_of(source)) is None:
+        raise ValueError("these values are of continuous states: draw them with td.plots.values")
+    return states
+
+
+def table(q: ActionValues) -> Floats:
+    """A row for each finite state, with NaN for an action that it does not allow."""
+    states = finite_states_of(q)
+    rows = q.values if isinstance(q, QTable) else np.array([q._row(state) for state in states])
+    return rows if q.allowed is None else np.where(q.allowed, rows, np.nan)
+
+
+def by_state(source: Any) -> Floats:
+    """Each finite state's value. Of action values, that is the largest, or NaN if there is none."""
+    if isinstance(source, Solution):
+        return source.v
+    largest: Floats = np.fmax.reduce(table(columns(source)), axis=1)
+    return largest
+
+
+def columns(source: ActionValues | StateValues) -> ActionValues:
+    """State values read as action values with one action."""
+    q: ActionValues = source._column if isinstance(source, StateValues) else source
+    return q
+
+
+def cells(states: Labels) -> Any:
+    """The (row, column) of each state, or None unless the states are such pairs."""
+    pairs = (
+        isinstance(state, tuple) and [type(n) for n in state] == [int, int] and min(state) >= 0
+        for state in states
+    )
+    if not all(pairs):
+        return None
+    rows, across = (1 + max(state[axis] for state in states) for axis in range(2))
+    return np.array(list(states)) if rows * across <= _MOST_CELLS else None
+
+
+def on_grid(places: Any, values: Any, shape: Any = None) -> Floats:
+    grid = np.full(places.max(axis=0) + 1 if shape is None else shape, np.nan)
+    grid[tuple(places.T)] = values
+    return grid
+
+
+def box(features: Any, low: Any, high: Any, dimensions: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """The corners of what to draw: as given, or else of what the features cover."""
+    found = getattr(features, "dimensions", None)
+    if found is not None and found not in dimensions:
+        wanted = " or ".join(map(str, dimensions))
+        raise ValueError(f"this picture is of states with {wanted} coordinates, not {found}")
+    covered = _covered(features)
+    if covered is None and (low is None or high is None):
+        raise ValueError("give low= and high=, the corners of what to draw")
+    low, high = (
+        _checks.floats(name, covered[end] if given is None else given).reshape(-1)
+        for end, (name, given) in enumerate([("low", low), ("high", high)])
+    )
+    sizes = dimensions if found is None else (found,)
+    if len(low) != len(high) or len(low) not in sizes or not (low < high).all():
+        raise ValueError(
+            f"low and high must have {' or '.join(map(str, sizes))} numbers each, with low below"
+            f" high, not {low.tolist()} and {high.tolist()}"
+        )
+    return low, high
+
+
+def _covered(features: Any) -> Any:
+    if hasattr(features, "low"):
+        return features.low, features.high
+    if (centers := centers_of(features)) is None:
+        return None
+    low, high = centers.min(axis=0), centers.max(axis=0)
+    # Centres in a line cover nothing across it but their own width.
+    width = np.max(getattr(features, "sigma", getattr(features, "radius", 1.0)))
+    margin = np.where(low < high, 0, 3 * width)
+    return low - margin, high + margin
+
+
+def centers_of(features: Any) -> Any:
+    return getattr(features, "centers", getattr(features, "prototypes", None))
+
+
+def mesh(low: Floats, high: Floats) -> Floats:
+    """Points across a box: (n, 1) on a line, or (n, n, 2) with the first coordinate across."""
+    sides = np.linspace(low, high, _POINTS_ALONG[len(low)]).T
+    return np.stack(np.meshgrid(*sides), axis=-1)
+
+
+def sampled(source: Any, low: Any, high: Any, dimensions: tuple[int, ...]) -> tuple[Floats, Floats]:
+    """A mesh of continuous states, and the row of values at each."""
+    if states_of(source) is not None:
+        raise ValueError("these values are of finite states: draw them with td.plots.values")
+    q = columns(source)
+    points = mesh(*box(getattr(q, "features", None), low, high, dimensions))
+    return points, q(points)

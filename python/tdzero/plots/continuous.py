@@ -1,0 +1,128 @@
+"""Values and policies over a line or a plane.
+
+`low` and `high` are the corners of what is drawn: by default, of what the features cover.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _extras
+from .._checks import Floats
+from .._labels import Labels
+from ..planning.planned import PlannedPolicy
+from ..values import ActionValues, ValuePolicy
+from ..values.base import EVERY
+from . import _canvas, _reading
+from ._canvas import Limits
+
+_MOST_DISTINCT_COLOURS = 10
+
+
+def value_lines(values: Any, *, low: Any = None, high: Any = None, ax: Any = None) -> Any:
+    """Over states of one coordinate, a line for each action's value, or one for `result.v`."""
+    points, heights = _reading.sampled(values, low, high, (1,))
+    ax = _canvas.axes(ax)
+    if isinstance(values, ActionValues):
+        for action, line in zip(values.actions, heights.T, strict=True):
+            ax.plot(points[:, 0], line, label=_canvas.text(action))
+        if len(values.actions) <= _MOST_DISTINCT_COLOURS:
+            ax.legend(title="action")
+    else:
+        ax.plot(points[:, 0], heights[:, 0])
+    ax.set(xlabel="state", ylabel="value")
+    return ax
+
+
+def value_map(
+    values: Any,
+    action: Any = EVERY,
+    *,
+    low: Any = None,
+    high: Any = None,
+    ax: Any = None,
+    limits: Limits = None,
+    colorbar: bool = True,
+) -> Any:
+    """Over states of two coordinates, the value of the best action, or of one, as a colour."""
+    points, heights = _heights(values, action, low, high)
+    limits, ax = _canvas.span(heights, limits), _canvas.axes(ax)
+    image = plane(ax, points, heights, limits)
+    if colorbar:
+        _canvas.colour_bar(ax, image, "value")
+    return ax
+
+
+def value_surface(
+    values: Any, action: Any = EVERY, *, low: Any = None, high: Any = None, ax: Any = None
+) -> Any:
+    """`value_map` as a surface in three dimensions. `ax` must have `projection="3d"`."""
+    points, heights = _heights(values, action, low, high)
+    ax = _canvas.axes(ax, projection="3d")
+    if ax.name != "3d":
+        raise TypeError('ax must be made with projection="3d"; td.plots.value_map draws flat')
+    colours = _extras.require("matplotlib").rcParams["image.cmap"]
+    ax.plot_surface(points[..., 0], points[..., 1], heights, cmap=colours, rstride=2, cstride=2)
+    ax.locator_params(nbins=4)
+    ax.set_box_aspect(None, zoom=0.88)
+    ax.set(xlabel="state[0]", ylabel="state[1]", zlabel="value")
+    return ax
+
+
+def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None) -> Any:
+    """The likeliest action, as a colour, over states of two coordinates or (row, column).
+
+    `policy` is `result.policy` or `solution.policy`, or action values to be greedy on.
+    """
+    if isinstance(policy, PlannedPolicy):
+        policy = PlannedPolicy(policy.mdp, np.atleast_2d(policy.indices)[0])
+    q = policy.q if isinstance(policy, ValuePolicy) else policy
+    if not isinstance(q, ActionValues):
+        raise TypeError(
+            "policy must be result.policy, solution.policy or action values, not"
+            f" {_checks.describe(policy)}"
+        )
+    limits = (-0.5, len(q.actions) - 0.5)
+    if q.states is None:
+        points, rows = _reading.sampled(q, low, high, (2,))
+        ax = _canvas.axes(ax)
+        image = plane(ax, points, rows.argmax(axis=-1), limits)
+    else:
+        if (places := _reading.cells(q.states)) is None:
+            raise ValueError(f"a map needs states that are (row, column), not {q.states!r}")
+        rows = np.nan_to_num(_reading.table(q), nan=-np.inf)
+        chosen = np.where(rows.max(axis=1) > -np.inf, rows.argmax(axis=1), np.nan)
+        ax = _canvas.axes(ax)
+        image = _canvas.colour_cells(ax, _reading.on_grid(places, chosen), limits)
+        _canvas.whole_ticks(ax.xaxis)
+        _canvas.whole_ticks(ax.yaxis)
+    image.set_cmap(_action_colours(q.actions))
+    _canvas.name_ticks(_canvas.colour_bar(ax, image, "action").ax.yaxis, q.actions)
+    return ax
+
+
+def plane(ax: Any, points: Floats, heights: Any, limits: tuple[float, float]) -> Any:
+    """An image with a pixel centred on each point of a mesh."""
+    low, high = points[0, 0], points[-1, -1]
+    extent = np.c_[low, high] + np.outer(points[1, 1] - low, [-0.5, 0.5])
+    image = _canvas.colour_cells(
+        ax, heights, limits, origin="lower", aspect="auto", extent=extent.ravel()
+    )
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="state[0]", ylabel="state[1]")
+    return image
+
+
+def _heights(values: Any, action: Any, low: Any, high: Any) -> tuple[Floats, Floats]:
+    points, rows = _reading.sampled(values, low, high, (2,))
+    if action is EVERY:
+        return points, rows.max(axis=-1)
+    return points, rows[..., _reading.columns(values).actions.position(action)]
+
+
+def _action_colours(actions: Labels) -> Any:
+    """Numbers are ordered, as pushes from left to right are; other labels are only distinct."""
+    matplotlib = _extras.require("matplotlib")
+    if len(actions) > _MOST_DISTINCT_COLOURS or all(type(a) in (int, float) for a in actions):
+        return matplotlib.colormaps["coolwarm"].resampled(len(actions))
+    distinct = matplotlib.colormaps["tab10"].colors[: len(actions)]
+    return _extras.require("matplotlib.colors").ListedColormap(distinct)

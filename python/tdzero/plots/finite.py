@@ -1,0 +1,57 @@
+"""Values of finite states."""
+
+from typing import Any
+
+import numpy as np
+
+from ..planning import Solution
+from . import _canvas, _reading
+from ._canvas import Limits
+
+_MOST_WRITTEN = (25, 10)
+_MOST_MARKED = 25
+
+
+def heat_map(q: Any, *, ax: Any = None, limits: Limits = None, colorbar: bool = True) -> Any:
+    """A table with a row for each state and a column for each action, coloured by value.
+
+    `q` is action values or a solution. An action that is not allowed is blank, and a small table
+    has its numbers written in. `limits` are the values at the ends of the colour scale.
+    """
+    states = _reading.finite_states_of(q)
+    q = q.q if isinstance(q, Solution) else _reading.columns(q)
+    values = _reading.table(q)
+    limits = _canvas.span(values, limits)
+    ax = _canvas.axes(ax, (min(2.6 + 0.7 * len(q.actions), 9), min(1.4 + 0.35 * len(states), 6)))
+    image = _canvas.colour_cells(ax, values, limits, aspect="auto")
+    if np.less_equal(values.shape, _MOST_WRITTEN).all():
+        _canvas.write_cells(ax, image, 9)
+    _canvas.name_ticks(ax.xaxis, q.actions)
+    _canvas.name_ticks(ax.yaxis, states)
+    ax.set(xlabel="action", ylabel="state")
+    if colorbar:
+        _canvas.colour_bar(ax, image, "value")
+    return ax
+
+
+def state_values(values: Any, *, ax: Any = None, label: Any = None) -> Any:
+    """Each state's value, from a solution, `result.v`, or the largest of `result.q`.
+
+    States that are numbers lie along a line, and others are points in their order.
+    """
+    states, heights = _reading.finite_states_of(values), _reading.by_state(values)
+    ax, name = _canvas.axes(ax), None if label is None else _canvas.text(label)
+    marker = "o" if len(states) <= _MOST_MARKED else "."
+    if all(type(state) in (int, float) for state in states):
+        x = np.array(list(states), dtype=np.float64)
+        order = np.argsort(x)
+        ax.plot(x[order], heights[order], marker=marker if marker == "o" else None, label=name)
+        if (x % 1 == 0).all():
+            _canvas.whole_ticks(ax.xaxis)
+    else:
+        ax.plot(heights, marker, label=name)
+        _canvas.name_ticks(ax.xaxis, states)
+    ax.set(xlabel="state", ylabel="value")
+    if name:
+        ax.legend()
+    return ax

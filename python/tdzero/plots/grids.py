@@ -1,0 +1,135 @@
+"""Mazes, and other problems whose states are (row, column)."""
+
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _extras
+from .._checks import Floats
+from ..envs import Maze
+from ..envs.finite.maze import DIRECTIONS
+from ..learning import Result
+from ..models import MDP
+from ..planning import Solution
+from ..policies import Greedy
+from ..values import ActionValues, StateValues
+from . import _canvas, _reading
+from ._canvas import Limits
+
+_TERRAIN = {"#": "#3b3b3b", "C": "#d9b99b", "G": "#bfe3c0", "X": "#f2b8b5"}
+_WIDEST_WRITTEN, _MOST_ARROWED = 14, 2500
+
+
+def maze(
+    env: Any,
+    values: Any = None,
+    policy: Any = None,
+    *,
+    ax: Any = None,
+    limits: Limits = None,
+    colorbar: bool = True,
+) -> Any:
+    """A maze, or any model whose states are (row, column), with values and a policy's arrows.
+
+    Args:
+        values: A solution, a result of one run, `result.q`, `result.v`, or a number for each state.
+        policy: A policy or a function from a state to an action. By default it is that of the
+            solution or result, or greedy on `q`. Likelier actions have longer arrows.
+        limits: The values at the ends of the colour scale.
+    """
+    if not isinstance(env, MDP) or (places := _reading.cells(env.states)) is None:
+        raise TypeError(
+            "env must be a td.envs.Maze, or a model whose states are (row, column), not"
+            f" {_checks.describe(env)}"
+        )
+    kinds = np.array([list(row) for row in env.grid]) if isinstance(env, Maze) else None
+    heights = np.where(env.terminal, np.nan, _heights(env, values))
+    grid = _reading.on_grid(places, heights, None if kinds is None else kinds.shape)
+    limits, arrows = _canvas.span(grid, limits), _arrows(env, values, policy)
+    rows, columns = grid.shape
+    side = min(0.7, 8 / columns, 5.5 / rows)
+    ax = _canvas.axes(ax, (side * columns + 2.2, side * rows + 0.5))
+    image = _canvas.colour_cells(ax, grid, limits)
+    small = max(rows, columns) <= _WIDEST_WRITTEN
+    if kinds is not None:
+        _draw_terrain(ax, kinds, _canvas.inks(image))
+    if small:
+        _canvas.write_cells(ax, image, 8, drop=0.33 if len(arrows) else 0)
+        ax.hlines(np.arange(rows - 1) + 0.5, -0.5, columns - 0.5, "0.75", linewidth=0.5)
+        ax.vlines(np.arange(columns - 1) + 0.5, -0.5, rows - 0.5, "0.75", linewidth=0.5)
+    if len(arrows):
+        raised = 0.11 if small and values is not None else 0.0
+        _draw_arrows(ax, places, arrows, _canvas.inks(image), raised)
+    _canvas.whole_ticks(ax.xaxis)
+    _canvas.whole_ticks(ax.yaxis)
+    if colorbar and values is not None:
+        _canvas.colour_bar(ax, image, "value")
+    return ax
+
+
+def _heights(env: MDP, values: Any) -> Floats:
+    values = _reading.learned(values)
+    if values is None:
+        return np.full(len(env.states), np.nan)
+    if isinstance(values, ActionValues | StateValues | Solution):
+        if _reading.states_of(values) != env.states:
+            raise ValueError(f"these values are not of the states of {env!r}")
+        return _reading.by_state(values)
+    heights = _checks.floats("values", values, finite=False)
+    if heights.shape != (len(env.states),):
+        wanted = f"each of the {len(env.states):,} states"
+        raise ValueError(f"values must have a number for {wanted}, not shape {heights.shape}")
+    return heights
+
+
+def _arrows(env: MDP, values: Any, policy: Any) -> Floats:
+    """For each state and direction, its chance over that of the likeliest. Empty for no arrows."""
+    drawable = len(env.states) <= _MOST_ARROWED and all(a in DIRECTIONS for a in env.actions)
+    if policy is not None and not drawable:
+        raise ValueError(
+            f"arrows need at most {_MOST_ARROWED:,} states, and actions among {list(DIRECTIONS)}:"
+            " draw this policy with td.plots.policy_map"
+        )
+    if policy is None and isinstance(values, Solution | Result):
+        policy = values.policy
+    elif policy is None and isinstance(values, ActionValues):
+        policy = Greedy().on(values, 0)
+    if policy is None or not drawable:
+        return np.empty((0, len(DIRECTIONS)))
+    if not callable(policy) or isinstance(policy, ActionValues):
+        raise TypeError(f"policy must map a state to an action, not be {_checks.describe(policy)}")
+    chances = np.zeros((len(env.states), len(DIRECTIONS)))
+    order = [list(DIRECTIONS).index(action) for action in env.actions]
+    for row in np.flatnonzero(~env.terminal):
+        if hasattr(policy, "probabilities"):
+            shares = policy.probabilities(env.states[row])
+            chances[row, order] = shares / shares.max()
+        else:
+            chances[row, order[env.actions.position(policy(env.states[row]))]] = 1
+    return chances
+
+
+def _draw_terrain(ax: Any, kinds: Any, inks: Any) -> None:
+    colours = np.zeros((*kinds.shape, 4))
+    for kind, colour in _TERRAIN.items():
+        colours[kinds == kind] = _extras.require("matplotlib.colors").to_rgba(colour)
+    ax.imshow(colours, interpolation="nearest")
+    if kinds.size <= _MOST_ARROWED:
+        for row, column in np.argwhere(np.isin(kinds, ["G", "X", "C"])):
+            ax.text(column, row, kinds[row, column], ha="center", va="center", weight="bold")
+        for row, column in np.argwhere(kinds == "S"):
+            corner = (column - 0.44, row - 0.44)
+            ax.text(*corner, "S", color=inks[row, column], size=8, va="top", weight="bold")
+
+
+def _draw_arrows(ax: Any, places: Any, arrows: Floats, inks: Any, raised: float) -> None:
+    state, direction = np.nonzero(arrows > 0.05)
+    row, column = places[state].T
+    down, right = np.array(list(DIRECTIONS.values()))[direction].T * arrows[state, direction] * 0.3
+    # An arrow on its own is centred in its cell; several fan out from the middle.
+    alone = np.bincount(state)[state] == 1
+    x, y = column - alone * right * 0.7, row - raised - alone * down * 0.7
+    stretch = 1 + 0.4 * alone
+    in_cells = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy"}
+    shape = {"width": 0.035, "headwidth": 4.5, "headlength": 4, "headaxislength": 3.5}
+    ax.quiver(x, y, right * stretch, down * stretch, color=inks[row, column], **in_cells, **shape)

@@ -1,0 +1,122 @@
+"""The picture that suits some values, and that picture over time."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from ..learning import Result
+from ..planning import Solution
+from ..values import ActionValues
+from . import _canvas, _reading
+from ._canvas import Limits
+from .continuous import value_lines, value_map
+from .finite import heat_map, state_values
+from .grids import maze
+
+_MOST_PANELS, _PANELS_ACROSS = 36, 6
+_PANEL_SIZES = {heat_map: (1.9, 3.0), maze: (4.2, 3.0)}
+
+
+def values(source: Any, *, ax: Any = None, **keywords: Any) -> Any:
+    """Draw action values, state values, a solution or a one-run result in the way that suits it.
+
+    That is `maze` where the states are cells, `heat_map` for a table, `state_values` for a number
+    a state, and `value_lines` or `value_map` for continuous states. It passes the keywords on.
+    """
+    env, found = _env_of(source), _reading.learned(source)
+    picture = _picture(found, env, keywords.get("low"))
+    if picture is maze:
+        return maze(env, source, ax=ax, **keywords)
+    return picture(found, ax=ax, **_corners(env) | keywords)
+
+
+def snapshots(source: Any, *, ax: Any = None, limits: Limits = None) -> Any:
+    """A panel for each snapshot of the values, all on one scale.
+
+    `source` is a one-run result trained with `snapshots=`, or a dict of values by title. `ax` has
+    axes for each panel; they are returned.
+    """
+    env, panels = _env_of(source), _panels(source)
+    pictures = {_picture(one, env, None) for one in panels.values()}
+    if len(pictures) > 1:
+        raise ValueError("the snapshots must all be values of one kind")
+    picture, corners = pictures.pop(), _corners(env)
+    drawn = [_drawn(picture, one, corners).ravel() for one in panels.values()]
+    limits = low, high = _canvas.span(np.concatenate(drawn), limits)
+    if ax is None:
+        ax = _new_panels(len(panels), _PANEL_SIZES.get(picture, (2.9, 2.6)))
+    given = list(np.ravel(ax))
+    if len(given) != len(panels):
+        raise ValueError(f"ax must hold axes for each of {len(panels)} snapshots, not {len(given)}")
+    for panel, (title, one) in zip(map(_canvas.axes, given), panels.items(), strict=True):
+        if picture in (value_lines, state_values):
+            picture(one, ax=panel, **corners)
+            panel.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
+        else:
+            drawing = (env, one) if picture is maze else (one,)
+            picture(*drawing, ax=panel, limits=limits, colorbar=panel is given[-1], **corners)
+        if panel is not given[0] and panel.get_legend():
+            panel.get_legend().remove()
+        if (place := panel.get_subplotspec()) and not place.is_first_col():
+            panel.set_ylabel("")
+            panel.tick_params(labelleft=False)
+        panel.set_title(_canvas.text(title), size="medium")
+    return ax
+
+
+def _env_of(source: Any) -> Any:
+    if isinstance(source, Result):
+        return source.env
+    return source.mdp if isinstance(source, Solution) else None
+
+
+def _corners(env: Any) -> dict[str, Any]:
+    bounded = env is not None and env.low is not None
+    if bounded and np.abs([env.low, env.high]).max() < np.finfo(np.float32).max:
+        return {"low": env.low, "high": env.high}
+    return {}
+
+
+def _picture(source: Any, env: Any, low: Any) -> Any:
+    if (states := _reading.states_of(source)) is None:
+        features = getattr(source, "features", None)
+        dimensions = getattr(source, "_dimensions", np.size(low))
+        return value_lines if getattr(features, "dimensions", dimensions) == 1 else value_map
+    if hasattr(env, "terminal") and _reading.cells(states) is not None:
+        return maze
+    return heat_map if isinstance(source, ActionValues) else state_values
+
+
+def _drawn(picture: Any, source: Any, corners: dict[str, Any]) -> Any:
+    """The numbers that a picture will show."""
+    if picture is heat_map:
+        return _reading.table(source)
+    if picture in (maze, state_values):
+        return _reading.by_state(source)
+    rows = _reading.sampled(source, corners.get("low"), corners.get("high"), (1, 2))[1]
+    return rows if picture is value_lines else rows.max(axis=-1)
+
+
+def _panels(source: Any) -> Mapping[Any, Any]:
+    if isinstance(source, Result):
+        result: Any = source
+        source = {f"{x:,} {result.unit}": one for x, one in result.snapshots.items()}
+    if not isinstance(source, Mapping):
+        given = _checks.describe(source)
+        raise TypeError(f"source must be a result or a dict of values, not {given}")
+    if not source:
+        raise ValueError("there are no snapshots: train with snapshots=[100, 200], say")
+    if len(source) > _MOST_PANELS:
+        raise ValueError(f"at most {_MOST_PANELS} snapshots can be drawn: give a dict of some")
+    return source
+
+
+def _new_panels(count: int, size: tuple[float, float]) -> Any:
+    rows = math.ceil(count / min(_PANELS_ACROSS, 13 // size[0]))
+    columns = math.ceil(count / rows)
+    figure = _canvas.figure((size[0] * columns + 1.4, size[1] * rows))
+    grid = figure.add_gridspec(rows, columns)
+    return np.array([figure.add_subplot(grid[place]) for place in range(count)])
