@@ -9,45 +9,7 @@ Each has an inlined generator, fastmath, random tie-breaking and one thread per 
 import numba as nb
 import numpy as np
 
-U = np.uint64
-inline = nb.njit(inline="always", fastmath=True)
-kernel = nb.njit(fastmath=True, parallel=True, error_model="numpy")
-
-
-@inline
-def uniform(state):
-    """One SplitMix64 step: the next state, and a float in [0, 1)."""
-    state += U(0x9E3779B97F4A7C15)
-    z = (state ^ (state >> U(30))) * U(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> U(27))) * U(0x94D049BB133111EB)
-    return state, np.int64((z ^ (z >> U(31))) >> U(11)) * 2.0**-53
-
-
-@inline
-def first_state(run):
-    return U(run + 1) * U(0xD1342543DE82EF95)
-
-
-@inline
-def greedy(values, rng):
-    best, top, ties = 0, values[0], 1
-    for a in range(1, values.shape[0]):
-        if values[a] > top:
-            best, top, ties = a, values[a], 1
-        elif values[a] == top:
-            ties += 1
-            rng, u = uniform(rng)
-            if u * ties < 1.0:
-                best = a
-    return rng, best
-
-
-@inline
-def epsilon_greedy(values, epsilon, rng):
-    rng, u = uniform(rng)
-    if u < epsilon:
-        return rng, int(u / epsilon * values.shape[0])
-    return greedy(values, rng)
+from .numba_loops import epsilon_greedy, first_state, greedy, kernel, uniform
 
 
 @kernel

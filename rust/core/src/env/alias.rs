@@ -28,8 +28,10 @@ impl Arrival {
 pub struct Column {
     /// Draws below this take the first outcome.
     threshold: u64,
-    /// Both outcomes' arrivals, the first in the low half.
-    arrivals: u64,
+    first: Arrival,
+    /// The bits in which the second outcome's arrival differs. Given both arrivals, the compiler
+    /// would choose between them with a second, dependent load.
+    difference: u32,
     rewards: [f64; 2],
 }
 
@@ -37,8 +39,7 @@ impl Column {
     #[inline(always)]
     pub fn draw(&self, fraction: u64) -> (Arrival, f64) {
         let aliased = fraction >= self.threshold;
-        // A shift, since the compiler turns a selection into a second, dependent load.
-        let arrival = (self.arrivals >> (32 * u32::from(aliased))) as u32;
+        let arrival = self.first.0 ^ std::hint::select_unpredictable(aliased, self.difference, 0);
         (Arrival(arrival), self.rewards[usize::from(aliased)])
     }
 }
@@ -78,8 +79,8 @@ impl Builder {
             let pair = [outcomes[own], outcomes[alias]];
             columns[own] = Column {
                 threshold: (height * 2f64.powi(64)) as u64,
-                arrivals: u64::from(Arrival::new(&pair[0]).0)
-                    | u64::from(Arrival::new(&pair[1]).0) << 32,
+                first: Arrival::new(&pair[0]),
+                difference: Arrival::new(&pair[0]).0 ^ Arrival::new(&pair[1]).0,
                 rewards: pair.map(|outcome| outcome.reward),
             };
             if alias != own {
@@ -117,7 +118,7 @@ mod tests {
             for column in columns {
                 let own = column.threshold as f64 / 2f64.powi(64);
                 for (side, share) in [own, 1.0 - own].into_iter().enumerate() {
-                    let next = Arrival((column.arrivals >> (32 * side)) as u32).state();
+                    let next = Arrival(column.first.0 ^ (side as u32 * column.difference)).state();
                     prop_assert_eq!(column.rewards[side], next as f64);
                     mass[next] += share / columns.len() as f64;
                 }
