@@ -17,6 +17,9 @@ Call = Callable[[], Any]
 _SHORTEST_SAMPLE = 0.005
 """Seconds. A quicker call is repeated within one sample, so that the clock does not matter."""
 
+_LONGEST_SETTLING = 1.0
+"""Seconds. Threads that are still busy after this are not going to rest."""
+
 HEADER = (
     "| Job | tdzero | Fastest peer | Other peers | Ratio | Must | Met |\n"
     "|---|--:|--:|--:|--:|--:|---|"
@@ -59,6 +62,7 @@ def measure(comparison: Comparison, repeats: int) -> Timing:
     gc.collect()
     for _ in range(repeats):
         for side, call in enumerate(calls):
+            _settle()
             while (seconds := _time(call, loops[side])) < _SHORTEST_SAMPLE:
                 loops[side] = math.ceil(loops[side] * 1.5 * _SHORTEST_SAMPLE / max(seconds, 1e-7))
             samples[side].append(seconds / loops[side])
@@ -73,6 +77,22 @@ def _warm_up(comparison: Comparison) -> None:
         verdict = comparison.check(ours, theirs) if comparison.check else None
         if verdict is not None and not verdict:
             raise AssertionError(f"{comparison.job}: tdzero and {name} did different work")
+
+
+def _settle() -> None:
+    """Wait until the other threads of this process rest.
+
+    The workers of BLAS and OpenMP spin for a while after a call, on cores that the next side needs.
+    This thread stays busy meanwhile, so that no side starts on a core that has gone to sleep.
+    """
+    deadline = time.perf_counter() + _LONGEST_SETTLING
+    while (began := time.perf_counter()) < deadline:
+        others = time.process_time() - time.thread_time()
+        # Longer than a tick of the scheduler, which is when another thread's time is counted.
+        while time.perf_counter() < began + 0.012:
+            pass
+        if time.process_time() - time.thread_time() - others < 0.001:
+            return
 
 
 def _time(call: Call, loops: int) -> float:
