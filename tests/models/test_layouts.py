@@ -70,3 +70,22 @@ def test_maze_text():
     rows = ["." * 10] * 3 + ["S......G.."] + ["." * 10] * 3
     windy = td.envs.Maze(rows, step_reward=-1, goal_reward=-1, wind=[0, 0, 0, 1, 1, 1, 2, 2, 1, 0])
     assert td.solve(windy, 1).start_value == pytest.approx(-15)
+
+
+def test_millions_of_outcomes_found_out_of_order():
+    size, spread = 3001, np.arange(400)
+
+    def following(state, action, step):
+        return (17 * state + action + 7 * step) % size
+
+    def outcomes(state, action):
+        for step in spread:
+            yield 1 / 400, following(state, action, step), state + step, step == 3
+
+    mdp = td.MDP.explore_arrays(size - 1, 2, outcomes)
+    pairs = np.divmod(np.arange(2 * size), 2)
+    v = np.random.default_rng(0).random(size)
+    onward = v[following(pairs[0][:, None], pairs[1][:, None], spread[spread != 3])]
+    expected = pairs[0] + spread.mean() + onward.sum(axis=1) / 400
+    found = td.solve(mdp, horizon=1, final=v).q.values.ravel()
+    assert found == pytest.approx(expected, rel=1e-12)

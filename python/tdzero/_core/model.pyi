@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Model", "Numbering", "from_listing", "from_matrix", "from_table"]
+__all__ = ["Exploration", "Model", "from_listing", "from_matrix", "from_table"]
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Booleans: TypeAlias = NDArray[np.bool_]
@@ -23,12 +23,24 @@ class Model:
     def outcomes(self, state: int, action: int) -> list[tuple[float, int, float, bool]]: ...
 
 @final
-class Numbering:
-    def __new__(cls, width: int) -> Numbering: ...
+class Exploration:
+    def __new__(cls, width: int, origins: NDArray[np.int64]) -> Exploration: ...
     def __len__(self) -> int: ...
-    def number(self, rows: NDArray[np.int64], continues: _Booleans) -> NDArray[np.uint32]: ...
     def take(self, most: int) -> NDArray[np.uint32]: ...
     def rows(self, numbers: NDArray[np.uint32]) -> NDArray[np.int64]: ...
+    def add(
+        self,
+        state: NDArray[np.uint32],
+        action: NDArray[np.uint32],
+        outcomes: tuple[NDArray[Any], ...],
+    ) -> None: ...
+    def build(
+        self,
+        states: Sequence[Any],
+        actions: Sequence[Any],
+        start: _Floats | None,
+        places: NDArray[np.uint32],
+    ) -> Model: ...
 
 def from_matrix(
     states: Sequence[Any],

@@ -11,13 +11,13 @@ use tdzero_core::model::listing::Listing;
 
 use crate::call::raise;
 
-mod numbering;
+mod exploration;
 pub mod sources;
 mod table;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<PyModel>()?;
-    module.add_class::<numbering::Numbering>()?;
+    module.add_class::<exploration::Exploration>()?;
     module.add_function(wrap_pyfunction!(sources::from_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(sources::from_listing, module)?)?;
     module.add_function(wrap_pyfunction!(table::from_table, module)?)

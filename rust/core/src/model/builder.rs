@@ -192,6 +192,10 @@ fn merge(outcomes: &mut Vec<Outcome>) {
     if outcomes.is_sorted_by(|a, b| key(a) < key(b)) {
         return;
     }
+    // Outcomes that count down, as stock does with demand, are the worst case of a short sort.
+    if outcomes.is_sorted_by(|a, b| key(a) > key(b)) {
+        return outcomes.reverse();
+    }
     outcomes.sort_by(|a, b| key(a).cmp(&key(b)).then(a.reward.total_cmp(&b.reward)));
     outcomes.dedup_by(|later, kept| {
         let same = key(later) == key(kept) && later.reward == kept.reward;
@@ -252,6 +256,7 @@ impl<'a> Pacer<'a> {
         Self { job, entries: 0 }
     }
 
+    #[inline]
     pub(crate) fn count(&mut self, entries: usize) -> Result<()> {
         self.entries += entries + 1;
         if self.entries >= ENTRIES_PER_TICK {

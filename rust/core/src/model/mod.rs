@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 mod builder;
+pub mod exploration;
 pub mod listing;
 pub mod matrix;
 pub mod numbering;

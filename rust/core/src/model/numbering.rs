@@ -26,28 +26,30 @@ impl Numbering {
         self.queued.len()
     }
 
-    pub fn number(&mut self, rows: &[i64], continues: &[bool]) -> Result<Vec<u32>> {
-        require!(rows.len() == continues.len() * self.width, "the rows have the wrong length");
-        let numbers = rows.chunks_exact(self.width).zip(continues).map(|(row, &continues)| {
-            let fresh = self.queued.len() as u32;
-            let number = match row {
-                [only] => *self.single.entry(*only).or_insert(fresh),
-                _ => match self.wide.get(row) {
-                    Some(&number) => number,
-                    None => *self.wide.entry(row.into()).or_insert(fresh),
-                },
-            };
-            if number == fresh {
-                self.rows.extend(row);
-                self.queued.push(false);
-            }
-            if continues && !self.queued[number as usize] {
-                self.queued[number as usize] = true;
-                self.queue.push_back(number);
-            }
-            number
-        });
-        Ok(numbers.collect())
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The number of a row. One that `continues`, for the first time, joins the queue.
+    #[inline]
+    pub fn number(&mut self, row: &[i64], continues: bool) -> u32 {
+        let fresh = self.queued.len() as u32;
+        let number = match row {
+            [only] => *self.single.entry(*only).or_insert(fresh),
+            _ => match self.wide.get(row) {
+                Some(&number) => number,
+                None => *self.wide.entry(row.into()).or_insert(fresh),
+            },
+        };
+        if number == fresh {
+            self.rows.extend(row);
+            self.queued.push(false);
+        }
+        if continues && !self.queued[number as usize] {
+            self.queued[number as usize] = true;
+            self.queue.push_back(number);
+        }
+        number
     }
 
     pub fn take(&mut self, most: usize) -> Vec<u32> {

@@ -1,0 +1,139 @@
+//! The pairs that exploring by arrays has found, until they become a model.
+
+use super::numbering::Numbering;
+use super::{Builder, Frame, Model, Outcome};
+use crate::job::Job;
+use crate::{Result, memory, require};
+
+/// The outcomes in a chunk: enough that the allocator gives a freed one back to the system, so
+/// that the model can grow into the memory that the chunks leave.
+const CHUNK: usize = 1 << 21;
+const TERMINATED: u32 = 1 << 31;
+
+/// Some pairs. The last four lists hold the first outcome of every pair, then the second, and so on.
+pub struct Batch<'a> {
+    pub state: &'a [u32],
+    pub action: &'a [u32],
+    pub probability: &'a [f64],
+    /// A row of integers for each outcome.
+    pub next: &'a [i64],
+    pub reward: &'a [f64],
+    pub terminated: &'a [bool],
+}
+
+#[derive(Default)]
+pub struct Exploration {
+    pub numbering: Numbering,
+    pairs: Vec<Pair>,
+    chunks: Vec<Chunk>,
+    outcomes: usize,
+}
+
+struct Pair {
+    state: u32,
+    action: u32,
+    chunk: u32,
+    first: u32,
+    end: u32,
+}
+
+struct Chunk {
+    outcomes: Vec<Packed>,
+    /// The pairs that have yet to enter the model.
+    pairs: usize,
+}
+
+#[repr(Rust, packed(4))]
+struct Packed {
+    probability: f64,
+    reward: f64,
+    /// The number of the next state, and the bit [`TERMINATED`].
+    next: u32,
+}
+
+impl Exploration {
+    pub fn new(width: usize, origins: &[i64]) -> Self {
+        let mut numbering = Numbering::new(width);
+        for row in origins.chunks_exact(numbering.width()) {
+            numbering.number(row, true);
+        }
+        Self { numbering, ..Self::default() }
+    }
+
+    /// Keeps the outcomes that can happen, and queues the new states in which they continue.
+    pub fn add(&mut self, batch: Batch) -> Result<()> {
+        let (pairs, total) = (batch.state.len(), batch.probability.len());
+        let width = self.numbering.width();
+        require!(
+            batch.action.len() == pairs
+                && [batch.reward.len(), batch.terminated.len()] == [total; 2]
+                && batch.next.len() == total * width
+                && batch.state.iter().all(|&state| (state as usize) < self.numbering.count()),
+            "the lists of pairs and outcomes do not match"
+        );
+        require!(self.numbering.count() + total < TERMINATED as usize, "there are too many states");
+        for (pair, (&state, &action)) in batch.state.iter().zip(batch.action).enumerate() {
+            let chunk = self.chunk_with_room(total / pairs)?;
+            let Chunk { outcomes, pairs: held } = &mut self.chunks[chunk];
+            let first = outcomes.len();
+            for at in (pair..total).step_by(pairs).filter(|&at| batch.probability[at] != 0.0) {
+                let ends = batch.terminated[at];
+                let number = self.numbering.number(&batch.next[at * width..][..width], !ends);
+                let next = if ends { number | TERMINATED } else { number };
+                let (probability, reward) = (batch.probability[at], batch.reward[at]);
+                outcomes.push(Packed { probability, reward, next });
+            }
+            *held += 1;
+            self.outcomes += outcomes.len() - first;
+            let [chunk, first, end] = [chunk, first, outcomes.len()].map(|at| at as u32);
+            self.pairs.push(Pair { state, action, chunk, first, end });
+        }
+        Ok(())
+    }
+
+    fn chunk_with_room(&mut self, room: usize) -> Result<usize> {
+        if self.chunks.last().is_none_or(|chunk| chunk.outcomes.len() + room > CHUNK) {
+            // The model may be complete before any chunk can go.
+            let bytes = 20.0 * (self.outcomes + CHUNK) as f64 + 44.0 * self.pairs.len() as f64;
+            let what = format!("exploring beyond {} states", self.numbering.count());
+            memory::ensure(bytes, &what, "use a smaller model")?;
+            self.chunks.push(Chunk { outcomes: Vec::with_capacity(CHUNK), pairs: 0 });
+        }
+        Ok(self.chunks.len() - 1)
+    }
+
+    /// The model in which the state numbered `n` is at `places[n]`.
+    pub fn build(self, frame: Frame, places: &[u32], job: &Job) -> Result<Model> {
+        let Self { numbering, mut pairs, mut chunks, outcomes: total } = self;
+        require!(
+            places.len() == numbering.count()
+                && places.iter().all(|&place| (place as usize) < frame.states),
+            "the places do not match the states"
+        );
+        drop(numbering);
+        let mut terminal = vec![true; frame.states];
+        for pair in &mut pairs {
+            pair.state = places[pair.state as usize];
+            terminal[pair.state as usize] = false;
+        }
+        pairs.sort_unstable_by_key(|pair| (pair.state, pair.action));
+        let mut builder = Builder::new(frame, &terminal, pairs.len(), total, job)?;
+        let mut outcomes = Vec::new();
+        for pair in pairs {
+            let chunk = &mut chunks[pair.chunk as usize];
+            let packed = &chunk.outcomes[pair.first as usize..pair.end as usize];
+            outcomes.extend(packed.iter().map(|&Packed { probability, reward, next }| Outcome {
+                probability,
+                next: places[(next & !TERMINATED) as usize] as usize,
+                reward,
+                terminated: next & TERMINATED != 0,
+            }));
+            builder.push(pair.state as usize, pair.action as usize, &mut outcomes)?;
+            chunk.pairs -= 1;
+            if chunk.pairs == 0 {
+                chunk.outcomes = Vec::new();
+            }
+        }
+        builder.finish()
+    }
+}
