@@ -6,7 +6,15 @@ from numpy.typing import NDArray
 
 from .model import Model
 
-__all__ = ["action_values", "chain_rows", "rule_chances", "solve", "solve_linear", "start_values"]
+__all__ = [
+    "action_values",
+    "best_gain",
+    "chain_rows",
+    "rule_chances",
+    "solve",
+    "solve_linear",
+    "start_values",
+]
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Indices: TypeAlias = NDArray[np.uint32]
@@ -23,6 +31,7 @@ def solve(
 def start_values(
     mdp: object, policies: Sequence[_Policy], settings: dict[str, Any], threads: int
 ) -> list[tuple[float, float] | None]: ...
+def best_gain(mdp: Any, settings: dict[str, Any], threads: int) -> tuple[float, float]: ...
 def action_values(
     model: Model, values: _Floats, gamma: float, table: _Floats, threads: int
 ) -> None: ...

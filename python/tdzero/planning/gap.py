@@ -8,6 +8,8 @@ from .. import _checks
 from .._checks import Floats
 from .._core import plan
 from ..models import MDP
+from .chain import MarkovChain
+from .solution import threads_for
 from .solving import settings, solve
 from .tabulation import tabulate
 
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
 
 _PAIRS_AT_ONCE = 10_000_000
 """The policies that are held at once have about this many probabilities in all."""
+_SHARE_ERROR = 1e-9
+"""How nearly a chain's long-run shares are known."""
 
 
 def gaps(result: "Result") -> Floats:
@@ -23,6 +27,7 @@ def gaps(result: "Result") -> Floats:
 
     A difference within the two proven bounds is 0. At γ = 1 a policy that may pay for ever has
     `inf`, and one that loops for ever at no reward is credited with what it earned until then.
+    An agent that has no γ is measured by its long-run reward of a step.
     """
     mdp = result.env
     if not isinstance(mdp, MDP):
@@ -30,7 +35,10 @@ def gaps(result: "Result") -> Floats:
             f"gap() needs a finite model to solve, and {mdp!r} has none: train on a td.MDP, or"
             " measure the policy with td.rollout"
         )
-    best = solve(mdp, getattr(result.agent, "gamma", None))
+    gamma = getattr(result.agent, "gamma", None)
+    if gamma is None:
+        return _average_gaps(mdp, result)
+    best = solve(mdp, gamma)
     wanted, optimum = settings(best.gamma), best.start_value
     found: list[float] = []
     group = max(1, _PAIRS_AT_ONCE // (len(mdp.states) * len(mdp.actions)))
@@ -40,4 +48,16 @@ def gaps(result: "Result") -> Floats:
         for scored in plan.start_values(mdp, policies, wanted, threads):
             value, bound = scored or (-np.inf, 0.0)
             found.append(optimum - value if abs(optimum - value) > best.bound + bound else 0.0)
+    return np.array(found)
+
+
+def _average_gaps(mdp: MDP, result: "Result") -> Floats:
+    """As in training, an episode that ends starts again."""
+    optimum, bound = plan.best_gain(mdp, settings(None, average=True), threads_for(mdp, None))
+    found = []
+    for run in result:
+        chain = MarkovChain(mdp, run.policy)
+        shares = chain.distribution()
+        gap = optimum - shares @ chain.R
+        found.append(gap if abs(gap) > bound + _SHARE_ERROR * (shares @ abs(chain.R)) else 0.0)
     return np.array(found)

@@ -16,6 +16,7 @@ use crate::model::sources::Labels;
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(solve, module)?)?;
     module.add_function(wrap_pyfunction!(start_values, module)?)?;
+    module.add_function(wrap_pyfunction!(best_gain, module)?)?;
     module.add_function(wrap_pyfunction!(action_values, module)?)?;
     module.add_function(wrap_pyfunction!(chain_rows, module)?)?;
     module.add_function(wrap_pyfunction!(solve_linear, module)?)?;
@@ -94,6 +95,17 @@ fn start_values(
     })?
     .map_err(raise)?;
     Ok(values)
+}
+
+/// The best long-run reward of a step and its bound, if each episode that ends starts again.
+#[pyfunction]
+fn best_gain(mdp: &Bound<PyAny>, settings: &Bound<PyAny>, threads: usize) -> PyResult<(f64, f64)> {
+    let (py, Mdp { model }, names) = (mdp.py(), mdp.extract()?, mdp.extract::<Labels>()?);
+    let (model, settings) = (&*model.get().model, from_spec::<Settings>(settings)?);
+    long_call(py, threads, None, |job| {
+        plan::best_gain(model, Task { settings, last: None, names: &names, job })
+    })?
+    .map_err(raise)
 }
 
 /// Fills in the allowed pairs of a flat (states, actions) table.

@@ -3,7 +3,7 @@
 
 use super::discounted::PATIENCE;
 use super::process::Process;
-use super::search::{Search, Stage};
+use super::search::{FEW_ROUNDS, Search, Stage};
 use super::{Solution, Task, graph};
 use crate::{Error, Result};
 
@@ -33,6 +33,7 @@ pub fn solve(process: &Process, task: Task) -> Result<Solution> {
             if apart.is_some() {
                 // Their gains may yet be equal, which a few exact rounds will show.
                 search.enter(Stage::Solves);
+                search.hasty_rounds = FEW_ROUNDS;
             }
         }
         if let Some((one, other)) = apart.filter(|_| search.rounds >= 2 * CHECK) {

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use super::process::{Process, SHARE, dot};
+use super::process::{Process, SHARE, Stored, dot};
 use super::sweep::{Residual, greater, lesser};
 use crate::job::Job;
 use crate::{Result, require};
@@ -10,7 +10,13 @@ use crate::{Result, require};
 /// Compressed rows, whose diagonal is kept apart in `stay` and is zero among the entries.
 #[derive(Default)]
 pub struct Chain {
+    /// Each state has room for its longest row, so that a new choice moves no other row.
     starts: Vec<usize>,
+    lengths: Vec<u32>,
+    /// The sum of `lengths`.
+    entries: usize,
+    /// The choices that the rows were copied from.
+    followed: Vec<u32>,
     next: Vec<u32>,
     probability: Vec<f64>,
     pub(super) stay: Vec<f64>,
@@ -35,50 +41,66 @@ impl Chain {
             take_stay(state, &next[span.clone()], &mut probability[span])
         });
         let stay = stay.collect();
-        Ok(Self { starts, next, probability, stay, reward: Vec::new(), distinct: false })
+        let lengths = starts.windows(2).map(|row| (row[1] - row[0]) as u32).collect();
+        let entries = next.len();
+        Ok(Self { starts, lengths, entries, next, probability, stay, ..Self::default() })
     }
 
-    /// Becomes the chain of these choices.
-    pub(super) fn follow(&mut self, process: &Process, choices: &[u32], job: &Job) -> Result<()> {
-        let states = choices.len();
-        self.starts.resize(states + 1, 0);
-        self.stay.resize(states, 0.0);
-        self.reward.resize(states, 0.0);
-        self.distinct = process.distinct;
-        let mut total = 0;
-        for ((state, &choice), end) in choices.iter().enumerate().zip(&mut self.starts[1..]) {
-            total += process.chosen(state, choice).map_or(0, |pair| process.row(pair).0.len());
-            *end = total;
-        }
-        self.next.resize(total, 0);
-        self.probability.resize(total, 0.0);
+    fn make_room(&mut self, process: &Process) {
+        let (states, mut total) = (process.states(), 0);
+        let ends = (0..states).map(|state| {
+            total += process.longest_row(state);
+            total
+        });
+        *self = Self {
+            starts: std::iter::once(0).chain(ends).collect(),
+            lengths: vec![0; states],
+            entries: total,
+            followed: vec![u32::MAX; states],
+            next: vec![0; total],
+            probability: vec![0.0; total],
+            stay: vec![0.0; states],
+            reward: vec![0.0; states],
+            distinct: process.distinct,
+        };
+    }
 
-        let (share, starts) = (self.share(), &self.starts);
+    /// Becomes the chain of these choices. The process must be the same in every call.
+    pub(super) fn follow(&mut self, process: &Process, choices: &[u32], job: &Job) -> Result<()> {
+        if self.followed.is_empty() {
+            self.make_room(process);
+        }
+        let (share, starts, followed) = (self.share(), &self.starts, &self.followed);
         let (mut next, mut probability) = (&mut self.next[..], &mut self.probability[..]);
-        let parts = self.stay.chunks_mut(share).zip(self.reward.chunks_mut(share)).enumerate();
-        let parts = parts.map(|(part, (stay, reward))| {
+        let parts = self.stay.chunks_mut(share).zip(self.reward.chunks_mut(share));
+        let parts = parts.zip(self.lengths.chunks_mut(share)).enumerate();
+        let parts = parts.map(|(part, ((stay, reward), lengths))| {
             let first = part * share;
             let length = starts[first + stay.len()] - starts[first];
             let entries = next.split_off_mut(..length).zip(probability.split_off_mut(..length));
-            (first, stay, reward, entries.expect("the lengths add up"))
+            (first, stay, reward, lengths, entries.expect("the lengths add up"))
         });
-        job.for_each(parts, |(first, stays, rewards, (next, probability))| {
-            for ((state, stay), reward) in (first..).zip(stays).zip(rewards) {
-                let Some(pair) = process.chosen(state, choices[state]) else { continue };
+        job.for_each(parts, |(first, stays, rewards, lengths, (next, probability))| {
+            let changed = |&place: &usize| choices[first + place] != followed[first + place];
+            let chosen =
+                |place| Some((place, process.chosen(first + place, choices[first + place])?));
+            let changes: Vec<_> = (0..stays.len()).filter(changed).filter_map(chosen).collect();
+            process.fetch(changes.iter().map(|&(_, pair)| pair));
+            for (place, pair) in changes {
+                let state = first + place;
                 let (from, chances) = process.row(pair);
                 let at = starts[state] - starts[first];
-                let copies = next[at..].iter_mut().zip(&mut probability[at..]);
-                (*stay, *reward) = (0.0, process.reward[pair]);
-                for ((to, p), (&from, &chance)) in copies.zip(from.iter().zip(chances)) {
-                    let stays = from as usize == state;
-                    (*to, *p) = (from, if stays { 0.0 } else { chance });
-                    if stays {
-                        *stay += chance;
-                    }
-                }
+                let copied = &mut probability[at..at + from.len()];
+                next[at..at + from.len()].copy_from_slice(from);
+                copied.copy_from_slice(chances);
+                stays[place] = take_stay(state, from, copied);
+                (rewards[place], lengths[place]) = (process.reward[pair], from.len() as u32);
             }
             job.tick(0)
-        })
+        })?;
+        self.followed.copy_from_slice(choices);
+        self.entries = self.lengths.iter().map(|&length| length as usize).sum();
+        Ok(())
     }
 
     pub fn states(&self) -> usize {
@@ -87,7 +109,7 @@ impl Chain {
 
     /// The cost of a sweep, in multiplications.
     pub(super) fn size(&self) -> usize {
-        self.next.len() + 2 * self.states()
+        self.entries + 2 * self.states()
     }
 
     fn share(&self) -> usize {
@@ -96,21 +118,36 @@ impl Chain {
 
     #[inline(always)]
     pub(super) fn row(&self, state: usize) -> (&[u32], &[f64]) {
-        let span = self.starts[state]..self.starts[state + 1];
+        let span = self.starts[state]..self.starts[state] + self.lengths[state] as usize;
         (&self.next[span.clone()], &self.probability[span])
     }
 
     #[inline(always)]
-    fn moved(&self, state: usize, values: &[f64]) -> f64 {
+    fn moved<T: Stored>(&self, state: usize, values: &[T]) -> f64 {
         let (next, probability) = self.row(state);
         dot(next, probability, values, self.distinct)
     }
 
-    /// Sets `out[state] = finish(state, (P · values)[state])`, on threads.
-    pub(super) fn apply(
+    /// The value of a choice, to the bit as the process gives it, if its row is here unaltered.
+    #[inline(always)]
+    pub(super) fn value(
         &self,
+        state: usize,
+        choice: u32,
+        gamma: f64,
         values: &[f64],
-        out: &mut [f64],
+    ) -> Option<f64> {
+        if self.followed.get(state) != Some(&choice) || self.stay[state] != 0.0 {
+            return None;
+        }
+        Some(self.reward[state] + gamma * self.moved(state, values))
+    }
+
+    /// Sets `out[state] = finish(state, (P · values)[state])`, on threads.
+    pub(super) fn apply<T: Stored>(
+        &self,
+        values: &[T],
+        out: &mut [T],
         job: &Job,
         finish: impl Fn(usize, f64) -> f64 + Sync,
     ) -> Result<Residual> {
@@ -118,9 +155,9 @@ impl Chain {
         job.for_each(out.chunks_mut(share).enumerate(), |(part, out)| {
             let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
             for (state, out) in (part * share..).zip(out) {
-                let old = values[state];
-                *out = finish(state, self.moved(state, values) + self.stay[state] * old);
-                (low, high) = (lesser(low, *out - old), greater(high, *out - old));
+                let old = values[state].into();
+                let new = finish(state, self.moved(state, values) + self.stay[state] * old);
+                (*out, low, high) = (T::of(new), lesser(low, new - old), greater(high, new - old));
             }
             let residual = Residual { low, high, ..Residual::NONE };
             total.lock().expect("no lock holder panics").merge(residual);
@@ -168,6 +205,10 @@ impl Chain {
 }
 
 fn take_stay(state: usize, next: &[u32], probability: &mut [f64]) -> f64 {
+    // Most rows have no loop, which a scan in vectors shows.
+    if !next.iter().fold(false, |found, &to| found | (to == state as u32)) {
+        return 0.0;
+    }
     let loops = next.iter().zip(probability).filter(|&(&to, _)| to as usize == state);
     loops.fold(0.0, |sum, (_, p)| sum + std::mem::take(p))
 }

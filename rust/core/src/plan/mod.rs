@@ -21,9 +21,12 @@ mod lu;
 mod ordering;
 mod policy;
 mod process;
+mod pruning;
 mod quotient;
+mod restarting;
 mod search;
 mod sweep;
+mod wave;
 
 pub use chain::Chain;
 pub use linear::Linear;
@@ -117,6 +120,14 @@ pub fn start_value(model: &Model, behaviour: Behaviour, task: Task) -> Result<Op
     Ok(solution.map(|solution| (mean(&solution.values), solution.bound)))
 }
 
+/// The best long-run reward of a step and its bound, if each episode that ends starts again.
+pub fn best_gain(model: &Model, task: Task) -> Result<(f64, f64)> {
+    let reached = Behaviour::Uniform.reached(model, task.names, task.job)?;
+    let task = Task { settings: Settings { average: true, ..task.settings }, ..task };
+    let solution = run(restarting::process(model, &reached, task.job)?, None, task)?;
+    Ok((solution.gain.expect("an average solution has a gain"), solution.bound))
+}
+
 /// Writes `reward + γ · P · values` into a (states, actions) table, for the allowed pairs.
 pub fn action_values(
     model: &Model,
@@ -167,6 +178,10 @@ fn run(mut process: Process, fixed: Option<&[u32]>, task: Task) -> Result<Soluti
 }
 
 impl Settings {
+    fn is_episodic(&self) -> bool {
+        self.gamma == 1.0 && !self.average
+    }
+
     /// The tolerance for values of this `size`, if rounding lets `reachable` be proved.
     fn tolerance(&self, size: f64, reachable: f64) -> f64 {
         let default = || reachable.clamp(RELATIVE_TOLERANCE * size, WIDEST_TOLERANCE * size);

@@ -107,7 +107,7 @@ impl Behaviour<'_> {
         Ok(process)
     }
 
-    fn reached(self, model: &Model, names: &dyn Names, job: &Job) -> Result<Vec<bool>> {
+    pub(super) fn reached(self, model: &Model, names: &dyn Names, job: &Job) -> Result<Vec<bool>> {
         let mut reached: Vec<bool> = model.start().iter().map(|&chance| chance > 0.0).collect();
         let mut waiting: Vec<usize> = (0..reached.len()).filter(|&state| reached[state]).collect();
         let (mut shares, mut pacer) = (Vec::new(), Pacer::new(job));

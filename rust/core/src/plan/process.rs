@@ -73,6 +73,24 @@ impl<'a> Process<'a> {
         (&self.next[span.clone()], &self.probability[span])
     }
 
+    /// Starts these pairs' rows on their way from memory. A loop this short has many reads under
+    /// way at once, where one that also used the rows would wait for each in turn.
+    #[inline(always)]
+    pub fn fetch(&self, pairs: impl Iterator<Item = usize>) {
+        let (firsts, next, probability) = (&*self.first_outcome, &*self.next, &*self.probability);
+        let read = |pair: usize| {
+            // Every pair has an outcome.
+            let (first, last) = (firsts[pair], firsts[pair + 1] - 1);
+            u64::from(next[first]) ^ probability[first].to_bits() ^ probability[last].to_bits()
+        };
+        std::hint::black_box(pairs.fold(0, |sum, pair| sum ^ read(pair)));
+    }
+
+    /// The most outcomes that do not end, among a state's pairs.
+    pub fn longest_row(&self, state: usize) -> usize {
+        self.continuing[self.pairs(state)].iter().fold(0, |most, &length| length.max(most)) as usize
+    }
+
     /// The probability that a pair ends the episode.
     pub fn ending(&self, pair: usize) -> f64 {
         let first = self.first_outcome[pair] + self.continuing[pair] as usize;
@@ -96,7 +114,7 @@ impl<'a> Process<'a> {
     /// An upper limit on what a search holds, factors aside.
     pub fn working_bytes(&self) -> f64 {
         let longest = (self.states() * self.traits.longest).min(self.outcome_count());
-        150.0 * self.states() as f64 + 12.0 * longest as f64 + 8.0 * self.reward.len() as f64
+        170.0 * self.states() as f64 + 12.0 * longest as f64 + 16.0 * self.reward.len() as f64
     }
 
     /// The most by which a computed backup, or its residual, differs from the exact one of a model
@@ -112,15 +130,47 @@ impl<'a> Process<'a> {
     }
 }
 
+/// What a vector of values is stored in. Sums are always taken in double precision.
+pub trait Stored: Copy + Into<f64> + Send + Sync {
+    /// The share of a residual below which sweeps in this type make no headway.
+    const RESOLUTION: f64;
+    fn of(value: f64) -> Self;
+    fn as_doubles(values: &[Self]) -> Option<&[f64]>;
+}
+
+impl Stored for f64 {
+    const RESOLUTION: f64 = 0.0;
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+    #[inline(always)]
+    fn as_doubles(values: &[Self]) -> Option<&[f64]> {
+        Some(values)
+    }
+}
+
+impl Stored for f32 {
+    const RESOLUTION: f64 = 1e-5;
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as f32
+    }
+    #[inline(always)]
+    fn as_doubles(_: &[Self]) -> Option<&[f64]> {
+        None
+    }
+}
+
 /// `Σ probability · values[next]`, where `next` is sorted, and has no repeats if `distinct`.
 #[inline(always)]
-pub fn dot(next: &[u32], probability: &[f64], values: &[f64], distinct: bool) -> f64 {
-    let term = |to: u32, p: f64| p * values[to as usize];
-    match (next, probability) {
-        (&[a], &[p]) => term(a, p),
-        (&[a, b], &[p, q]) => term(a, p) + term(b, q),
-        (&[a, b, c], &[p, q, r]) => term(a, p) + term(b, q) + term(c, r),
-        (&[first, .., last], _)
+pub fn dot<T: Stored>(next: &[u32], probability: &[f64], values: &[T], distinct: bool) -> f64 {
+    let term = |to: u32, p: f64| p * values[to as usize].into();
+    match (next, probability, T::as_doubles(values)) {
+        (&[a], &[p], _) => term(a, p),
+        (&[a, b], &[p, q], _) => term(a, p) + term(b, q),
+        (&[a, b, c], &[p, q, r], _) => term(a, p) + term(b, q) + term(c, r),
+        (&[first, .., last], _, Some(values))
             if next.len() >= 2 * LANES && distinct && (last - first) as usize + 1 == next.len() =>
         {
             inner(probability, &values[first as usize..=last as usize])

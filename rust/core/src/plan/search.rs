@@ -1,11 +1,13 @@
 //! Improving values, a round at a time: back them up, then follow the greedy policy further.
 //!
 //! `auto` starts with plain sweeps, which are the cheapest way to solve a model that mixes fast.
-//! Once their measured rate is poor it moves to sweeps in place, which suit a model that drifts
-//! toward an end, and at last to linear solves, which do not care how slowly a model mixes.
+//! Once their measured rate is poor it moves to waves and then sweeps in place, which suit a model
+//! that drifts toward an end, and at last to linear solves, which do not care how slowly it mixes.
 
-use super::process::Process;
+use super::process::{Process, Stored};
+use super::pruning::Ceilings;
 use super::sweep::{Bellman, Residual};
+use super::wave::Layers;
 use super::{Chain, Linear, Method, Task, largest};
 use crate::{Error, Result, require};
 
@@ -13,6 +15,9 @@ use crate::{Error, Result, require};
 const MOST_SWEEPS: usize = 40;
 /// Plain sweeps are given up once they seem to need more than this many.
 const SWEEPS_WORTH_WAITING: f64 = 150.0;
+pub const FEW_ROUNDS: u64 = 8;
+/// From this many states, sweeps work in single precision, so that their values stay in cache.
+const MANY_STATES: usize = 1 << 15;
 /// The weight of a new value in an average-reward sweep. Below 1, periodic chains converge.
 const DAMPING: f64 = 0.7;
 /// The discount that makes the singular system of relative values solvable.
@@ -22,6 +27,7 @@ const NEARLY_ONE: f64 = 1.0 - 1e-10;
 pub enum Stage {
     Backups,
     Sweeps,
+    Waves,
     InPlace,
     Solves,
 }
@@ -34,12 +40,19 @@ pub struct Search<'a> {
     pub choices: Vec<u32>,
     pub rounds: u64,
     pub stage: Stage,
+    /// How many average-reward solves are followed by a sweep in place. It carries news a few
+    /// hundred states, but only the plain rounds after these are sure to converge.
+    pub hasty_rounds: u64,
     task: Task<'a>,
     stage_rounds: u64,
     chain: Chain,
     /// Whether the choices have changed since `chain` followed them.
     stale: bool,
     linear: Linear,
+    ceilings: Option<Ceilings>,
+    layers: Option<Layers>,
+    /// The size of the residual before the last wave.
+    before_wave: f64,
     sweeps_left: usize,
     /// The share of its residual that a linear solve may leave.
     slack: f64,
@@ -63,11 +76,15 @@ impl<'a> Search<'a> {
                 Method::Auto | Method::ModifiedPolicyIteration => Stage::Sweeps,
                 Method::PolicyIteration | Method::Direct => Stage::Solves,
             },
+            hasty_rounds: FEW_ROUNDS + states as u64 / 32,
             task,
             stage_rounds: 0,
             chain: Chain::default(),
             stale: true,
             linear,
+            ceilings: Ceilings::new(process),
+            layers: None,
+            before_wave: f64::INFINITY,
             sweeps_left: 0,
             slack: if method == Method::Auto && task.settings.gamma < 1.0 { 0.02 } else { 0.0 },
             least_residual: f64::INFINITY,
@@ -87,10 +104,17 @@ impl<'a> Search<'a> {
         if !size.is_finite() {
             return Err(ill_conditioned());
         }
-        // Backing up zeros needs only the rewards.
-        let bellman =
-            if size == 0.0 { Bellman { gamma: 0.0, ..self.bellman } } else { self.bellman };
-        let residual = bellman.back_up(&self.values, &mut self.backed, &mut self.choices, job)?;
+        let Self { bellman, chain, values, backed, choices, .. } = self;
+        let residual = match &mut self.ceilings {
+            // Backing up zeros needs only the rewards.
+            _ if size == 0.0 => {
+                Bellman { gamma: 0.0, ..*bellman }.back_up(values, backed, choices, job)?
+            }
+            Some(ceilings) if !bellman.fixed => {
+                ceilings.back_up(*bellman, chain, values, backed, choices, job)?
+            }
+            _ => bellman.back_up(values, backed, choices, job)?,
+        };
         self.stale |= residual.switched > 0;
         self.rounds += 1;
         job.tick(1)?;
@@ -108,7 +132,14 @@ impl<'a> Search<'a> {
         self.stage_rounds += 1;
         match self.stage {
             Stage::Backups => self.accept_backup(),
-            Stage::Sweeps => self.sweep(residual, target)?,
+            // The search for loops at γ = 1 relies on values that never overshoot.
+            Stage::Sweeps
+                if self.values.len() >= MANY_STATES && !self.task.settings.is_episodic() =>
+            {
+                self.sweep::<f32>(residual, target)?;
+            }
+            Stage::Sweeps => self.sweep::<f64>(residual, target)?,
+            Stage::Waves => self.wave(residual, target)?,
             Stage::InPlace => self.sweep_in_place(residual, target)?,
             Stage::Solves => self.solve(residual, target)?,
         }
@@ -157,62 +188,89 @@ impl<'a> Search<'a> {
         if self.bellman.process.traits.can_end { residual.largest() } else { residual.span() }
     }
 
-    fn sweep(&mut self, residual: &Residual, target: f64) -> Result<()> {
-        self.accept_backup();
+    /// Sweeps a correction of unit size, which needs only a few digits: later rounds refine it.
+    fn sweep<T: Stored>(&mut self, residual: &Residual, target: f64) -> Result<()> {
+        let (gamma, unit) = (self.bellman.gamma, self.measure(residual));
+        if unit < f64::MIN_POSITIVE {
+            self.accept_backup();
+            return Ok(());
+        }
         self.follow()?;
-        let Bellman { gamma, bonus, .. } = self.bellman;
         let weight = if self.task.settings.average { DAMPING } else { 1.0 };
+        let can_end = self.bellman.process.traits.can_end;
+        let (shared, scale) = (if can_end { 0.0 } else { residual.low + unit / 2.0 }, 1.0 / unit);
+        let changes = self.backed.iter().zip(&self.values).map(|(new, old)| new - old - shared);
+        let side: Vec<T> = changes.map(|change| T::of(weight * scale * change)).collect();
+        let (mut x, mut spare) = (side.clone(), side.clone());
         // While many choices still change, there is no use in knowing their values well.
         let unsettled = (residual.switched as f64 / self.values.len() as f64).min(0.1);
-        let mut earlier = self.measure(residual);
-        let enough = (target / 2.0).max(unsettled * earlier);
+        let enough = (scale * target / 2.0).max(unsettled).max(T::RESOLUTION);
         let auto = self.task.settings.method == Method::Auto;
+        let (mut earlier, mut slow) = (1.0, auto && self.stage_rounds >= 50);
         for sweep in 1..=MOST_SWEEPS {
-            let (values, rewards) = (&self.values, &self.chain.reward);
-            let change =
-                self.chain.apply(values, &mut self.backed, self.task.job, |state, moved| {
-                    (1.0 - weight) * values[state]
-                        + weight * (rewards[state] + bonus + gamma * moved)
-                })?;
-            std::mem::swap(&mut self.values, &mut self.backed);
+            let (kept, onward) = (1.0 - weight, weight * gamma);
+            let change = self.chain.apply(&x, &mut spare, self.task.job, |state, moved| {
+                kept * x[state].into() + side[state].into() + onward * moved
+            })?;
+            std::mem::swap(&mut x, &mut spare);
             let size = self.measure(&change) / weight;
             if size <= enough {
                 break;
             }
             if auto && sweep % 8 == 0 {
-                let needed = 8.0 * (size / target.max(1e-15 * size)).ln() / (earlier / size).ln();
+                let needed =
+                    8.0 * (size / (scale * target).max(1e-15 * size)).ln() / (earlier / size).ln();
                 if !(0.0..SWEEPS_WORTH_WAITING).contains(&needed) {
-                    self.give_up_sweeps();
-                    return Ok(());
+                    slow = true;
+                    break;
                 }
                 earlier = size;
             }
         }
-        if auto && self.stage_rounds >= 50 {
-            self.give_up_sweeps();
-        }
-        Ok(())
+        self.values.iter_mut().zip(x).for_each(|(value, x)| *value += unit * x.into());
+        if slow { self.give_up_sweeps() } else { Ok(()) }
     }
 
-    fn give_up_sweeps(&mut self) {
+    fn give_up_sweeps(&mut self) -> Result<()> {
         let absorbs = self.chain.stay.iter().any(|&stay| stay > 1.0 - 1e-12);
         let ends = absorbs || self.bellman.process.traits.can_end;
         // Enough to cross a square grid of this size twice.
         self.sweeps_left = 2 * self.values.len().isqrt();
-        self.enter(if ends && !self.task.settings.average {
-            Stage::InPlace
+        if ends && !self.task.settings.average {
+            self.layers = Layers::new(self.bellman.process, self.task.job)?;
+            self.enter(if self.layers.is_some() { Stage::Waves } else { Stage::InPlace });
         } else {
-            Stage::Solves
-        });
+            self.enter(Stage::Solves);
+        }
+        Ok(())
+    }
+
+    /// From below, values only rise, and good news travels as far as a sweep does.
+    fn drop_below(&mut self, residual: &Residual) {
+        let gamma = self.bellman.gamma;
+        let drop = gamma / (1.0 - gamma) * residual.low.min(0.0);
+        self.values.iter_mut().for_each(|value| *value += drop);
+    }
+
+    fn wave(&mut self, residual: &Residual, target: f64) -> Result<()> {
+        let earlier = std::mem::replace(&mut self.before_wave, residual.largest());
+        if self.bellman.fixed || residual.largest() > earlier / 4.0 {
+            self.enter(Stage::InPlace);
+            return self.advance(residual, target);
+        }
+        self.accept_backup();
+        if self.stage_rounds == 1 && self.bellman.gamma < 1.0 {
+            self.drop_below(residual);
+        }
+        let layers = self.layers.as_ref().expect("waves begin with layers");
+        layers.wave(self.bellman, &mut self.values, target / 2.0, self.task.job)
     }
 
     fn sweep_in_place(&mut self, residual: &Residual, target: f64) -> Result<()> {
         let (Bellman { gamma, bonus, fixed, .. }, job) = (self.bellman, self.task.job);
         self.accept_backup();
         if self.stage_rounds == 1 && gamma < 1.0 {
-            // From below, values only rise, and good news travels as far as a sweep does.
-            let drop = gamma / (1.0 - gamma) * residual.low.min(0.0);
-            self.values.iter_mut().for_each(|value| *value += drop);
+            self.drop_below(residual);
             return self.bellman.sweep_in_place(&mut self.values, job);
         }
         self.follow()?;
@@ -247,29 +305,37 @@ impl<'a> Search<'a> {
         }
         self.least_residual = self.least_residual.min(size);
         self.backed.iter_mut().zip(&self.values).for_each(|(new, old)| *new = *new - old - gain);
+        let improves = self.task.settings.method == Method::Auto
+            && !self.bellman.fixed
+            && residual.switched > 0
+            && !(average && self.stage_rounds > self.hasty_rounds);
+        if improves && average {
+            // Discounting all of the values, and not just their change, keeps a sweep in place true
+            // to them while parts of the chain have different gains.
+            let sides = self.backed.iter_mut().zip(&self.values);
+            sides.for_each(|(side, value)| *side -= (1.0 - NEARLY_ONE) * (*side + value));
+        }
         let slack = if residual.switched == 0 { 0.0 } else { self.slack };
         let enough = (target / 4.0).max(slack * size);
         let change = self.linear.solve(&self.chain, gamma, &self.backed, enough, job)?;
         self.values.iter_mut().zip(&change).for_each(|(value, change)| *value += change);
-        let improves = self.task.settings.method == Method::Auto && !self.bellman.fixed;
-        if improves && residual.switched > 0 && !(average && self.stage_rounds > 8) {
-            let mut bellman = self.bellman;
+        if improves {
+            let mut bellman = Bellman { gamma, ..self.bellman };
             if average {
-                let most = change.iter().fold(f64::NEG_INFINITY, |most, &x| x.max(most));
-                bellman.bonus = -gain - (1.0 - NEARLY_ONE) * most;
-                self.centre();
+                bellman.bonus = -gain - (1.0 - NEARLY_ONE) * self.centre();
             }
             bellman.sweep_in_place(&mut self.values, job)?;
         }
         Ok(())
     }
 
-    /// Relative values are free up to a constant, and small ones round least.
-    fn centre(&mut self) {
+    /// Relative values are free up to a constant, and small ones round least. Returns that constant.
+    fn centre(&mut self) -> f64 {
         let process = self.bellman.process;
         let live = (0..self.values.len()).filter(|&state| !process.pairs(state).is_empty());
         let most = live.clone().fold(f64::NEG_INFINITY, |most, state| most.max(self.values[state]));
         live.for_each(|state| self.values[state] -= most);
+        most
     }
 }
 

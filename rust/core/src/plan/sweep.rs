@@ -32,7 +32,7 @@ impl Residual {
     };
 
     #[inline(always)]
-    fn note(&mut self, old: f64, new: f64, switched: bool) {
+    pub fn note(&mut self, old: f64, new: f64, switched: bool) {
         let (change, before, switched) = (new - old, old.abs(), usize::from(switched));
         self.merge(Self { low: change, high: change, before, least: new, most: new, switched });
     }
@@ -142,28 +142,7 @@ impl Bellman<'_> {
         let (states, share) = (values.len(), self.process.share());
         let mut until_tick = share;
         for state in (0..states).rev().chain(0..states) {
-            let mut best = f64::NEG_INFINITY;
-            for pair in self.process.pairs(state) {
-                let (next, probability) = self.process.row(pair);
-                let (mut stay, mut moved) = (0.0, 0.0);
-                for (&to, &p) in next.iter().zip(probability) {
-                    if to as usize == state {
-                        stay += p;
-                    } else {
-                        moved += p * values[to as usize];
-                    }
-                }
-                let gained = self.process.reward[pair] + self.bonus + self.gamma * moved;
-                let leaves = 1.0 - self.gamma * stay;
-                if stay == 0.0 {
-                    best = greater(gained, best);
-                } else if leaves > 1e-12 {
-                    best = greater(gained / leaves, best);
-                }
-            }
-            if best.is_finite() {
-                values[state] = best;
-            }
+            self.settle(state, values);
             until_tick -= 1;
             if until_tick == 0 {
                 until_tick = share;
@@ -171,5 +150,34 @@ impl Bellman<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Backs one state up in place, with its own loop in full. Returns the size of the change.
+    #[inline(always)]
+    pub fn settle(self, state: usize, values: &mut [f64]) -> f64 {
+        let mut best = f64::NEG_INFINITY;
+        for pair in self.process.pairs(state) {
+            let (next, probability) = self.process.row(pair);
+            let (mut stay, mut moved) = (0.0, 0.0);
+            for (&to, &p) in next.iter().zip(probability) {
+                if to as usize == state {
+                    stay += p;
+                } else {
+                    moved += p * values[to as usize];
+                }
+            }
+            let gained = self.process.reward[pair] + self.bonus + self.gamma * moved;
+            let leaves = 1.0 - self.gamma * stay;
+            if stay == 0.0 {
+                best = greater(gained, best);
+            } else if leaves > 1e-12 {
+                best = greater(gained / leaves, best);
+            }
+        }
+        if best.is_finite() {
+            (std::mem::replace(&mut values[state], best) - best).abs()
+        } else {
+            0.0
+        }
     }
 }
