@@ -36,4 +36,4 @@ def model(problem: Problem) -> float:
     """A learned model. Where the true one is unknown, a pair is taken to have few sequels."""
     known = getattr(problem.env, "_model", None)
     sequels = 4 * pairs(problem) if known is None else known.outcome_count
-    return 180.0 * pairs(problem) + 64.0 * sequels
+    return 32.0 * rows(problem) + 180.0 * pairs(problem) + 64.0 * sequels

@@ -1,20 +1,22 @@
 //! Dyna-Q: after each step of Q-learning, more of them on steps drawn from a learned model.
 //! Dyna-Q+ adds a bonus for the time since a pair was last tried.
 
-use rand_core::Rng as _;
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Control, Recall};
+use super::parts::{Control, Memory, Recall};
 use super::{Agent, Step};
 use crate::context::Context;
 use crate::policy::Policy;
 use crate::value::{Lead, Point, Row, Snapshot, Values, larger};
 use crate::{Result, with_length};
 
+/// Planning steps are drawn so many at a time, so that no draw waits for an update.
+const BATCH: usize = 32;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
     control: Control,
-    planning_steps: u64,
+    planning_steps: usize,
     kappa: f64,
     memory: f64,
 }
@@ -31,8 +33,10 @@ pub struct DynaQ<V> {
     recall: Recall,
     /// The step at which each pair was last tried.
     last_tried: Vec<u64>,
+    /// Each state's lead at its last visit.
+    leads: Vec<Lead>,
     #[serde(skip)]
-    lead: Lead,
+    drawn: [Memory; BATCH],
 }
 
 impl<V: Values> Agent<V> for DynaQ<V> {
@@ -48,23 +52,25 @@ impl<V: Values> Agent<V> for DynaQ<V> {
             settings: settings.clone(),
             q,
             actions,
+            leads: vec![Lead::default(); limits.rows()],
             limits,
             recall,
             last_tried,
-            lead: Lead::default(),
+            drawn: Default::default(),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
         let values = &self.q[point.index() * self.actions..][..self.actions];
-        self.lead.rescan(values, self.limits.allowed(point));
-        (&self.settings.control.policy, Row::new(values, self.limits.allowed(point), &self.lead))
+        let lead = &mut self.leads[point.index()];
+        lead.confirm(values, self.limits.allowed(point));
+        (&self.settings.control.policy, Row::new(values, self.limits.allowed(point), lead))
     }
 
     #[inline(never)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        let Self { settings, q, limits, recall, last_tried, .. } = self;
+        let Self { settings, q, limits, recall, last_tried, drawn, .. } = self;
         let Settings { control: Control { alpha, gamma, .. }, planning_steps, kappa, memory } =
             *settings;
         let (state, q) = (step.point.index(), &mut q[..]);
@@ -72,39 +78,37 @@ impl<V: Values> Agent<V> for DynaQ<V> {
             limits.row(step.point).allowed_actions().for_each(|action| recall.offer(state, action));
         }
         recall.record(&step, memory);
-        last_tried[state * cx.actions + step.action] = cx.clock.steps;
+        let pair = state * cx.actions + step.action;
+        last_tried[pair] = cx.clock.steps;
         let next = step.next.map_or(limits.rows(), Point::index);
         let restricts = !limits.allowed(step.point).is_empty();
-        let mut rng = cx.learning_rng.clone();
-        let error = with_length!(cx.actions, actions => {
+        Ok(with_length!(cx.actions, actions => {
             let mut update = {
                 #[inline(always)]
-                |state: usize, action: usize, reward: f64, next: usize| {
-                    let row = &q[next * actions..][..actions];
-                    let future = if restricts {
-                        Lead::of(row, limits.allowed(&Point::of_row(next))).top
-                    } else {
-                        highest(row)
-                    };
-                    let value = &mut q[state * actions + action];
-                    let error = reward + gamma * future - *value;
-                    *value += cx.at_pair(&alpha, state, action) * error;
+                |pair: usize, reward: f64, next: usize, cx: &Context<V>| {
+                    let row = &q[next * actions..(next + 1) * actions];
+                    let future = if restricts { highest_allowed(row, limits, next) } else { highest(row) };
+                    let error = reward + gamma * future - q[pair];
+                    q[pair] += cx.at_pair(&alpha, pair / actions, pair % actions) * error;
                     error
                 }
             };
-            let error = update(state, step.action, step.reward, next);
-            for _ in 0..planning_steps {
-                let mut drawn = recall.draw(rng.next_u64(), actions);
+            let (error, mut left) = (update(pair, step.reward, next, cx), planning_steps);
+            while left > 0 {
+                let batch = &mut drawn[..left.min(BATCH)];
+                left -= batch.len();
+                recall.draw(&mut cx.learning_rng, batch);
                 if kappa > 0.0 {
-                    let age = cx.clock.steps - last_tried[drawn.state * actions + drawn.action];
-                    drawn.reward += kappa * (age as f64).sqrt();
+                    for Memory { reward, pair, .. } in &mut *batch {
+                        *reward += kappa * ((cx.clock.steps - last_tried[*pair as usize]) as f64).sqrt();
+                    }
                 }
-                update(drawn.state, drawn.action, drawn.reward, drawn.next);
+                for &Memory { reward, pair, next } in &*batch {
+                    update(pair as usize, reward, next as usize, cx);
+                }
             }
             error
-        });
-        cx.learning_rng = rng;
-        Ok(error)
+        }))
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
@@ -114,6 +118,11 @@ impl<V: Values> Agent<V> for DynaQ<V> {
     fn snapshot(&self) -> Snapshot {
         self.limits.snapshot_of(self.q[..self.last_tried.len()].to_vec())
     }
+}
+
+#[inline(always)]
+fn highest_allowed(values: &[f64], limits: &impl Values, state: usize) -> f64 {
+    Lead::of(values, limits.allowed(&Point::of_row(state))).top
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use super::{Agent, Step};
 use crate::Result;
 use crate::context::Context;
 use crate::policy::Policy;
-use crate::value::{Row, Snapshot, Traced, Values};
+use crate::value::{Point, Row, Snapshot, Traced, Values};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -24,6 +24,9 @@ pub struct SarsaLambda<V> {
     q: Traced,
     /// Knows which actions are allowed.
     limits: V,
+    /// The point of the last choice, if the weights have not moved since.
+    #[serde(skip)]
+    chosen_at: Option<u64>,
 }
 
 impl<V: Values> Agent<V> for SarsaLambda<V> {
@@ -32,14 +35,17 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
     const PLAIN_PATH: bool = false;
 
     fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
-        Self { settings: settings.clone(), q: Traced::copy_of(&values, cx.actions), limits: values }
+        let q = Traced::copy_of(&values, cx.actions);
+        Self { settings: settings.clone(), q, limits: values, chosen_at: None }
     }
 
     fn begin(&mut self) {
         self.q.fade(0.0);
+        self.chosen_at = None;
     }
 
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        self.chosen_at = Some(point.identity());
         (
             &self.settings.control.policy,
             self.q.row(point, self.q.columns(), self.limits.allowed(point)),
@@ -47,9 +53,14 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        let Self { settings: Settings { control, lam, replacing, watkins }, q, limits } = self;
+        let Self { settings: Settings { control, lam, replacing, watkins }, q, limits, chosen_at } =
+            self;
         let Step { point, action, reward, next, next_action, .. } = step;
-        let followed = next.map_or(0.0, |next| q.value(next, next_action));
+        let followed = match (next, chosen_at.take()) {
+            (Some(next), Some(read)) if read == next.identity() => q.last_read(next_action),
+            (Some(next), _) => q.value(next, next_action),
+            (None, _) => 0.0,
+        };
         let future = match next {
             Some(next) if *watkins => q.row(next, cx.actions, limits.allowed(next)).lead.top,
             _ => followed,

@@ -15,69 +15,107 @@ pub struct Spec {
     hashed: Option<u32>,
 }
 
+/// So many tilings are worked out together, in vector registers.
+const BLOCK: usize = 8;
+
+/// One dimension of one block of tilings.
 struct Axis {
     low: f64,
     high: f64,
     /// Steps in a unit of the coordinate, where a step is a tile's width over `tilings`.
     density: f64,
-    cells: u32,
+    /// How far apart the numbers of neighbouring tiles are.
+    stride: u32,
+    /// For each tiling, the last step within a tile that its shift does not carry into the next.
+    limits: [i32; BLOCK],
+}
+
+struct Block {
+    /// The number of each tiling's first tile, or what its hash starts from.
+    origins: [u32; BLOCK],
+    axes: Vec<Axis>,
 }
 
 struct Tiles {
-    axes: Vec<Axis>,
+    blocks: Vec<Block>,
     tilings: u32,
-
-    /// For each dimension and tiling, the shift in steps.
-    shifts: Vec<u32>,
+    /// Just under `2^64 / tilings`, to divide by multiplying.
+    reciprocal: u64,
     hashed: Option<u32>,
 }
 
 impl Spec {
     pub fn build(self) -> Features {
-        let Self { low, high, tiles, tilings, hashed } = self;
-        let dimensions = low.len();
-        let axes = Vec::from_iter((0..dimensions).map(|d| Axis {
+        let (tilings, hashed) = (self.tilings, self.hashed);
+        let count = hashed.unwrap_or_else(|| tilings * self.numbers_from(0)) as usize;
+        let blocks = (0..tilings).step_by(BLOCK).map(|first| self.block(first)).collect();
+        let tiles = Tiles { blocks, tilings, reciprocal: u64::MAX / u64::from(tilings), hashed };
+        Features { dimensions: self.low.len(), count, form: Form::Sparse(Box::new(tiles)) }
+    }
+
+    /// The numbers that one tiling takes up in this dimension and the later ones.
+    fn numbers_from(&self, dimension: usize) -> u32 {
+        match self.hashed {
+            Some(_) => 1,
+            None => self.tiles[dimension..].iter().map(|tiles| tiles + 1).product(),
+        }
+    }
+
+    /// Lanes past the last tiling repeat it.
+    fn block(&self, first: u32) -> Block {
+        let Self { low, high, tiles, tilings, .. } = self;
+        let own: [u32; BLOCK] = std::array::from_fn(|lane| (first + lane as u32).min(tilings - 1));
+        // Odd multiples (1, 3, 5, ...) keep the shifts off the diagonal.
+        let shift = |d: usize, tiling| (2 * d as u64 + 1) * u64::from(tiling) % u64::from(*tilings);
+        let axis = |d: usize| Axis {
             low: low[d],
             high: high[d],
             density: f64::from(tiles[d] * tilings) / (high[d] - low[d]),
-            cells: tiles[d] + 1,
-        }));
-        // Odd multiples (1, 3, 5, ...) keep the shifts off the diagonal.
-        let shift =
-            |d: u64, tiling: u32| ((2 * d + 1) * u64::from(tiling) % u64::from(tilings)) as u32;
-        let shifts = (0..dimensions as u64).flat_map(|d| (0..tilings).map(move |t| shift(d, t)));
-        let numbered = || axes.iter().map(|axis| axis.cells as usize).product::<usize>();
-        let count = hashed.map_or_else(|| tilings as usize * numbered(), |count| count as usize);
-        let tiles = Tiles { axes, tilings, shifts: shifts.collect(), hashed };
-        Features { dimensions, count, form: Form::Sparse(Box::new(tiles)) }
+            stride: self.numbers_from(d + 1),
+            limits: own.map(|tiling| (tilings - 1) as i32 - shift(d, tiling) as i32),
+        };
+        let origins = own.map(|tiling| tiling * self.numbers_from(0));
+        Block { origins, axes: (0..low.len()).map(axis).collect() }
+    }
+}
+
+impl Tiles {
+    /// The tiles of one block. `mix` is applied to each before a dimension is added to it.
+    #[inline(always)]
+    fn locate(&self, block: &Block, point: &[f64], mix: impl Fn(u32) -> u32) -> [u32; BLOCK] {
+        let mut tiles = block.origins;
+        for (axis, &x) in block.axes.iter().zip(point) {
+            // The cast clamps from below.
+            let x = if x > axis.high { axis.high } else { x };
+            let steps = ((x - axis.low) * axis.density) as u32;
+            let whole =
+                ((u128::from(u64::from(steps) + 1) * u128::from(self.reciprocal)) >> 64) as u32;
+            let (part, passed) = ((steps - whole * self.tilings) as i32, whole * axis.stride);
+            for (tile, &limit) in tiles.iter_mut().zip(&axis.limits) {
+                let carried = axis.stride & u32::from(part > limit).wrapping_neg();
+                *tile = mix(*tile).wrapping_add(passed).wrapping_add(carried);
+            }
+        }
+        tiles
+    }
+
+    #[inline(never)]
+    fn hash(&self, block: &Block, point: &[f64], count: u32) -> [u32; BLOCK] {
+        let place = |tile| ((u64::from(scramble(tile)) * u64::from(count)) >> 32) as u32;
+        self.locate(block, point, scramble).map(place)
     }
 }
 
 impl Sparse for Tiles {
     fn activate(&self, point: &[f64], active: &mut Vec<u32>) {
-        let first = active.len();
-        active.extend(0..self.tilings);
-        let tiles = &mut active[first..];
-        let shifts = self.shifts.chunks_exact(tiles.len());
-        for ((axis, &x), shifts) in self.axes.iter().zip(point).zip(shifts) {
-            let steps = ((x.max(axis.low).min(axis.high) - axis.low) * axis.density) as u32;
-            let (whole, part) = (steps / self.tilings, steps % self.tilings);
-            let cell = |shift: u32| whole + u32::from(part + shift >= self.tilings);
-            if self.hashed.is_none() {
-                for (tile, &shift) in tiles.iter_mut().zip(shifts) {
-                    *tile = *tile * axis.cells + cell(shift);
-                }
-            } else {
-                for (tile, &shift) in tiles.iter_mut().zip(shifts) {
-                    *tile = scramble(*tile).wrapping_add(cell(shift));
-                }
+        let end = active.len() + self.tilings as usize;
+        for block in &self.blocks {
+            match self.hashed {
+                None => active.extend(self.locate(block, point, |tile| tile)),
+                Some(count) => active.extend(self.hash(block, point, count)),
             }
         }
-        if let Some(count) = self.hashed {
-            for tile in tiles {
-                *tile = ((u64::from(scramble(*tile)) * u64::from(count)) >> 32) as u32;
-            }
-        }
+        active.truncate(end);
     }
 }
 

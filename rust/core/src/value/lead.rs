@@ -4,6 +4,8 @@ use std::hint::select_unpredictable as select;
 
 use serde::{Deserialize, Serialize};
 
+use crate::rare;
+
 /// Rows up to this long are scanned by unrolled code, and their ties are looked up.
 const SHORT: usize = 8;
 /// Stands in `picks` where a draw must be made some slower way.
@@ -84,20 +86,36 @@ impl Lead {
     /// For a caller that knows the length, and has the values in registers.
     #[inline(always)]
     pub fn rescan_inline(&mut self, values: &[f64], allowed: &[bool]) {
+        self.scan::<false>(values, allowed);
+    }
+
+    /// The same, where the leaders are likely to be those of the last scan. The processor then picks
+    /// an action on that guess, and goes on while the values are still being worked out.
+    #[inline(always)]
+    pub fn confirm(&mut self, values: &[f64], allowed: &[bool]) {
+        self.scan::<true>(values, allowed);
+    }
+
+    #[inline(always)]
+    fn scan<const GUESSES: bool>(&mut self, values: &[f64], allowed: &[bool]) {
         match values.len() {
-            2 => self.scan_short::<2>(values, allowed),
-            3 => self.scan_short::<3>(values, allowed),
-            4 => self.scan_short::<4>(values, allowed),
-            5 => self.scan_short::<5>(values, allowed),
-            6 => self.scan_short::<6>(values, allowed),
-            7 => self.scan_short::<7>(values, allowed),
-            SHORT => self.scan_short::<SHORT>(values, allowed),
+            2 => self.scan_short::<2, GUESSES>(values, allowed),
+            3 => self.scan_short::<3, GUESSES>(values, allowed),
+            4 => self.scan_short::<4, GUESSES>(values, allowed),
+            5 => self.scan_short::<5, GUESSES>(values, allowed),
+            6 => self.scan_short::<6, GUESSES>(values, allowed),
+            7 => self.scan_short::<7, GUESSES>(values, allowed),
+            SHORT => self.scan_short::<SHORT, GUESSES>(values, allowed),
             _ => self.scan_long(values, allowed),
         }
     }
 
     #[inline(always)]
-    fn scan_short<const ACTIONS: usize>(&mut self, values: &[f64], allowed: &[bool]) {
+    fn scan_short<const ACTIONS: usize, const GUESSES: bool>(
+        &mut self,
+        values: &[f64],
+        allowed: &[bool],
+    ) {
         let mut row: [f64; ACTIONS] = std::array::from_fn(|action| values[action]);
         if !allowed.is_empty() {
             row = std::array::from_fn(|action| masked(row[action], allowed[action]));
@@ -105,7 +123,13 @@ impl Lead {
         let first_two = (larger(row[0], row[1]), smaller(row[0], row[1]));
         let (top, second) = row[2..].iter().fold(first_two, |two, &value| top_two(two, value));
         let mask = row.iter().rev().fold(0u8, |mask, &value| 2 * mask + u8::from(value >= top));
-        self.leaders = LEADERS_BY_MASK[usize::from(mask)];
+        let leaders = &LEADERS_BY_MASK[usize::from(mask)];
+        if !GUESSES {
+            self.leaders = *leaders;
+        } else if self.leaders.picks != leaders.picks || self.leaders.count != leaders.count {
+            rare();
+            self.leaders = *leaders;
+        }
         self.top = top;
         self.rival = larger(second, RIVAL_BY_COUNT[(self.leaders.count as usize).min(SHORT)]);
     }
@@ -175,6 +199,10 @@ mod tests {
             let values = Vec::from_iter(row.iter().map(|&(value, _)| f64::from(value)));
             let allowed = Vec::from_iter(row.iter().enumerate().map(|(a, &(_, ok))| ok || a == 0 || !masks));
             let lead = Lead::of(&values, if masks { &allowed } else { &[] });
+            for mut guess in [lead, Lead::default(), Lead::of(&values, &[])] {
+                guess.confirm(&values, if masks { &allowed } else { &[] });
+                prop_assert_eq!(format!("{guess:?}"), format!("{lead:?}"));
+            }
             let mut ranked = Vec::from_iter((0..row.len()).filter(|&action| allowed[action]));
             ranked.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
             let count = ranked.iter().filter(|&&action| values[action] == lead.top).count();

@@ -77,6 +77,10 @@ impl Point for Encoded {
         self.index
     }
 
+    fn identity(&self) -> u64 {
+        self.serial
+    }
+
     #[inline(always)]
     fn terms(&self) -> Terms<'_> {
         if self.dense.is_empty() { Terms::Binary(&self.active) } else { Terms::Dense(&self.dense) }
@@ -149,8 +153,10 @@ impl Linear {
         let (weights, stride, actions) = (&self.weights[..], self.stride, self.actions);
         if stride == 0 {
             for action in stale {
-                let terms = point.active.iter().map(|&i| weights[i as usize * actions + action]);
-                recent.values[action] = terms.fold(0.0, |sum, weight| sum + weight);
+                let mut sum = 0.0;
+                Terms::Binary(&point.active)
+                    .for_each_binary(|row| sum += weights[row * actions + action]);
+                recent.values[action] = sum;
             }
         } else if !stale.is_empty() {
             dispatch!(simd::level(), simd => for action in stale {
@@ -178,9 +184,9 @@ impl Values for Linear {
 
     fn correct(&mut self, point: &Encoded, action: usize, change: f64) {
         if self.stride == 0 {
-            for &feature in &point.active {
-                self.weights[feature as usize * self.actions + action] += change;
-            }
+            let (weights, actions) = (&mut self.weights[..], self.actions);
+            Terms::Binary(&point.active)
+                .for_each_binary(|row| weights[row * actions + action] += change);
         } else {
             let weights = &mut self.weights[action * self.stride..][..self.stride];
             dispatch!(simd::level(), simd => kernels::add_scaled(simd, weights, &point.dense, change));

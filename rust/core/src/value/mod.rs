@@ -59,6 +59,12 @@ pub trait Point: Part + Default {
     /// Which finite state it is, under which visits are counted. A continuous state gives 0.
     fn index(&self) -> usize;
 
+    /// Tells it from the other points that a run holds.
+    #[inline(always)]
+    fn identity(&self) -> u64 {
+        self.index() as u64
+    }
+
     /// The point of a table's row, for an agent that takes only tables.
     fn of_row(_row: usize) -> Self {
         unreachable!("only a table has rows")

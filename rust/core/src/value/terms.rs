@@ -17,7 +17,14 @@ impl Terms<'_> {
         match self {
             Self::One(row) => visit(row),
             Self::Binary(rows) => {
-                for &row in rows {
+                // Copying a block first keeps its loads from waiting on the stores of `visit`.
+                let (blocks, rest) = rows.as_chunks::<8>();
+                for &block in blocks {
+                    for row in block {
+                        visit(row as usize);
+                    }
+                }
+                for &row in rest {
                     visit(row as usize);
                 }
             }

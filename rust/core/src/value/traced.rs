@@ -99,6 +99,12 @@ impl Traced {
         Row::new(&self.row, allowed, &self.lead)
     }
 
+    /// A value of the row that was last read.
+    #[inline(always)]
+    pub fn last_read(&self, column: usize) -> f64 {
+        self.row[column]
+    }
+
     /// The inner product of a column's traces and the point's features.
     #[inline(always)]
     pub fn eligibility(&self, point: &impl Point, column: usize) -> f64 {
@@ -135,7 +141,7 @@ impl Traced {
                     *change = [-owed * (amount * scale), amount * scale];
                 }
                 terms.for_each_binary(#[inline(always)] |row| {
-                    add_pairs(&mut cells[row * columns..][..columns], &changes);
+                    add_pairs(&mut cells[row * columns..(row + 1) * columns], &changes);
                 });
             });
         }
@@ -246,10 +252,14 @@ impl Traced {
         let (cells, columns, owed) = (self.cells.as_chunks::<2>().0, self.columns, self.owed);
         with_length!(actions, actions => {
             let mut sums = [[0.0; 2]; SHORT];
-            terms.for_each_binary(#[inline(always)] |row| add_pairs(&mut sums, &cells[row * columns..][..actions]));
+            terms.for_each_binary(#[inline(always)] |row| add_pairs(&mut sums, &cells[row * columns..row * columns + actions]));
             let values = sums.map(|[base, mark]| base + owed * mark);
             self.row[..actions].copy_from_slice(&values[..actions]);
-            self.lead.rescan_inline(&values[..actions], allowed);
+            // Successive points share most of their features, and a table's rows share nothing.
+            match terms {
+                Terms::Binary(_) => self.lead.confirm(&values[..actions], allowed),
+                _ => self.lead.rescan_inline(&values[..actions], allowed),
+            }
         });
     }
 
@@ -267,10 +277,17 @@ impl Traced {
         let cells = self.cells.as_chunks::<2>().0;
         match terms {
             Terms::One(row) => cells[row * self.columns + column],
-            Terms::Binary(rows) => rows.iter().fold([0.0; 2], |[bases, marks], &row| {
-                let [base, mark] = cells[row as usize * self.columns + column];
-                [bases + base, marks + mark]
-            }),
+            Terms::Binary(_) => {
+                let (mut sums, columns) = ([0.0; 2], self.columns);
+                terms.for_each_binary(
+                    #[inline(always)]
+                    |row| {
+                        let [base, mark] = cells[row * columns + column];
+                        sums = [sums[0] + base, sums[1] + mark];
+                    },
+                );
+                sums
+            }
             Terms::Dense(features) => self.read_dense(features, column),
         }
     }

@@ -1,5 +1,7 @@
 //! A learned model: what has followed each state and action, and how often.
 
+use std::hint::select_unpredictable as select;
+
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Step;
@@ -33,7 +35,7 @@ impl Sequel {
 /// The sequels of one pair. Most pairs of most problems have one, which is kept inline.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Experience {
-    first: Sequel,
+    pub first: Sequel,
     others: Vec<Sequel>,
     pub total: f64,
 }
@@ -60,9 +62,16 @@ impl Experience {
             self.first = fresh;
             return true;
         }
-        if let Some(sequel) = self.sequels_mut().find(|sequel| sequel.next == next) {
+        let mut sequel = &mut self.first;
+        for other in &mut self.others {
+            sequel = select(other.next == next, other, sequel);
+        }
+        if sequel.next == next {
             sequel.count += 1.0;
-            sequel.reward += (step.reward - sequel.reward) / sequel.count;
+            // Most rewards never vary, and then nothing waits for the division.
+            if step.reward != sequel.reward {
+                sequel.reward += (step.reward - sequel.reward) / sequel.count;
+            }
             return false;
         }
         self.others.push(fresh);

@@ -12,5 +12,5 @@ pub use control::{Control, SOFTMAX, expected_value, state_setting};
 use experience::Experience;
 pub use history::{History, Tallies};
 pub use prediction::{Prediction, Task};
-pub use recall::Recall;
+pub use recall::{Memory, Recall};
 pub use sweeper::Sweeper;
