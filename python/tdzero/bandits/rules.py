@@ -184,10 +184,11 @@ def spec(rule: object, setting: Setting, alpha: object, init: object) -> dict[st
     if isinstance(rule, Rule):
         if alpha is not None or init is not None:
             raise TypeError(f"{rule!r} keeps its own statistics, so leave out alpha and init")
-        return {"rule": rule._spec(setting), "unit_rewards": rule._unit_rewards(setting)}
+        advice = rule._unit_rewards(setting)
+        return {"rule": rule._spec(setting), "unit_rewards": advice, "hooks": {}}
     estimates = {
         "policy": rule._spec(),
         "alpha": None if step is None else schedules.spec(step),
         "init": [] if init is None else for_all(per_arm("init", init, setting.arms)),
     }
-    return {"rule": {"Policy": estimates}, "unit_rewards": None}
+    return {"rule": {"Policy": estimates}, "unit_rewards": None, "hooks": rule._hooks()}

@@ -3,7 +3,7 @@
 //! The lock is only ever held together with the GIL, and no Python code runs under it. So no thread
 //! waits for it, and `fork` never copies it locked. Long work is done on a view, or in pieces.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOSError, PyValueError};
@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList};
 use tdzero_core::Result;
 use tdzero_core::bandit::live::{Feedback, Live, Question, Saved, View};
+use tdzero_core::custom::PolicyHook;
 use tdzero_core::job::Job;
 
 use crate::call::{attached_call, from_spec, long_call, raise};
@@ -25,6 +26,8 @@ const WORTH_DETACHING: f64 = 1e5;
 #[pyclass(subclass, frozen, module = "tdzero._core.bandit")]
 pub struct Engine {
     held: Mutex<Held>,
+    /// The function of a custom policy, which only a view calls.
+    hook: Option<Arc<dyn PolicyHook>>,
     /// Every arm that there has been, and the number of each. Their hashes run no Python code.
     #[pyo3(get, name = "_labels")]
     labels: Py<PyList>,
@@ -122,7 +125,8 @@ impl Engine {
             live = live.load(saved, seed.is_none()).map_err(raise)?;
         }
         let held = Mutex::new(Held { live, forks: forkguard::new() });
-        Ok(Self { held, labels: labels.unbind(), numbers: numbers.unbind() })
+        let (hook, _) = super::hook_of(settings)?;
+        Ok(Self { held, hook, labels: labels.unbind(), numbers: numbers.unbind() })
     }
 
     /// Choose an arm.
@@ -228,8 +232,8 @@ impl Engine {
         samples: usize,
     ) -> PyResult<(Vec<usize>, Vec<f64>, Vec<bool>)> {
         let (py, contexts, among) = (contexts.py(), contexts.as_slice()?, among.as_deref());
-        let view =
-            self.with(|live| live.view(Question { rows, contexts, among, top, samples }, true))?;
+        let question = Question { rows, contexts, among, top, samples, hook: self.hook.as_deref() };
+        let view = self.with(|live| live.view(question, true))?;
         let answers = Self::answer(py, &view, |job| view.decide(job))?;
         Ok((answers.arms, answers.chances, answers.exact))
     }
@@ -243,7 +247,8 @@ impl Engine {
         samples: usize,
     ) -> PyResult<(Vec<usize>, Floats<'py>)> {
         let (py, contexts, among) = (contexts.py(), contexts.as_slice()?, among.as_deref());
-        let question = Question { rows, contexts, among, top: 1, samples };
+        let hook = self.hook.as_deref().filter(|_| samples > 0);
+        let question = Question { rows, contexts, among, top: 1, samples, hook };
         let view = self.with(|live| live.view(question, false))?;
         let work = |job: &Job| if samples > 0 { view.probabilities(job) } else { view.values(job) };
         Ok((view.arms().to_vec(), Self::answer(py, &view, work)?.into_pyarray(py)))

@@ -1,12 +1,17 @@
 //! Bandits: `tdzero._core.bandit`.
 
+use std::sync::Arc;
+
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use tdzero_core::bandit::{self, Ledger, Simulation};
+use tdzero_core::custom::PolicyHook;
+use tdzero_core::job::Job;
 use tdzero_core::simd;
 
-use crate::call::{from_spec, long_call, raise};
+use crate::call::{attached_call, from_spec, long_call, raise};
+use crate::user::UserHooks;
 
 mod live;
 
@@ -16,6 +21,13 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<live::Engine>()?;
     module.add_function(wrap_pyfunction!(number_distinct, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)
+}
+
+/// The function of a custom policy, if a description has one, and whether it is plain Python.
+fn hook_of(spec: &Bound<PyAny>) -> PyResult<(Option<Arc<dyn PolicyHook>>, bool)> {
+    let hooks: UserHooks = spec.get_item("hooks")?.extract()?;
+    let in_python = hooks.calls_python();
+    Ok((hooks.into_hooks(spec.py())?.policy, in_python))
 }
 
 /// Numbers items of `width` bytes. Returns each item's number, and each number's first item.
@@ -37,12 +49,17 @@ fn simulate<'py>(
 ) -> PyResult<(Bound<'py, PyDict>, Option<PyErr>)> {
     let py = spec.py();
     let simulation: Simulation = from_spec(spec)?;
-    let threads = simulation.batches().min(threads as u64) as usize;
+    let (hook, in_python) = hook_of(spec)?;
+    let threads = if in_python { 1 } else { simulation.batches().min(threads as u64) as usize };
     simulation.ensure_memory(threads).map_err(raise)?;
     let ledger = Ledger::default();
     // An error inside is the job's own, which `long_call` returns.
-    let outcome =
-        long_call(py, threads, Some(&progress), |job| simulation.run(simd::level(), job, &ledger));
+    let work = |job: &Job| simulation.run(simd::level(), hook.as_deref(), job, &ledger);
+    let outcome = if in_python {
+        attached_call(threads, Some(&progress), work)
+    } else {
+        long_call(py, threads, Some(&progress), work)
+    };
 
     let tally = ledger.into_tally();
     let moments = tally.points.as_flattened().iter().flat_map(|curve| [curve.mean, curve.squares]);

@@ -9,10 +9,13 @@ use super::Simulation;
 use super::draws::Draws;
 use super::forgetting::Memory;
 use super::lanes::Lanes;
+use super::manner::sample;
 use super::problem::Arms;
-use super::rules::{Pull, Rule, Sight, Time};
+use super::rules::{Consultation, Pull, Rule, Sight, Time};
 use super::table::Arm;
 use super::tally::{Moments, Tally};
+use crate::Result;
+use crate::custom::PolicyHook;
 use crate::job::Job;
 use crate::random::Role;
 
@@ -41,6 +44,7 @@ pub fn play<F: Lanes, R: Rule>(
     rule: &R,
     simulation: &Simulation,
     runs: Range<u64>,
+    hook: Option<&dyn PolicyHook>,
     job: &Job,
 ) -> Tally {
     let (problem, steps, width) = (&simulation.problem, simulation.steps, simulation.width());
@@ -53,7 +57,7 @@ pub fn play<F: Lanes, R: Rule>(
     let (mut log, mut contexts, features) = (Vec::new(), Vec::new(), problem.features());
     let stride = (WORK_PER_TICK / (simulation.effort() * groups.len())).max(1) as u64;
     let (mut pulls, mut ticked, mut window_end) = (0, 0, width);
-    let mut stopped = false;
+    let (mut stopped, mut consultation) = (false, Consultation::default());
     while pulls < steps && !stopped {
         let moment = rule.moment(Time::after(pulls, simulation.forgetting));
         if problem.change.is_some() {
@@ -64,8 +68,24 @@ pub fn play<F: Lanes, R: Rule>(
                 }
             }
         }
-        for Group { state, sight, draws, chosen, .. } in &mut groups {
-            *chosen = Arm::new(rule.choose(state, moment, sight, draws));
+        if R::CONSULTS
+            && let Some(hook) = hook
+        {
+            let consult = |group: &mut Group<F, R>| {
+                group.consult(rule, moment, hook, &mut consultation, pulls)
+            };
+            if let Err(error) = groups.iter_mut().try_for_each(consult) {
+                job.fail(error);
+                contexts.truncate(pulls as usize * groups.len() * features);
+                if pulls % width > 0 {
+                    points.push(close_window(&mut groups, count));
+                }
+                break;
+            }
+        } else {
+            for Group { state, sight, draws, chosen, .. } in &mut groups {
+                *chosen = Arm::new(rule.choose(state, moment, sight, draws));
+            }
         }
         for group in &mut groups {
             let (reward, mean) = problem.pull(&mut group.arms, &group.chosen);
@@ -144,6 +164,22 @@ impl<F: Lanes, R: Rule> Group<F, R> {
             total_reward: zero,
             wanted,
         }
+    }
+
+    /// Chooses by the user's function, in a group of one lane.
+    fn consult(
+        &mut self,
+        rule: &R,
+        moment: R::Moment,
+        hook: &dyn PolicyHook,
+        consultation: &mut Consultation,
+        pulls: u64,
+    ) -> Result<()> {
+        let Self { state, sight, draws, chosen, .. } = self;
+        let beliefs = (0..sight.scores.len()).map(|arm| rule.belief(state, moment, sight, arm));
+        let (weights, luck) = (consultation.weigh(hook, beliefs, pulls)?, draws.uniform());
+        *chosen = Arm::new(luck.all(sample(weights, luck.lanes()[0])));
+        Ok(())
     }
 }
 

@@ -13,9 +13,10 @@ use super::forgetting::Forgetting;
 use super::problem::Problem;
 use super::rules::{Rule, RuleSpec, WithRule};
 use super::tally::Tally;
+use crate::custom::PolicyHook;
 use crate::job::Job;
 use crate::simd::{LANES, Level, SimdBase, f64x8};
-use crate::{Result, dispatch, memory, window};
+use crate::{Result, dispatch, memory, require, window};
 
 /// How many batches a thread may finish ahead of the oldest one still being played.
 const LEAD: usize = 4;
@@ -93,8 +94,15 @@ impl Simulation {
     }
 
     /// Plays every run into `ledger`. If the job stops, that holds the first runs that finished,
-    /// or else the first batch as far as it came.
-    pub fn run(&self, level: Level, job: &Job, ledger: &Ledger) -> Result<()> {
+    /// or else the first batch as far as it came. `hook` is the function of a custom policy.
+    pub fn run(
+        &self,
+        level: Level,
+        hook: Option<&dyn PolicyHook>,
+        job: &Job,
+        ledger: &Ledger,
+    ) -> Result<()> {
+        require!(hook.is_some() == self.rule.is_custom(), "only a CustomPolicy has a function");
         let next = AtomicU64::new(0);
         job.for_each(0..job.threads(), |_| {
             loop {
@@ -108,7 +116,7 @@ impl Simulation {
                 }
                 let first = self.first_run + batch * self.batch_size();
                 let runs = first..(first + self.batch_size()).min(self.first_run + self.runs);
-                let tally = self.rule.apply(Batch { simulation: self, runs, level, job })?;
+                let tally = self.rule.apply(Batch { simulation: self, runs, level, hook, job })?;
                 if tally.steps == self.steps || batch == 0 {
                     ledger.enter(batch, tally);
                 }
@@ -122,18 +130,21 @@ struct Batch<'a> {
     simulation: &'a Simulation,
     runs: Range<u64>,
     level: Level,
+    hook: Option<&'a dyn PolicyHook>,
     job: &'a Job<'a>,
 }
 
 impl WithRule for Batch<'_> {
     type Output = Tally;
 
-    fn with(self, rule: &impl Rule) -> Tally {
-        let Self { simulation, runs, level, job } = self;
-        if simulation.runs == 1 {
-            return batch::play(0.0, rule, simulation, runs, job);
+    fn with<R: Rule>(self, rule: &R) -> Tally {
+        let Self { simulation, runs, level, hook, job } = self;
+        if const { R::CONSULTS } || simulation.runs == 1 {
+            return batch::play(0.0, rule, simulation, runs, hook, job);
         }
-        dispatch!(level, simd => batch::play(f64x8::splat(simd, 0.0), rule, simulation, runs, job))
+        dispatch!(level, simd => {
+            batch::play(f64x8::splat(simd, 0.0), rule, simulation, runs, None, job)
+        })
     }
 }
 

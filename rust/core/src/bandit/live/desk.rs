@@ -8,7 +8,8 @@ use super::Model;
 use crate::Result;
 use crate::bandit::draws::Draws;
 use crate::bandit::manner::{Manner, highest};
-use crate::bandit::rules::{Belief, Sight};
+use crate::bandit::rules::{Belief, Consultation, Sight};
+use crate::custom::PolicyHook;
 use crate::job::Job;
 use crate::random::{self, Role};
 
@@ -16,6 +17,7 @@ use crate::random::{self, Role};
 pub struct Desk {
     pub sight: Sight<f64>,
     beliefs: Vec<Belief<f64>>,
+    consultation: Consultation,
     draws: Draws<f64>,
     keys: Vec<Key>,
     taken: Vec<bool>,
@@ -35,6 +37,7 @@ impl Desk {
         Self {
             sight: Sight::new(0.0, 0, features),
             beliefs: Vec::new(),
+            consultation: Consultation::default(),
             draws: Draws::new(0.0, 0, 0, Role::Policy),
             keys: Vec::new(),
             taken: Vec::new(),
@@ -53,6 +56,16 @@ impl Desk {
             self.sight.context.copy_from_slice(context);
         }
         model.learned.assess(model.time(), &mut self.sight, arms, &mut self.beliefs)
+    }
+
+    /// Turns the assessed values into scores, by the user's function.
+    pub fn consult(&mut self, model: &Model, hook: &dyn PolicyHook) -> Result<()> {
+        let weights = self.consultation.weigh(hook, self.beliefs.iter().copied(), model.pulls)?;
+        let top = highest(weights);
+        for (belief, weight) in self.beliefs.iter_mut().zip(weights) {
+            belief[0] = libm::log2(*weight / top);
+        }
+        Ok(())
     }
 
     #[inline(always)]

@@ -38,7 +38,7 @@ pub struct Start(pub usize);
 impl WithRule for Start {
     type Output = Box<dyn Learned>;
 
-    fn with(self, rule: &impl Rule) -> Box<dyn Learned> {
+    fn with<R: Rule>(self, rule: &R) -> Box<dyn Learned> {
         Box::new(Pair { rule: rule.clone(), state: rule.start(0.0, self.0) })
     }
 }

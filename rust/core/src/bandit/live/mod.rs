@@ -103,6 +103,7 @@ impl Live {
 
     /// One arm of all those on offer. It is what [`Live::view`] would give, without the set-up.
     pub fn choose(&mut self, context: &[f64]) -> Result<usize> {
+        require!(!self.settings.rule.is_custom(), "a custom policy chooses only through a view");
         self.settings.check_context(context)?;
         let (model, desk) = (&*self.model, &mut self.desk);
         let manner = desk.assess(model, context, &model.offered);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::desk::Desk;
 use super::{Live, Model};
 use crate::bandit::manner::Manner;
+use crate::custom::PolicyHook;
 use crate::job::Job;
 use crate::random::Role;
 use crate::{Error, Result, memory, require};
@@ -19,6 +20,8 @@ pub struct Question<'a> {
     pub top: usize,
     /// How often to repeat a decision whose probability has no formula. With 0, none is worked out.
     pub samples: usize,
+    /// The function of a custom policy, for a question about choices.
+    pub hook: Option<&'a dyn PolicyHook>,
 }
 
 /// For each decision and position.
@@ -86,7 +89,11 @@ impl View<'_> {
     fn assess(&self, desk: &mut Desk, row: usize, role: Role, job: &Job) -> Result<Manner> {
         desk.restart(self.seed, self.first + row as u64, role);
         desk.pace(self.effort, job)?;
-        Ok(desk.assess(&self.model, self.context(row), self.arms()))
+        let manner = desk.assess(&self.model, self.context(row), self.arms());
+        if let Some(hook) = self.question.hook {
+            desk.consult(&self.model, hook)?;
+        }
+        Ok(manner)
     }
 
     pub fn decide(&self, job: &Job) -> Result<Answers> {

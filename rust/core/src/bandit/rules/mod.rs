@@ -9,6 +9,7 @@ use super::table::Arm;
 use crate::schedule::{Clock, Schedule};
 
 mod beta_thompson;
+mod custom;
 mod epsilon_greedy;
 mod estimates;
 mod gaussian_thompson;
@@ -20,6 +21,7 @@ mod spec;
 mod student_thompson;
 mod ucb;
 
+pub use custom::Consultation;
 pub use spec::{RuleSpec, WithRule};
 
 /// A rule's settings. What it has learned, in as many runs as `F` has lanes, is its `State`.
@@ -31,6 +33,8 @@ pub trait Rule: Clone + Send + Sync + 'static {
     type State<F: Lanes>: Clone + Send + Sync;
     /// What depends on the time alone, worked out once for many runs.
     type Moment: Copy;
+    /// Whether its beliefs must go through a [`Consultation`], one run at a time.
+    const CONSULTS: bool = false;
 
     fn start<F: Lanes>(&self, zero: F, arms: usize) -> Self::State<F>;
 

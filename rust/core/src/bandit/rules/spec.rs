@@ -6,7 +6,8 @@ use super::estimates::Averaging;
 use super::linear::{Exploring, Linear};
 use super::preferences::Preferences;
 use super::{
-    Rule, beta_thompson, epsilon_greedy, gaussian_thompson, kl_ucb, softmax, student_thompson, ucb,
+    Rule, beta_thompson, custom, epsilon_greedy, gaussian_thompson, kl_ucb, softmax,
+    student_thompson, ucb,
 };
 use crate::policy::Policy;
 use crate::schedule::Schedule;
@@ -40,7 +41,7 @@ pub enum RuleSpec {
 /// Work that is compiled once for each rule.
 pub trait WithRule {
     type Output;
-    fn with(self, rule: &impl Rule) -> Self::Output;
+    fn with<R: Rule>(self, rule: &R) -> Self::Output;
 }
 
 impl RuleSpec {
@@ -54,9 +55,10 @@ impl RuleSpec {
                     }
                     Policy::Softmax { tau } => work.with(&softmax::Softmax { tau, averaging }),
                     Policy::Ucb { c } => work.with(&ucb::Ucb { c, averaging }),
+                    Policy::Custom => work.with(&custom::Custom { averaging }),
                     _ => {
                         let refusal =
-                            "a bandit takes td.Greedy, EpsilonGreedy, Softmax or UCB as its policy";
+                            "a bandit takes td.Greedy, EpsilonGreedy, Softmax, UCB or CustomPolicy";
                         return Err(Error::Invalid(refusal.to_owned()));
                     }
                 }
@@ -81,6 +83,12 @@ impl RuleSpec {
             Self::Linear { features, ridge, .. } => Some((features, ridge)),
             _ => None,
         }
+    }
+
+    /// Whether a choice needs the user's function.
+    #[inline(always)]
+    pub fn is_custom(&self) -> bool {
+        matches!(self, Self::Policy { policy: Policy::Custom, .. })
     }
 
     /// Whether the order of the rewards matters.
