@@ -36,7 +36,7 @@ def simulated(rng, rows):
 def test_one_row():
     row = {"arm": ["a"], "reward": [1], "probability": [0.5]}
     for target in ([0.975], {"a": 0.975, "b": 0.025}):
-        result = evaluate(target, **row)
+        result = evaluate(target, **row, arms=["a", "b"])
         assert result.ips[:3] == (pytest.approx(1.95), -np.inf, np.inf)
         assert (result.snips.value, result.ess) == (1, 1)
     assert "2.5% of the choices go to arms never logged" in repr(result)
@@ -149,3 +149,13 @@ def test_the_open_bandit_dataset(campaign, arms, ips, snips):
     columns = {"arm": "item_id", "reward": "click", "probability": "propensity_score"}
     result = evaluate("uniform", log, arms=arms, **columns)
     assert (result.ips.value, result.snips.value) == pytest.approx((ips, snips), abs=5e-9)
+
+
+def test_an_arm_that_the_log_never_mentions_must_be_listed():
+    log = {"arm": ["red", "blue"] * 2, "reward": [1, 0, 1, 0], "probability": [0.5] * 4}
+    for target in ({"red.": 0.5, "blue": 0.5}, lambda context: "red."):
+        with pytest.raises(ValueError, match=r"the arm 'red\.'.*arms="):
+            evaluate(target, log | {"context": [[0.0]] * 4})
+    target, arms = {"red": 0.5, "pink": 0.5}, ["red", "blue", "pink"]
+    assert evaluate(target, log, arms=arms).ips.value == 0.5
+    assert evaluate(target, log | {"among": [arms] * 4}).ips.value == 0.5

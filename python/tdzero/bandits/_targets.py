@@ -39,6 +39,8 @@ def table(
         chosen = [a if isinstance(a, Mapping) else {plain(a): 1.0} for a in answers]
         named = [arm for answer in chosen for arm in answer]
         labels = _joined(stated or named, named + logged)
+        if stated is None:
+            _require_known(named, logged, offers)
         found = _zeros(len(chosen), labels)
         for row, answer in enumerate(chosen):
             for arm, chance in answer.items():
@@ -121,6 +123,19 @@ def _of_bandit(
         chances = bandit._rows(context, among, samples)[1]
         found[places[:, None], [labels.position(arm) for arm in among]] = chances
     return found
+
+
+def _require_known(
+    named: list[Any], logged: list[Any], offers: Iterable[frozenset[Any] | None] | None
+) -> None:
+    """An arm that the log never mentions is more often misspelt than new."""
+    known = set(map(plain, logged)).union(*(offer or () for offer in offers or ()))
+    for arm in dict.fromkeys(map(plain, named)):
+        if arm not in known:
+            raise ValueError(
+                f"the target names the arm {arm!r}, but the log's arms are"
+                f" {Labels('arm', logged)!r}: if it is not misspelt, list every arm in arms="
+            )
 
 
 def _zeros(rows: int, labels: Labels) -> Floats:

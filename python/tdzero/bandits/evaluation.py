@@ -42,7 +42,7 @@ def evaluate(
             columns that a target `Bandit` names as its features.
         among: A column with the arms on offer in each row, by default "among" if there is one.
         arms: Every arm, in the order of a table's columns. The default is 0, 1, ... for a table,
-            and the arms in the log for "uniform".
+            and else the arms in the log. A dict or a function may name no others.
         predictions: (rows, arms). Your own model's rewards, fitted on other rows. The default is
             a ridge regression on the context for each arm.
         level: That of the confidence intervals.
