@@ -57,7 +57,10 @@ class Agent(Description):
     def _check_features(self) -> None:
         """Raise unless the agent can learn with features."""
         if self._counts_visits:
-            raise ValueError("VisitDecay and UCB count visits, which needs a table, not features")
+            raise ValueError(
+                "VisitDecay and UCB count visits, which needs a table, not features."
+                " features=td.Bins(low, high) makes a table of continuous states"
+            )
 
     @property
     def _counts_visits(self) -> bool:

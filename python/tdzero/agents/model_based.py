@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from .. import _checks
 from .._checks import Floats
 from .._description import description
@@ -21,10 +23,13 @@ _R_MAX_PRECISION = 1e-6
 class _OnTables(Agent):
     def _check_features(self) -> None:
         name = type(self).__name__
-        raise ValueError(f"{name} learns a model of finite states: it needs a table, not features")
+        raise ValueError(
+            f"{name} learns a model of finite states: it needs a table, not features."
+            " features=td.Bins(low, high) makes a table of continuous states"
+        )
 
     def _bytes(self, problem: Problem) -> float:
-        if problem.features is not None:
+        if problem.features is not None and not problem.features._tabular:
             self._check_features()
         return sizes.model(problem)
 
@@ -156,4 +161,5 @@ class _OptimisticProblem(Problem):
     agent: RMax
 
     def _first_weights(self) -> float | Floats:
-        return self.agent._best_value(self.env)
+        best = self.agent._best_value(self.env)
+        return best if self.features is None else np.full(sizes.pairs(self), best)
