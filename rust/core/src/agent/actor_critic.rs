@@ -23,9 +23,9 @@ pub struct ActorCritic<V> {
     settings: Settings,
     /// A column of preferences for each action, and a last one for the critic.
     weights: Traced,
-    /// Whether the last pick was for the present state, and so left its odds in the context.
+    /// The point of the last choice, which left its odds in the context.
     #[serde(skip)]
-    weighed: bool,
+    weighed: Option<u64>,
     #[serde(skip)]
     amounts: Vec<f64>,
     /// Knows which actions are allowed.
@@ -45,7 +45,7 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
         Self {
             settings: settings.clone(),
             weights,
-            weighed: false,
+            weighed: None,
             amounts: Vec::new(),
             limits: values,
         }
@@ -53,11 +53,11 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
 
     fn begin(&mut self) {
         self.weights.fade(0.0);
-        self.weighed = false;
+        self.weighed = None;
     }
 
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
-        self.weighed = true;
+        self.weighed = Some(point.identity());
         (&SOFTMAX, self.weights.row(point, self.weights.columns() - 1, self.limits.allowed(point)))
     }
 
@@ -68,7 +68,9 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
         let error = step.reward + settings.gamma * future - weights.value(point, critic);
         // A Dutch trace, which a state that is visited again and again cannot pile up.
         let room = 1.0 - weights.eligibility(point, critic);
-        let total = if std::mem::take(weighed) {
+        // A pick leaves odds of which the top is 1. A question leaves chances, which round otherwise.
+        let are_odds = cx.scratch.iter().fold(false, |found, &odds| found | (odds == 1.0));
+        let total = if weighed.take() == Some(point.identity()) && are_odds {
             cx.scratch.iter().sum()
         } else {
             SOFTMAX.probabilities(
@@ -91,7 +93,7 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
         // The allowed actions may be about to change.
-        self.weighed = false;
+        self.weighed = None;
         [&mut self.limits]
     }
 
