@@ -19,6 +19,7 @@ __all__ = [
     "replay",
     "stream_functions",
 ]
+__all__ = ["Chooser", "Features", "Runs", "Start", "World", "learner_bytes", "sweep"]
 
 @final
 class Chooser:
@@ -139,3 +140,11 @@ def replay(
     progress: Callable[[int], None],
 ) -> tuple[Floats, bytes | None]: ...
 def stream_functions() -> list[int]: ...
+def learner_bytes(start: Start) -> float: ...
+def sweep(
+    world: World,
+    blocks: Sequence[tuple[Start, int, int]],
+    plan: object,
+    threads: int,
+    progress: Callable[[int], None],
+) -> tuple[NDArray[np.uint8], Floats, list[bytes], BaseException | None]: ...

@@ -10,6 +10,7 @@ mod runs;
 mod start;
 mod steered;
 mod stepper;
+mod sweep;
 mod world;
 
 use pyo3::prelude::*;
@@ -23,5 +24,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<stepper::Stepper>()?;
     module.add_class::<runs::Runs>()?;
     module.add_class::<start::Start>()?;
+    module.add_function(wrap_pyfunction!(sweep::learner_bytes, module)?)?;
+    module.add_function(wrap_pyfunction!(sweep::sweep, module)?)?;
     module.add_class::<world::World>()
 }

@@ -1,0 +1,7 @@
+"""Comparing settings over many seeds, on one machine or many."""
+
+from .statistics import Comparison, Score, Scores
+from .sweeping import sweep
+from .table import Sweep
+
+__all__ = ["Comparison", "Score", "Scores", "Sweep", "sweep"]

@@ -1,0 +1,134 @@
+"""Means and interquartile means over runs, with bootstrap intervals."""
+
+import html
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .settings import describe
+
+STATISTICS = {"mean": 0.0, "iqm": 0.25}
+"""The share of the runs that each drops at either end."""
+RESAMPLES = 9999
+_NUMBERS_AT_ONCE = 2_000_000
+_ROWS_SHOWN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """How one setting did: a statistic of a metric over its runs, with a confidence interval.
+
+    Attributes:
+        index: The setting's place in the sweep.
+        parameters: What was swept, by name.
+        agent: The agent or bandit rule, ready to use.
+    """
+
+    index: int
+    parameters: dict[str, Any]
+    agent: Any
+    metric: str
+    value: float
+    low: float
+    high: float
+
+    def __repr__(self) -> str:
+        return f"<{describe(self.parameters)}: {self.metric} {_with_interval(self)}>"
+
+
+class Scores(tuple[Score, ...]):
+    """The scores of several settings, best first."""
+
+    def _cells(self) -> list[tuple[str, str]]:
+        rows = [(describe(s.parameters), _with_interval(s)) for s in self[:_ROWS_SHOWN]]
+        more = [(f"and {len(self) - len(rows):,} more", "")] * (len(self) > len(rows))
+        return [("setting", self[0].metric), *rows, *more]
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        width = max(len(name) for name, _ in cells)
+        return "\n".join(f"{name:{width}}  {score}".rstrip() for name, score in cells)
+
+    def _repr_html_(self) -> str:
+        rows = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in self._cells())
+        return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The statistic of the first setting minus that of the second, on the same seeds.
+
+    Attributes:
+        low, high: The confidence interval of `difference`.
+        share_higher: The share of the seeds on which the first is higher, where a tie counts half.
+    """
+
+    first: dict[str, Any]
+    second: dict[str, Any]
+    metric: str
+    difference: float
+    low: float
+    high: float
+    share_higher: float
+
+    @property
+    def clear(self) -> bool:
+        """Whether the interval leaves out zero."""
+        return self.low > 0 or self.high < 0
+
+    def __repr__(self) -> str:
+        pair = f"({describe(self.first)}) minus ({describe(self.second)})"
+        found = f"{self.difference:.4g} [{self.low:.4g}, {self.high:.4g}]"
+        return f"<{self.metric} of {pair}: {found}, {'clear' if self.clear else 'not clear'}>"
+
+
+def centre(values: Floats, statistic: str) -> Any:
+    """The statistic along the last axis. It is NaN where any value is."""
+    if statistic not in STATISTICS:
+        raise ValueError(f'statistic must be "mean" or "iqm", not {statistic!r}')
+    with np.errstate(invalid="ignore"):
+        if statistic == "mean":
+            return values.mean(axis=-1)
+        from scipy.stats import trim_mean
+
+        unknown = np.isnan(values)
+        trimmed = trim_mean(np.where(unknown, 0.0, values), STATISTICS[statistic], axis=-1)
+        return np.where(unknown.any(axis=-1), np.nan, trimmed)
+
+
+def interval(samples: Floats, statistic: str, confidence: object) -> tuple[float, float]:
+    """The bootstrap interval of one row's statistic, or of the difference of two paired rows'.
+
+    Plain percentiles are too narrow for a few runs, so the level is expanded by Student's t.
+    """
+    from scipy import stats
+
+    level = _checks.number("confidence", confidence, 0.5, 0.999)
+    runs = samples.shape[-1]
+    if runs < 2 or not np.isfinite(samples).all():
+        return np.nan, np.nan
+
+    def of_runs(picked: Any, axis: int) -> Any:
+        found = centre(samples[:, picked], statistic)
+        return found[0] - found[1] if len(samples) == 2 else found[0]
+
+    kept = runs - 2 * int(STATISTICS[statistic] * runs)
+    reach = np.sqrt(runs / (runs - 1)) * stats.t.ppf((1 + level) / 2, kept - 1)
+    low, high = stats.bootstrap(
+        (np.arange(runs),),
+        of_runs,
+        n_resamples=RESAMPLES,
+        batch=max(1, _NUMBERS_AT_ONCE // runs),
+        vectorized=True,
+        confidence_level=1 - 2 * max(stats.norm.sf(reach), 1e-9),
+        method="percentile",
+        rng=np.random.default_rng(0),
+    ).confidence_interval
+    return float(low), float(high)
+
+
+def _with_interval(score: Score) -> str:
+    return f"{score.value:.4g} [{score.low:.4g}, {score.high:.4g}]"

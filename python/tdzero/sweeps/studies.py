@@ -1,0 +1,218 @@
+"""What every setting of a sweep shares, and how a piece of the sweep is played."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Floats
+from .._core import learn
+from ..environment import Environment
+from ..learning.problem import fitted
+from ..learning.result import _restore
+from .settings import Setting, describe
+from .status import FINISHED, WAITING
+
+_MEASURES = ("returns", "lengths", "terminated", "reward_rate")
+_BYTES_AT_ONCE = 16e6
+"""The starting values and kept runs of one call of the engine stay near this size."""
+_POINTS = 1000
+_KEPT_CURVE_BYTES = 150.0 * _POINTS
+
+
+class Block(NamedTuple):
+    """Consecutive runs of one setting."""
+
+    setting: Setting
+    runs: range
+
+
+class Outcome(NamedTuple):
+    """The status of some runs, and a row of metrics for each."""
+
+    status: np.ndarray[Any, np.dtype[np.uint8]]
+    values: Floats
+
+    @classmethod
+    def blank(cls, runs: int, metrics: int) -> "Outcome":
+        return cls(np.full(runs, WAITING, np.uint8), np.full((runs, metrics), np.nan))
+
+    def part(self, start: int, stop: int) -> "Outcome":
+        return Outcome(self.status[start:stop], self.values[start:stop])
+
+
+@dataclass(frozen=True)
+class Study(ABC):
+    env: Any
+    unit: str
+    length: int
+    seed: int
+
+    options: ClassVar[tuple[str, ...]] = ()
+    """What may be swept without being a field of the agent."""
+    least_piece: ClassVar[int] = 1
+    """Fewer runs than this are played less efficiently."""
+
+    @property
+    @abstractmethod
+    def metrics(self) -> tuple[str, ...]:
+        """The columns of an outcome."""
+
+    @abstractmethod
+    def check(self, setting: Setting) -> None:
+        """Raise if the setting does not suit the environment."""
+
+    @abstractmethod
+    def play(
+        self, blocks: Sequence[Block], out: Outcome, threads: int, report: Callable[[int], None]
+    ) -> None:
+        """Fill `out` as runs finish, and tell `report` how many have."""
+
+
+@dataclass(frozen=True)
+class AgentStudy(Study):
+    env: Environment
+    episode_cap: int
+    custom: Mapping[str, Callable[[Any], Any]]
+
+    built_in: ClassVar = (*_MEASURES, *(f"final_{name}" for name in _MEASURES))
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return (*self.built_in, *self.custom)
+
+    def check(self, setting: Setting) -> None:
+        fitted(setting.agent, self.env)
+
+    def play(
+        self, blocks: Sequence[Block], out: Outcome, threads: int, report: Callable[[int], None]
+    ) -> None:
+        plan = {"seed": self.seed, "unit": self.unit, "length": self.length}
+        plan |= {"last": -(-self.length // 10), "cap": self.episode_cap}
+        plan |= {"keep": _POINTS if self.custom else None}  # type: ignore[dict-item]
+        done = 0
+        for world, instances, group in self._groups(blocks, threads):
+            starts = [(start, block.runs.start, len(block.runs)) for block, start in group]
+            status, means, saved, error = learn.sweep(
+                world,
+                starts,
+                plan,
+                threads,
+                lambda more: report(done + more),  # noqa: B023
+            )
+            part, finished = out.part(done, done + len(status)), status == FINISHED
+            part.values[finished, : len(self.built_in)] = means.reshape(len(status), -1)[finished]
+            part.status[:] = np.where(finished, WAITING, status) if self.custom else status
+            if error is not None:
+                if isinstance(error, Exception):
+                    self._blame(error, group, int(np.argmax(status == WAITING)))
+                raise error
+            if self.custom:
+                runs = _each_run(group)
+                for position, state in zip(np.flatnonzero(finished), saved, strict=True):
+                    instance = instances and [instances[position]]
+                    scores = self._measure(*runs[position], state, instance)
+                    part.values[position, len(self.built_in) :] = scores
+                    part.status[position] = FINISHED
+            done += len(status)
+            report(done)
+
+    def _groups(
+        self, blocks: Sequence[Block], threads: int
+    ) -> Iterator[tuple[learn.World, list[Any] | None, list[tuple[Block, learn.Start]]]]:
+        """As many runs at a time as fit in a little memory, with the world that they play in."""
+        env = self.env
+        if env._instances(0) is not None:
+            for setting, runs in blocks:
+                for run in runs:
+                    instances = env._instances(1)
+                    world = env._world(instances)
+                    block = Block(setting, range(run, run + 1))
+                    yield world, instances, [(block, self._start(setting, world))]
+            return
+        world, group, held, count = env._world(None), [], 0.0, 0
+        for block in blocks:
+            start = self._start(block.setting, world)
+            size = learn.learner_bytes(start) + _KEPT_CURVE_BYTES * bool(self.custom)
+            parts = [block]
+            if self.custom:
+                parts = [Block(block.setting, range(run, run + 1)) for run in block.runs]
+            for part in parts:
+                group.append((part, start))
+                held, count = held + size, count + len(part.runs)
+                if held > _BYTES_AT_ONCE and count >= threads:
+                    yield world, None, group
+                    group, held, count = [], 0.0, 0
+        if group:
+            yield world, None, group
+
+    def _start(self, setting: Setting, world: learn.World) -> learn.Start:
+        try:
+            return fitted(setting.agent, self.env).start(world)
+        except Exception as error:
+            error.add_note(f"This happened in the setting {describe(setting.parameters)}.")
+            raise
+
+    def _measure(
+        self, setting: Setting, run: int, state: bytes, instances: list[Any] | None
+    ) -> list[float]:
+        plan = {"seed": self.seed, "evaluation": False, "unit": self.unit}
+        plan |= {"points": _POINTS, "record": False}
+        result = _restore(setting.agent, self.env, plan, [run], [state], instances)
+        try:
+            return [_score(name, metric(result)) for name, metric in self.custom.items()]
+        except Exception as error:
+            where = f"run {run} of the setting {describe(setting.parameters)}"
+            error.add_note(f"This happened in a metric of {where}.")
+            raise
+
+    def _blame(self, error: Exception, group: list[tuple[Block, Any]], position: int) -> None:
+        setting, run = _each_run(group)[position]
+        where = f"run {run} of the setting {describe(setting.parameters)}"
+        error.add_note(f"The first run that did not finish is {where}.")
+
+
+class BanditStudy(Study):
+    options = ("alpha", "init")
+    least_piece = 64
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return ("reward", "regret")
+
+    def check(self, setting: Setting) -> None:
+        from ..bandits import rules
+
+        alpha, init = map(setting.options.get, self.options)
+        rules.spec(setting.agent, self.env._setting(), alpha, init)
+
+    def play(
+        self, blocks: Sequence[Block], out: Outcome, threads: int, report: Callable[[int], None]
+    ) -> None:
+        from ..bandits import simulate
+
+        done = 0
+        for setting, runs in blocks:
+            size = {"steps": self.length, "runs": len(runs), "first_run": runs.start, "points": 1}
+            how = {"seed": self.seed, "threads": threads, "progress": False}
+            curves = simulate(setting.agent, self.env, **size, **how, **setting.options)  # type: ignore[arg-type]
+            part = out.part(done, done + len(runs))
+            part.values[:, 0] = curves.total_reward / self.length
+            part.values[:, 1] = curves.total_regret
+            part.status[:] = FINISHED
+            done += len(runs)
+            report(done)
+
+
+def _each_run(group: list[tuple[Block, Any]]) -> list[tuple[Setting, int]]:
+    return [(block.setting, run) for block, _ in group for run in block.runs]
+
+
+def _score(name: str, value: object) -> float:
+    array = _checks.floats(f"the metric {name!r}", value, finite=False)
+    if array.size != 1:
+        raise ValueError(f"the metric {name!r} must give one number, not shape {array.shape}")
+    return float(array.item())

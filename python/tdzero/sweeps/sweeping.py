@@ -1,0 +1,156 @@
+"""Running a sweep."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _checks, _core
+from .._progress import Progress
+from ..learning.batch import EPISODE_CAP, MOST_RUNS
+from ..learning.problem import as_environment
+from ..schedules import steps_or_episodes
+from .settings import Setting, describe, settings
+from .status import WAITING
+from .studies import AgentStudy, BanditStudy, Block, Outcome, Study
+from .table import OTHER_COLUMNS, Sweep
+from .workers import checked_executor, share_out
+
+_LARGEST_PIECE = 4096
+"""Runs. It bounds what one call of the engine holds."""
+_PIECES = 128
+"""A sweep that is shared out or kept is cut into about this many."""
+
+
+def sweep(
+    agents: Any,
+    env: Any,
+    grid: Any = None,
+    *,
+    steps: int | None = None,
+    episodes: int | None = None,
+    runs: int = 10,
+    seed: int | None = None,
+    metrics: Mapping[str, Callable[[Any], Any]] | None = None,
+    executor: Any = None,
+    folder: str | os.PathLike[str] | None = None,
+    threads: int | None = None,
+    episode_cap: int = EPISODE_CAP,
+    progress: bool | None = None,
+) -> Sweep:
+    """Train every setting on the same seeds, and keep a few numbers from each run.
+
+    Run i of a setting is run i of `td.train` or `td.bandits.simulate` with that seed. A run that
+    diverges, or whose episode passes `episode_cap`, is marked, and the others go on.
+
+    Args:
+        agents: An agent or a bandit rule, a list of them, or a dict of them by name.
+        env: An environment, or a problem of `td.bandits`.
+        grid: A dict of lists, for every combination, or a list with a dict for each setting. Names
+            are the agent's parameters, and may reach into them, as "policy.epsilon" does.
+        runs: The runs of each setting.
+        seed: Decides everything. With None, the result records the one that was drawn.
+        metrics: More metrics by name. Each takes the `Result` of one run, and gives a number.
+        executor: A `concurrent.futures.Executor` or a Dask client, to run the pieces on.
+        folder: Where to keep each finished piece. The same call then redoes only the rest.
+        threads: By default, every core, or with an executor one for each piece.
+        progress: Whether a long call draws a bar. By default it does in terminals and notebooks.
+
+    Any exception that stops the sweep, Ctrl-C included, has the work so far in its `.result`.
+    """
+    unit, length = steps_or_episodes(steps, episodes, least=1)
+    runs = _checks.count("runs", runs, 1, MOST_RUNS)
+    if executor is not None:
+        executor, threads = checked_executor(executor), 1 if threads is None else threads
+    threads = _checks.threads(threads)
+    study = _study(env, unit, length, _checks.seed(seed), episode_cap, metrics)
+    chosen = settings(agents, grid, study.options)
+    _check(study, chosen)
+    total, width = len(chosen) * runs, len(study.metrics)
+    _core.ensure_memory(total * (8.0 * width + 4), f"a table of {total:,} runs", "lower runs")
+    bar = Progress(total, "runs", progress)
+    out = Outcome.blank(total, width)
+    table = Sweep(chosen, study.metrics, *out, unit, length, study.seed)
+
+    size = _LARGEST_PIECE
+    if executor is not None or folder is not None:
+        size = min(size, max(total // _PIECES, study.least_piece, 2 * threads - 1))
+        size += -size % threads
+    pieces = _pieces(out.status == WAITING, size)
+    done = total - sum(map(len, pieces))
+
+    def keep(piece: range, outcome: Outcome) -> None:
+        nonlocal done
+        place = out.part(piece.start, piece.stop)
+        place.values[:], place.status[:] = outcome.values, outcome.status
+        done += len(piece)
+        bar(done)
+
+    def blocks_of(piece: range) -> list[Block]:
+        return _blocks(chosen, runs, piece)
+
+    try:
+        with bar:
+            if executor is not None:
+                share_out(executor, study, pieces, blocks_of, threads, keep)
+            else:
+                for piece in pieces:
+                    part = out.part(piece.start, piece.stop)
+                    study.play(blocks_of(piece), part, threads, lambda more: bar(done + more))
+                    keep(piece, part)
+    except BaseException as error:
+        vars(error)["result"] = table
+        error.add_note("The work done so far is in this exception's .result.")
+        raise
+    return table
+
+
+def _study(env: Any, unit: str, length: int, seed: int, cap: object, metrics: Any) -> Study:
+    bandits = sys.modules.get("tdzero.bandits")
+    if bandits is not None and isinstance(env, bandits.Problem):
+        if unit != "steps":
+            raise TypeError("a bandit has no episodes: give steps=")
+        if metrics is not None:
+            raise TypeError("the metrics of a bandit are reward and regret: leave out metrics")
+        return BanditStudy(env, unit, length, seed)
+    metrics = {} if metrics is None else metrics
+    if not isinstance(metrics, Mapping) or not all(
+        isinstance(name, str) and callable(metric) for name, metric in metrics.items()
+    ):
+        raise TypeError(
+            'metrics must be a dict of functions by name, as in {"gap": td.Result.gap},'
+            f" not {_checks.describe(metrics)}"
+        )
+    cap = _checks.count("episode_cap", cap)
+    return AgentStudy(as_environment(env), unit, length, seed, cap, dict(metrics))
+
+
+def _check(study: Study, chosen: list[Setting]) -> None:
+    """Find a mistake in the last setting before the first has run."""
+    columns = [*set().union(*(setting.parameters for setting in chosen)), *OTHER_COLUMNS]
+    for name in study.metrics:
+        if name in columns:
+            raise ValueError(f"the table already has a column {name!r}: rename that metric")
+        columns.append(name)
+    for setting in chosen:
+        try:
+            study.check(setting)
+        except (TypeError, ValueError) as error:
+            if setting.parameters:
+                error.add_note(f"This happened in the setting {describe(setting.parameters)}.")
+            raise
+
+
+def _pieces(waiting: _checks.Booleans, size: int) -> list[range]:
+    """Stretches of the table's rows that are still to do, of at most `size` each."""
+    edges = np.flatnonzero(np.diff(waiting, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return [range(row, min(row + size, b)) for a, b in edges for row in range(a, b, size)]
+
+
+def _blocks(chosen: list[Setting], runs: int, piece: range) -> list[Block]:
+    return [
+        Block(chosen[i], range(max(piece.start - i * runs, 0), min(piece.stop - i * runs, runs)))
+        for i in range(piece.start // runs, (piece.stop - 1) // runs + 1)
+    ]

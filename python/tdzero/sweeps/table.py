@@ -1,0 +1,221 @@
+"""What a sweep returns."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _checks
+from .._checks import Booleans, Floats
+from .._description import _brief, _same
+from .._extras import require
+from .settings import Setting, describe
+from .statistics import Comparison, Score, Scores, centre, interval
+from .status import DIVERGED, ENDLESS, FINISHED, WAITING
+
+OTHER_COLUMNS = ("run", "diverged", "endless")
+_LOWEST_IS_BEST = {"regret": True, "gap": True} | dict.fromkeys(
+    ("reward", "returns", "reward_rate", "final_returns", "final_reward_rate"), False
+)
+
+
+class Sweep:
+    """The metrics of every run of every setting. `sweep["returns"]` is a (settings, runs) array.
+
+    A run that did not finish has NaN for every metric, and so has any statistic of its setting.
+
+    Attributes:
+        metrics: The names of the metrics.
+        unit, length: The budget of each run.
+        seed: The seed that was given, or drawn.
+    """
+
+    def __init__(
+        self,
+        settings: Sequence[Setting],
+        metrics: tuple[str, ...],
+        status: np.ndarray[Any, np.dtype[np.uint8]],
+        values: Floats,
+        unit: str,
+        length: int,
+        seed: int,
+    ) -> None:
+        self._settings, self.metrics = settings, metrics
+        self._status = status.reshape(len(settings), -1)
+        self._values = values.reshape(*self._status.shape, len(metrics))
+        self.unit, self.length, self.seed = unit, length, seed
+
+    @property
+    def settings(self) -> list[dict[str, Any]]:
+        """The swept parameters of each setting."""
+        return [dict(setting.parameters) for setting in self._settings]
+
+    @property
+    def agents(self) -> list[Any]:
+        """The agent or bandit rule of each setting."""
+        return [setting.agent for setting in self._settings]
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of what was swept."""
+        return tuple({name: None for setting in self._settings for name in setting.parameters})
+
+    @property
+    def runs(self) -> int:
+        """The runs of each setting."""
+        return int(self._status.shape[1])
+
+    @property
+    def diverged(self) -> Booleans:
+        """(settings, runs): whether the values passed any plausible size."""
+        return np.asarray(self._status == DIVERGED)
+
+    @property
+    def endless(self) -> Booleans:
+        """(settings, runs): whether an episode passed `episode_cap`."""
+        return np.asarray(self._status == ENDLESS)
+
+    @property
+    def finished(self) -> Booleans:
+        """(settings, runs): whether the run spent its whole budget."""
+        return np.asarray(self._status == FINISHED)
+
+    def __getitem__(self, metric: str) -> Floats:
+        if not isinstance(metric, str) or metric not in self.metrics:
+            raise ValueError(f"unknown metric {metric!r}: this sweep has {', '.join(self.metrics)}")
+        values = self._values[..., self.metrics.index(metric)]
+        return np.where(self.finished, values, np.nan)
+
+    def __len__(self) -> int:
+        return len(self._settings)
+
+    def best(
+        self,
+        metric: str,
+        *,
+        lowest: bool | None = None,
+        statistic: str = "mean",
+        confidence: float = 0.95,
+    ) -> Score:
+        """The setting with the best statistic of a metric, among those whose runs all have one.
+
+        Args:
+            lowest: Whether less is better. It is known for rewards, returns, regret and "gap".
+            statistic: "mean", or "iqm" for the mean of the middle half of the runs.
+        """
+        how: dict[str, Any] = {"lowest": lowest, "statistic": statistic, "confidence": confidence}
+        (score,) = self.ranking(metric, top=1, **how)
+        if np.isnan(score.value):
+            raise ValueError(
+                f"no setting has {metric} for every run: runs diverged or were stopped, or no"
+                " episode ended in them (reward_rate needs none)"
+            )
+        return score
+
+    def ranking(
+        self,
+        metric: str,
+        *,
+        top: int | None = None,
+        lowest: bool | None = None,
+        statistic: str = "mean",
+        confidence: float = 0.95,
+    ) -> Scores:
+        """The scores of every setting, or of the `top` few, best first and NaN last. See `best`."""
+        values = self[metric]
+        lowest = _LOWEST_IS_BEST.get(metric) if lowest is None else _checks.flag("lowest", lowest)
+        if lowest is None:
+            raise ValueError(f"say whether less of {metric} is better, with lowest=True or False")
+        found = centre(values, statistic)
+        order = np.argsort(found if lowest else -found, kind="stable").tolist()
+        scores = []
+        for i in order[: None if top is None else _checks.count("top", top)]:
+            parameters, agent, _ = self._settings[i]
+            ends = interval(values[[i]], statistic, confidence)
+            scores.append(Score(i, dict(parameters), agent, metric, float(found[i]), *ends))
+        return Scores(scores)
+
+    def compare(
+        self,
+        first: Any,
+        second: Any,
+        metric: str,
+        *,
+        statistic: str = "mean",
+        confidence: float = 0.95,
+    ) -> Comparison:
+        """How much higher a metric is for one setting than for another, seed by seed.
+
+        Name a setting by some of its parameters, its agent's name, a `Score`, or its index.
+        """
+        pair = [self._find(first), self._find(second)]
+        values = self[metric][pair]
+        named = [dict(self._settings[index].parameters) for index in pair]
+        for parameters, row in zip(named, values, strict=True):
+            if missing := np.count_nonzero(~np.isfinite(row)):
+                raise ValueError(
+                    f"{missing} of the {self.runs} runs of the setting {describe(parameters)} have"
+                    f" no finite {metric}, so it cannot be compared"
+                )
+        higher, lower = centre(values, statistic).tolist()
+        low, high = interval(values, statistic, confidence)
+        share = float(np.mean(np.sign(values[0] - values[1]) + 1) / 2)
+        return Comparison(named[0], named[1], metric, higher - lower, low, high, share)
+
+    def to_pandas(self) -> Any:
+        """A row for each run of each setting: parameters, `run`, `diverged`, `endless`, metrics.
+
+        A parameter that is not a number or text appears as its repr. A sweep that was stopped has
+        no rows for the runs that it never finished.
+        """
+        pandas = require("pandas")
+        cells = [{k: _cell(v) for k, v in parameters.items()} for parameters in self.settings]
+        setting, run = np.nonzero(self._status != WAITING)
+        frame = pandas.DataFrame(cells, index=range(len(self))).take(setting).reset_index(drop=True)
+        columns = {"diverged": self.diverged, "endless": self.endless}
+        columns |= {metric: self[metric] for metric in self.metrics}  # type: ignore[misc]
+        frame["run"] = run
+        for name, column in columns.items():
+            frame[name] = column[setting, run]
+        return frame
+
+    def plot(self, parameter: str | None = None, metric: str | None = None, ax: Any = None) -> Any:
+        """Draw a metric against a parameter, with a line for each value of the others."""
+        from importlib import import_module
+
+        return import_module("tdzero.plots.sweeps").sensitivity(self, parameter, metric, ax)
+
+    def _find(self, wanted: Any) -> int:
+        if isinstance(wanted, Score):
+            wanted = wanted.index
+        if hasattr(wanted, "__index__"):
+            return _checks.count("a setting's index", operator.index(wanted), 0, len(self) - 1)
+        if isinstance(wanted, str):
+            wanted = {"agent": wanted}
+        if isinstance(wanted, Mapping):
+            found = [i for i, s in enumerate(self._settings) if _matches(s.parameters, wanted)]
+        else:
+            found = [i for i, s in enumerate(self._settings) if _same(s.agent, wanted)]
+        if len(found) != 1:
+            raise ValueError(
+                f"{len(found)} settings match {wanted!r}, and one must: name it as in"
+                f" {self._settings[0].parameters}, or by its index"
+            )
+        return found[0]
+
+    def __repr__(self) -> str:
+        over = f" of {', '.join(self.parameters)}" if self.parameters else ""
+        size = f"{len(self):,} settings × {self.runs:,} runs × {self.length:,} {self.unit}"
+        marks = {"diverged": DIVERGED, "endless": ENDLESS, "not run": WAITING}
+        counts = {name: np.count_nonzero(self._status == mark) for name, mark in marks.items()}
+        trouble = "".join(f", {count:,} {name}" for name, count in counts.items() if count)
+        return f"<Sweep{over}: {size}, seed {self.seed}{trouble}>"
+
+
+def _matches(parameters: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
+    return all(name in parameters and _same(parameters[name], wanted[name]) for name in wanted)
+
+
+def _cell(value: object) -> object:
+    return value if isinstance(value, int | float | str) else _brief(value)

@@ -1,0 +1,122 @@
+//! The runs of many settings in one call. A run lives only while a thread plays it.
+
+use std::slice;
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use serde::Deserialize;
+use tdzero_core::job::Job;
+use tdzero_core::run::{Books, Curve, Measure, Run, Tally, finish_all};
+use tdzero_core::schedule::Unit;
+use tdzero_core::{Error, Result, memory};
+
+use super::start::Start;
+use super::world::World;
+use crate::call::{attached_call, from_spec, long_call, raise};
+
+const MEASURES: [Measure; 4] =
+    [Measure::Returns, Measure::Lengths, Measure::Terminated, Measure::RewardRate];
+
+#[derive(Deserialize)]
+struct Plan {
+    seed: u64,
+    unit: Unit,
+    length: u64,
+    /// The end of the budget, which has means of its own.
+    last: u64,
+    cap: u64,
+    /// With so many points on its curve, each run is handed back in its saved form.
+    keep: Option<usize>,
+}
+
+/// As `tdzero.sweeps.status` numbers them.
+#[derive(Clone, Copy, Default)]
+enum Status {
+    #[default]
+    Waiting,
+    Finished,
+    Diverged,
+    Endless,
+}
+
+#[derive(Clone, Default)]
+struct Summary {
+    status: Status,
+    means: [[f64; MEASURES.len()]; 2],
+    saved: Option<Vec<u8>>,
+}
+
+type Summaries<'py> =
+    (Bound<'py, PyArray1<u8>>, Bound<'py, PyArray1<f64>>, Vec<Vec<u8>>, Option<PyErr>);
+
+/// The memory that one learner needs.
+#[pyfunction]
+pub fn learner_bytes(start: &Start) -> f64 {
+    start.bytes
+}
+
+/// Plays blocks of runs, each given by its start, its first run and its count.
+///
+/// Returns each run's status and means, the finished runs if they are kept, and the exception that
+/// cut the work short, if any.
+#[pyfunction]
+pub fn sweep<'py>(
+    world: &World,
+    blocks: Vec<(Bound<'py, Start>, u64, u64)>,
+    plan: &Bound<'py, PyAny>,
+    threads: usize,
+    progress: Py<PyAny>,
+) -> PyResult<Summaries<'py>> {
+    let (py, plan) = (plan.py(), from_spec::<Plan>(plan)?);
+    let mut tasks = Vec::new();
+    for (start, first, count) in &blocks {
+        for number in *first..first + count {
+            let start = start.get();
+            tasks.push((start, number, world.start(py, tasks.len(), start.informed)));
+        }
+    }
+    let calls_python = world.calls_python() || tasks.iter().any(|task| task.0.calls_python());
+    let threads = if calls_python { 1 } else { threads.min(tasks.len()) };
+    let largest = tasks.iter().map(|task| task.0.bytes).fold(0.0, f64::max);
+    memory::ensure(threads as f64 * largest, "a run on each thread", "lower threads")
+        .map_err(raise)?;
+
+    let mut summaries = vec![Summary::default(); tasks.len()];
+    let work = |job: &Job| {
+        job.for_each(tasks.into_iter().zip(&mut summaries), |((start, number, env), summary)| {
+            let curve = Curve::new(plan.unit, plan.keep.unwrap_or(1));
+            let books = Books::new(plan.seed, number, curve, false);
+            let run = Run { env, learner: start.learner(plan.seed, number), books };
+            *summary = match summarise(job, run, &plan) {
+                Err(Error::Diverged) => Summary { status: Status::Diverged, ..Summary::default() },
+                Err(Error::Endless) => Summary { status: Status::Endless, ..Summary::default() },
+                other => other?,
+            };
+            job.tick(1)
+        })
+    };
+    // An error inside is the job's own, which the call returns.
+    let outcome = if calls_python {
+        attached_call(1, Some(&progress), work)
+    } else {
+        long_call(py, threads, Some(&progress), work)
+    };
+    let status = Vec::from_iter(summaries.iter().map(|summary| summary.status as u8));
+    let means = Vec::from_iter(summaries.iter().flat_map(|run| run.means.into_iter().flatten()));
+    let saved = summaries.into_iter().filter_map(|summary| summary.saved).collect();
+    Ok((status.into_pyarray(py), means.into_pyarray(py), saved, outcome.err()))
+}
+
+fn summarise(job: &Job, mut run: Run, plan: &Plan) -> Result<Summary> {
+    let early = spend(job, &mut run, plan, plan.length - plan.last)?;
+    let end = spend(job, &mut run, plan, plan.last)?;
+    let means = [Tally::default(), early].map(|from| MEASURES.map(|m| end.mean_since(&from, m)));
+    Ok(Summary { status: Status::Finished, means, saved: plan.keep.map(|_| run.save()) })
+}
+
+/// Plays so much more as a job of its own, so that an error stops this run alone.
+fn spend(job: &Job, run: &mut Run, plan: &Plan, more: u64) -> Result<Tally> {
+    run.books.allow(plan.unit, more);
+    Job::run(1, &|_| job.tick(0), |own| finish_all(own, slice::from_mut(run), plan.cap))?;
+    if run.books.remaining() > 0 { Err(Error::Stopped) } else { Ok(run.books.course.tally) }
+}
