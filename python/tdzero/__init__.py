@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .environment import *
     from .errors import *
     from .features import *
+    from .files import *
     from .learning import *
     from .models import *
     from .nonlinear import *
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from .planning import *
     from .policies import *
     from .schedules import *
+    from .sweeps import *
     from .values import *
 else:
     # Names load on first use, so that a short script pays only for what it touches. Each area
@@ -42,6 +44,8 @@ else:
         "planning",
         "agents.family",
         "nonlinear",
+        "files",
+        "sweeps",
     )
     _NAMESPACES = ("bandits", "bonus", "envs", "plots")
 

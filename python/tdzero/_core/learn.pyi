@@ -16,10 +16,11 @@ __all__ = [
     "Start",
     "Stepper",
     "World",
+    "learner_bytes",
     "replay",
     "stream_functions",
+    "sweep",
 ]
-__all__ = ["Chooser", "Features", "Runs", "Start", "World", "learner_bytes", "sweep"]
 
 @final
 class Chooser:

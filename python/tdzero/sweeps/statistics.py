@@ -125,7 +125,7 @@ def interval(samples: Floats, statistic: str, confidence: object) -> tuple[float
         vectorized=True,
         confidence_level=1 - 2 * max(stats.norm.sf(reach), 1e-9),
         method="percentile",
-        rng=np.random.default_rng(0),
+        random_state=np.random.default_rng(0),
     ).confidence_interval
     return float(low), float(high)
 

@@ -43,6 +43,10 @@ class Outcome(NamedTuple):
     def part(self, start: int, stop: int) -> "Outcome":
         return Outcome(self.status[start:stop], self.values[start:stop])
 
+    def fill(self, rows: range, given: "Outcome") -> None:
+        place = self.part(rows.start, rows.stop)
+        place.values[:], place.status[:] = given.values, given.status
+
 
 @dataclass(frozen=True)
 class Study(ABC):

@@ -12,6 +12,7 @@ from .._progress import Progress
 from ..learning.batch import EPISODE_CAP, MOST_RUNS
 from ..learning.problem import as_environment
 from ..schedules import steps_or_episodes
+from .folder import Folder
 from .settings import Setting, describe, settings
 from .status import WAITING
 from .studies import AgentStudy, BanditStudy, Block, Outcome, Study
@@ -37,6 +38,7 @@ def sweep(
     executor: Any = None,
     folder: str | os.PathLike[str] | None = None,
     threads: int | None = None,
+    action_mask: bool = False,
     episode_cap: int = EPISODE_CAP,
     progress: bool | None = None,
 ) -> Sweep:
@@ -65,7 +67,9 @@ def sweep(
     if executor is not None:
         executor, threads = checked_executor(executor), 1 if threads is None else threads
     threads = _checks.threads(threads)
-    study = _study(env, unit, length, _checks.seed(seed), episode_cap, metrics)
+    kept = None if folder is None else Folder(folder)
+    seed = kept.seed if kept and seed is None else seed
+    study = _study(env, unit, length, _checks.seed(seed), episode_cap, metrics, action_mask)
     chosen = settings(agents, grid, study.options)
     _check(study, chosen)
     total, width = len(chosen) * runs, len(study.metrics)
@@ -73,6 +77,9 @@ def sweep(
     bar = Progress(total, "runs", progress)
     out = Outcome.blank(total, width)
     table = Sweep(chosen, study.metrics, *out, unit, length, study.seed)
+    if kept:
+        kept.claim(study, chosen, runs)
+        kept.restore(out)
 
     size = _LARGEST_PIECE
     if executor is not None or folder is not None:
@@ -83,8 +90,9 @@ def sweep(
 
     def keep(piece: range, outcome: Outcome) -> None:
         nonlocal done
-        place = out.part(piece.start, piece.stop)
-        place.values[:], place.status[:] = outcome.values, outcome.status
+        out.fill(piece, outcome)
+        if kept:
+            kept.keep(piece, outcome)
         done += len(piece)
         bar(done)
 
@@ -107,7 +115,7 @@ def sweep(
     return table
 
 
-def _study(env: Any, unit: str, length: int, seed: int, cap: object, metrics: Any) -> Study:
+def _study(env: Any, unit: str, length: int, seed: int, cap: object, metrics: Any, action_mask: object) -> Study:
     bandits = sys.modules.get("tdzero.bandits")
     if bandits is not None and isinstance(env, bandits.Problem):
         if unit != "steps":
@@ -124,7 +132,7 @@ def _study(env: Any, unit: str, length: int, seed: int, cap: object, metrics: An
             f" not {_checks.describe(metrics)}"
         )
     cap = _checks.count("episode_cap", cap)
-    return AgentStudy(as_environment(env), unit, length, seed, cap, dict(metrics))
+    return AgentStudy(as_environment(env, action_mask), unit, length, seed, cap, dict(metrics))
 
 
 def _check(study: Study, chosen: list[Setting]) -> None:

@@ -62,7 +62,7 @@ pub fn learner_bytes(start: &Start) -> f64 {
 #[pyfunction]
 pub fn sweep<'py>(
     world: &World,
-    blocks: Vec<(Bound<'py, Start>, u64, u64)>,
+    blocks: Vec<(PyRef<'py, Start>, u64, u64)>,
     plan: &Bound<'py, PyAny>,
     threads: usize,
     progress: Py<PyAny>,
@@ -71,8 +71,12 @@ pub fn sweep<'py>(
     let mut tasks = Vec::new();
     for (start, first, count) in &blocks {
         for number in *first..first + count {
-            let start = start.get();
-            tasks.push((start, number, world.start(py, tasks.len(), start.informed)));
+            let start = &**start;
+            let mut env = world.start(py, tasks.len(), start.informed);
+            if let Some(steering) = &start.steering {
+                env = steering.around(env);
+            }
+            tasks.push((start, number, env));
         }
     }
     let calls_python = world.calls_python() || tasks.iter().any(|task| task.0.calls_python());

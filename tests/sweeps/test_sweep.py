@@ -1,0 +1,178 @@
+import _thread
+import pickle
+import threading
+import tracemalloc
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy import stats
+
+import tdzero as td
+
+WALK, CLIFF = td.envs.RandomWalk(), td.envs.CliffWalking()
+GRID = {"alpha": [0.1, 0.5], "policy.epsilon": [0.05, 0.3]}
+
+
+def on_the_cliff(grid=GRID, **keywords):
+    keywords = {"episodes": 50, "runs": 6, "seed": 3} | keywords
+    return td.sweep(td.QLearning(), CLIFF, grid, **keywords)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_each_run_is_the_run_that_train_makes(threads):
+    table = on_the_cliff(threads=threads, metrics={"top": lambda run: run.q.values[36].max()})
+    assert table.agents[1] == td.QLearning(0.1, policy=td.EpsilonGreedy(0.3))
+    for i, agent in enumerate(table.agents):
+        result = td.train(agent, CLIFF, episodes=50, runs=6, seed=3)
+        for name in ("returns", "lengths", "terminated"):
+            curves = getattr(result, name)
+            np.testing.assert_allclose(table[name][i], curves.mean(axis=1))
+            np.testing.assert_allclose(table[f"final_{name}"][i], curves[:, -5:].mean(axis=1))
+        np.testing.assert_allclose(table["reward_rate"][i], result.returns.sum(1) / result.steps)
+        assert table["top"][i].tolist() == [run.q.values[36].max() for run in result]
+
+
+@pytest.mark.parametrize(
+    ("agent", "env"),
+    [
+        (td.Sarsa(), gym.make("Blackjack-v1")),
+        (td.SarsaLambda(), td.envs.CartPole()),
+        (td.TD(policy=lambda x: "right" if x < 0.9 else "left"), td.envs.ContinuousWalk(20)),
+    ],
+)
+def test_other_kinds_of_problem(agent, env):
+    table = td.sweep(agent, env, episodes=20, runs=3, seed=1, metrics={"steps": lambda r: r.steps})
+    result = td.train(agent, env, episodes=20, runs=3, seed=1)
+    np.testing.assert_allclose(table["returns"][0], result.returns.mean(axis=1))
+    assert table["steps"][0].tolist() == result.steps.tolist()
+
+
+def test_bandit_rules_and_the_arguments_of_simulate():
+    problem, grid = td.bandits.Testbed(), {"epsilon": [0.0, 0.1], "init": [0, 5]}
+    table = td.sweep(td.EpsilonGreedy(), problem, grid, steps=200, runs=20, seed=0)
+    alone = td.bandits.simulate(td.EpsilonGreedy(0), problem, steps=200, runs=20, seed=0, init=5)
+    assert table["regret"][1].tolist() == alone.total_regret.tolist()
+    assert table.best("regret").index == table["regret"].mean(axis=1).argmin()
+
+
+def test_a_setting_that_diverges_is_marked_and_the_others_are_kept():
+    agent = td.QLearning(features=td.Tiles([-1.2, -0.07], [0.6, 0.07]), scale_alpha=False)
+    table = td.sweep(agent, td.envs.MountainCar(), {"alpha": [5, 0.01]}, steps=5000, runs=3, seed=0)
+    assert table.diverged.tolist() == [[True] * 3, [False] * 3]
+    assert table.best("returns").parameters == {"alpha": 0.01}
+    frame = table.to_pandas()
+    assert frame.returns.isna().tolist() == frame.diverged.tolist() == (frame.alpha == 5).tolist()
+    assert frame.run.tolist() == [0, 1, 2, 0, 1, 2]
+    with pytest.raises(ValueError, match="3 of the 3 runs of the setting alpha=5"):
+        table.compare(0, 1, "returns")
+
+
+def test_an_endless_episode_is_marked():
+    assert on_the_cliff(episode_cap=5).endless.all()
+
+
+def test_statistics_agree_with_scipy():
+    table = on_the_cliff(runs=200)
+    returns = table["returns"]
+    best = table.best("returns", statistic="iqm")
+    assert best.value == pytest.approx(np.sort(returns)[:, 50:150].mean(axis=1).max())
+    found = table.compare({"alpha": 0.5, "policy.epsilon": 0.05}, 0, "returns")
+    low, high = stats.ttest_rel(returns[2], returns[0]).confidence_interval()
+    assert (found.low, found.high) == pytest.approx((low, high), abs=0.05 * (high - low))
+    assert found.share_higher == (returns[2] > returns[0]).mean()
+    assert found.clear
+
+
+def test_comparisons_are_paired():
+    table = td.sweep({"a": td.Sarsa(), "b": td.Sarsa()}, CLIFF, episodes=20, seed=0)
+    found = table.compare("a", "b", "returns")
+    assert (found.low, found.high, found.share_higher, found.clear) == (0, 0, 0.5, False)
+    assert pickle.loads(pickle.dumps(table)).to_pandas().equals(table.to_pandas())
+
+
+@pytest.mark.parametrize(
+    ("grid", "keywords", "message"),
+    [
+        ({"alpah": [0.1]}, {}, "no parameter 'alpah'; it has"),
+        ({"policy.tau": [1]}, {}, "cannot sweep 'policy.tau'"),
+        ({"alpha": 0.1}, {}, "must be a list of values"),
+        ({"alpha": []}, {}, "is empty"),
+        ({"alpha": [0.1, 7]}, {}, "alpha must be in"),
+        ([0.1], {}, "grid must be a dict of lists"),
+        (GRID, {"executor": 4}, "executor must be"),
+        (GRID, {"metrics": {"alpha": len}}, "already has a column"),
+        (GRID, {"metrics": {"all": lambda run: run.returns}}, "must give one number"),
+    ],
+)
+def test_bad_input(grid, keywords, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        on_the_cliff(grid, **keywords)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_ctrl_c_stops_it(threads):
+    threading.Timer(0.1, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt) as caught:
+        td.sweep(td.QLearning(), CLIFF, GRID, steps=10**13, threads=threads)
+    assert "40 not run" in repr(caught.value.result)
+
+
+def test_the_table_is_all_that_python_holds():
+    on_the_cliff()
+    tracemalloc.start()
+    td.sweep(td.QLearning(), CLIFF, steps=10, runs=20_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 * 20_000
+
+
+class Fuse:
+    """A metric that fails after so many calls. Its count is no part of what it measures."""
+
+    calls, limit = 0, None
+
+    def __call__(self, run):
+        if Fuse.calls == Fuse.limit:
+            raise RuntimeError("crash")
+        Fuse.calls += 1
+        return run.steps
+
+
+def test_a_folder_redoes_only_the_rest(tmp_path):
+    keywords = {"metrics": {"steps": Fuse()}, "threads": 1}
+    Fuse.calls, Fuse.limit = 0, 10
+    with pytest.raises(RuntimeError, match="crash") as caught:
+        on_the_cliff(folder=tmp_path, **keywords)
+    assert len(caught.value.result.to_pandas()) == 10
+    (tmp_path / "rows-3-4.npz").write_bytes(b"cut")
+    Fuse.calls, Fuse.limit = 0, None
+    table = on_the_cliff(folder=tmp_path, seed=None, **keywords)
+    assert Fuse.calls == 24 - 9
+    assert table.to_pandas().equals(on_the_cliff(**keywords).to_pandas())
+
+
+def coin(prize):
+    def step(state, action, rng):
+        return 0, prize * action * rng.random(), True
+
+    return td.Simulator(lambda rng: 0, step, actions=2, states=1)
+
+
+@pytest.mark.parametrize(
+    ("first", "change", "named"),
+    [
+        (WALK, {"seed": 1}, "seed"),
+        (WALK, {"steps": 11}, "budget"),
+        (WALK, {"agents": td.Sarsa()}, "settings"),
+        (WALK, {"env": CLIFF}, "environment"),
+        (coin(1.0), {"env": coin(2.0)}, "environment"),
+        (gym.make("Blackjack-v1"), {"env": gym.make("Blackjack-v1", sab=False)}, "environment"),
+    ],
+)
+def test_a_folder_of_another_sweep_is_refused(tmp_path, first, change, named):
+    call = {"agents": td.QLearning(), "env": first, "steps": 10, "runs": 2, "seed": 0}
+    for _ in range(2):
+        td.sweep(**call, folder=tmp_path)
+    with pytest.raises(ValueError, match=f"differs in its {named}:"):
+        td.sweep(**call | change, folder=tmp_path)
