@@ -7,9 +7,9 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from saving.make_samples import FOLDER, samples
 
 import tdzero as td
+from saving.make_samples import FOLDER, samples
 from tdzero.files import archive, kinds
 
 WALK = td.envs.RandomWalk()

@@ -81,7 +81,7 @@ class Encoder:
             node["arguments"] = self.node(tuple(value) if hasattr(value, "_make") else ([*value],))
         elif isinstance(value, dict):
             node["arguments"] = self.node((dict(value),))
-        elif type(value).__reduce__ is not object.__reduce__:
+        elif any("__reduce__" in vars(base) for base in type(value).__mro__[:-1]):
             node["arguments"] = self._arguments(name, list(value.__reduce__()[1]))
         else:
             state = lasting(value, value.__getstate__() or {})

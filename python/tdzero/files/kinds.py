@@ -51,4 +51,4 @@ def names() -> dict[type, str]:
 
 
 def maker(name: str) -> Callable[..., Any]:
-    return _find(*_MAKERS[name]) if name in _MAKERS else classes()[name]  # type: ignore[no-any-return]
+    return _find(*_MAKERS[name]) if name in _MAKERS else classes()[name]

@@ -96,7 +96,7 @@ class AgentStudy(Study):
     ) -> None:
         plan = {"seed": self.seed, "unit": self.unit, "length": self.length}
         plan |= {"last": -(-self.length // 10), "cap": self.episode_cap}
-        plan |= {"keep": _POINTS if self.custom else None}  # type: ignore[dict-item]
+        plan |= {"keep": _POINTS if self.custom else None}
         done = 0
         for world, instances, group in self._groups(blocks, threads):
             starts = [(start, block.runs.start, len(block.runs)) for block, start in group]

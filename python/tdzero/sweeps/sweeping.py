@@ -115,7 +115,9 @@ def sweep(
     return table
 
 
-def _study(env: Any, unit: str, length: int, seed: int, cap: object, metrics: Any, action_mask: object) -> Study:
+def _study(
+    env: Any, unit: str, length: int, seed: int, cap: object, metrics: Any, action_mask: object
+) -> Study:
     bandits = sys.modules.get("tdzero.bandits")
     if bandits is not None and isinstance(env, bandits.Problem):
         if unit != "steps":
