@@ -68,7 +68,7 @@ impl<V: Values> Agent<V> for DynaQ<V> {
         (&self.settings.control.policy, Row::new(values, self.limits.allowed(point), lead))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { settings, q, limits, recall, last_tried, drawn, .. } = self;
         let Settings { control: Control { alpha, gamma, .. }, planning_steps, kappa, memory } =
@@ -127,9 +127,12 @@ fn highest_allowed(values: &[f64], limits: &impl Values, state: usize) -> f64 {
 
 #[inline(always)]
 fn highest(values: &[f64]) -> f64 {
-    let mut top = values[0];
-    for &value in &values[1..] {
-        top = larger(top, value);
+    // Two chains are shorter than one.
+    let (left, right) = values.split_at(values.len() / 2);
+    match (left, right) {
+        ([a, left @ ..], [b, right @ ..]) => {
+            larger(left.iter().copied().fold(*a, larger), right.iter().copied().fold(*b, larger))
+        }
+        _ => values[0],
     }
-    top
 }

@@ -1,5 +1,7 @@
 //! Tile coding: several grids over a box, each shifted by a fraction of a tile.
 
+use std::convert::identity;
+
 use serde::Deserialize;
 
 use super::{Features, Form, Sparse};
@@ -80,6 +82,14 @@ impl Spec {
 }
 
 impl Tiles {
+    #[inline(always)]
+    fn divide(&self, steps: u32) -> u32 {
+        if self.tilings as usize == BLOCK {
+            return steps / BLOCK as u32;
+        }
+        ((u128::from(u64::from(steps) + 1) * u128::from(self.reciprocal)) >> 64) as u32
+    }
+
     /// The tiles of one block. `mix` is applied to each before a dimension is added to it.
     #[inline(always)]
     fn locate(&self, block: &Block, point: &[f64], mix: impl Fn(u32) -> u32) -> [u32; BLOCK] {
@@ -88,8 +98,7 @@ impl Tiles {
             // The cast clamps from below.
             let x = if x > axis.high { axis.high } else { x };
             let steps = ((x - axis.low) * axis.density) as u32;
-            let whole =
-                ((u128::from(u64::from(steps) + 1) * u128::from(self.reciprocal)) >> 64) as u32;
+            let whole = self.divide(steps);
             let (part, passed) = ((steps - whole * self.tilings) as i32, whole * axis.stride);
             for (tile, &limit) in tiles.iter_mut().zip(&axis.limits) {
                 let carried = axis.stride & u32::from(part > limit).wrapping_neg();
@@ -100,22 +109,28 @@ impl Tiles {
     }
 
     #[inline(never)]
-    fn hash(&self, block: &Block, point: &[f64], count: u32) -> [u32; BLOCK] {
-        let place = |tile| ((u64::from(scramble(tile)) * u64::from(count)) >> 32) as u32;
-        self.locate(block, point, scramble).map(place)
+    fn activate_blocks(&self, point: &[f64], active: &mut Vec<u32>) {
+        let end = active.len() + self.tilings as usize;
+        for block in &self.blocks {
+            active.extend(match self.hashed {
+                None => self.locate(block, point, identity),
+                Some(count) => self
+                    .locate(block, point, scramble)
+                    .map(|tile| ((u64::from(scramble(tile)) * u64::from(count)) >> 32) as u32),
+            });
+        }
+        active.truncate(end);
     }
 }
 
 impl Sparse for Tiles {
     fn activate(&self, point: &[f64], active: &mut Vec<u32>) {
-        let end = active.len() + self.tilings as usize;
-        for block in &self.blocks {
-            match self.hashed {
-                None => active.extend(self.locate(block, point, |tile| tile)),
-                Some(count) => active.extend(self.hash(block, point, count)),
-            }
+        // The default tiles are one whole block, which needs no loop.
+        if self.tilings as usize == BLOCK && self.hashed.is_none() {
+            active.extend(self.locate(&self.blocks[0], point, identity));
+        } else {
+            self.activate_blocks(point, active);
         }
-        active.truncate(end);
     }
 }
 

@@ -153,14 +153,18 @@ impl Traced {
     pub fn replace(&mut self, point: &impl Point, column: usize, amount: f64) {
         let (cells, columns, owed) = (self.cells.as_chunks_mut().0, self.columns, self.owed);
         let mark = amount / self.fading;
+        self.largest_mark = larger(self.largest_mark, amount.abs());
+        let (marked, is_marked, mut count) =
+            (&mut self.marked[..], &mut self.is_marked[..], self.count);
         point.terms().for_each_binary(
             #[inline(always)]
             |row| {
                 let cell = &mut cells[row * columns + column];
                 *cell = [cell[0] + owed * (cell[1] - mark), mark];
+                list(row, marked, is_marked, &mut count);
             },
         );
-        self.enlist(point.terms(), amount);
+        self.count = count;
     }
 
     /// Adds `error` times its trace to every weight.
@@ -195,7 +199,7 @@ impl Traced {
         }
     }
 
-    /// Lists the rows that are new, with no branch on whether they are.
+    /// Lists the rows that are new.
     #[inline(always)]
     fn enlist(&mut self, terms: Terms, amount: f64) {
         self.largest_mark = larger(self.largest_mark, amount.abs());
@@ -203,10 +207,7 @@ impl Traced {
             (&mut self.marked[..], &mut self.is_marked[..], self.count);
         terms.for_each_binary(
             #[inline(always)]
-            |row| {
-                marked[count] = row as u32;
-                count += usize::from(!std::mem::replace(&mut is_marked[row], true));
-            },
+            |row| list(row, marked, is_marked, &mut count),
         );
         self.count = count;
     }
@@ -252,7 +253,16 @@ impl Traced {
         let (cells, columns, owed) = (self.cells.as_chunks::<2>().0, self.columns, self.owed);
         with_length!(actions, actions => {
             let mut sums = [[0.0; 2]; SHORT];
-            terms.for_each_binary(#[inline(always)] |row| add_pairs(&mut sums, &cells[row * columns..row * columns + actions]));
+            let mut add = {
+                #[inline(always)]
+                |first: usize| add_pairs(&mut sums, &cells[first..first + actions])
+            };
+            // A width that is known saves a multiplication and a check for each row.
+            if columns == actions {
+                terms.for_each_binary(#[inline(always)] |row| add(row * actions));
+            } else {
+                terms.for_each_binary(#[inline(always)] |row| add(row * columns));
+            }
             let values = sums.map(|[base, mark]| base + owed * mark);
             self.row[..actions].copy_from_slice(&values[..actions]);
             // Successive points share most of their features, and a table's rows share nothing.
@@ -326,6 +336,13 @@ impl Traced {
             }
         });
     }
+}
+
+/// Lists a row if it is new, with no branch on whether it is.
+#[inline(always)]
+fn list(row: usize, marked: &mut [u32], is_marked: &mut [bool], count: &mut usize) {
+    marked[*count] = row as u32;
+    *count += usize::from(!std::mem::replace(&mut is_marked[row], true));
 }
 
 #[inline(always)]

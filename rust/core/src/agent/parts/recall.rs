@@ -109,20 +109,28 @@ impl Recall {
     }
 
     /// Fills `drawn`, with one random word for each.
-    #[inline(never)]
+    #[inline(always)]
     pub fn draw(&self, stream: &mut Rng, drawn: &mut [Memory]) {
-        let mut rng = stream.clone();
         if self.branches {
-            for memory in drawn {
-                let (card, draw) = self.draw_card(rng.next_u64());
-                let i = usize::from(draw > card.cuts[0]) + usize::from(draw > card.cuts[1]);
-                *memory = card.sequels[i];
-                if draw > card.cuts[FEW - 1] {
-                    *memory = self.draw_from_many(memory.pair as usize, draw);
-                }
+            return self.draw_among_sequels(stream, drawn);
+        }
+        let mut rng = stream.clone();
+        for memory in drawn {
+            *memory = self.draw_card(rng.next_u64()).0.sequels[0];
+        }
+        *stream = rng;
+    }
+
+    #[inline(never)]
+    fn draw_among_sequels(&self, stream: &mut Rng, drawn: &mut [Memory]) {
+        let mut rng = stream.clone();
+        for memory in drawn {
+            let (card, draw) = self.draw_card(rng.next_u64());
+            let i = usize::from(draw > card.cuts[0]) + usize::from(draw > card.cuts[1]);
+            *memory = card.sequels[i];
+            if draw > card.cuts[FEW - 1] {
+                *memory = self.draw_from_many(memory.pair as usize, draw);
             }
-        } else {
-            drawn.fill_with(|| self.draw_card(rng.next_u64()).0.sequels[0]);
         }
         *stream = rng;
     }
