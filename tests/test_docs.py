@@ -40,10 +40,12 @@ def name(path):
     return path.relative_to(ROOT).as_posix()
 
 
+# The gallery's scripts, which are also its page's blocks, run once, in plots/test_gallery.py.
+EXAMPLES = sorted(set(ROOT.glob("examples/**/*.py")) - set(ROOT.glob("examples/gallery/*.py")))
 PAGES = {
     name(page): script
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-    if (script := script_of(page.read_text(encoding="utf-8")))
+    if page.name != "gallery.md" and (script := script_of(page.read_text(encoding="utf-8")))
 }
 
 
@@ -54,7 +56,7 @@ def test_page(page, tmp_path):
     run(script, tmp_path)
 
 
-@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/**/*.py")), ids=name)
+@pytest.mark.parametrize("example", EXAMPLES, ids=name)
 def test_example(example, tmp_path):
     run(example, tmp_path)
 

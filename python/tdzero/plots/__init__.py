@@ -6,6 +6,7 @@ from .curves import bandit_curves, learning_curves, mean_curve
 from .features import basis, fit
 from .finite import heat_map, state_values
 from .grids import maze
+from .sweeps import sensitivity
 from .views import snapshots, values
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "maze",
     "mean_curve",
     "policy_map",
+    "sensitivity",
     "snapshots",
     "state_values",
     "value_lines",
