@@ -16,7 +16,7 @@ agents = {
 }
 _, ax = plt.subplots(figsize=(6, 3.4), layout="constrained")
 for name, agent in agents.items():
-    result = td.train(agent, walk, episodes=100, runs=500, seed=0, snapshots=episodes)
+    result = td.train(agent, walk, episodes=100, runs=2000, seed=0, snapshots=episodes)
     values = np.array([[v.values[1:-1] for v in run.snapshots.values()] for run in result])
     errors = np.sqrt(np.mean((values - truth) ** 2, axis=-1))
     td.plots.mean_curve(episodes, errors, ax=ax, label=name)

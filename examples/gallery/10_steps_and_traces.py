@@ -18,7 +18,7 @@ agents = {
 
 
 def errors(agent):
-    result = td.train(agent, walk, episodes=10, runs=100, seed=0, snapshots=range(1, 11))
+    result = td.train(agent, walk, episodes=10, runs=500, seed=0, snapshots=range(1, 11))
     values = np.array([[v.values[1:-1] for v in run.snapshots.values()] for run in result])
     return np.sqrt(np.mean((values - truth) ** 2, axis=-1)).mean(axis=1)
 

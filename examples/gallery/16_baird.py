@@ -22,7 +22,7 @@ agents = {"TD": td.TD(0.01, **shared), "TDC": td.TDC(0.005, beta=0.05, **shared)
 steps = range(50, 1001, 50)
 _, panels = plt.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
 for ax, (name, agent) in zip(panels, agents.items(), strict=True):
-    result = td.train(agent, star, steps=1000, runs=200, seed=0, snapshots=steps)
+    result = td.train(agent, star, steps=1000, runs=1000, seed=0, snapshots=steps)
     weights = np.mean([[v.weights for v in run.snapshots.values()] for run in result], axis=0)
     ax.plot(steps, weights, label=[f"w{i}" for i in range(1, 9)])
     ax.set(title=name, xlabel="steps", ylabel="mean weight")

@@ -58,6 +58,14 @@ def test_results_together_keep_their_names(ax):
     ax.figure.draw_without_rendering()
 
 
+def test_a_window_that_is_shorter_than_an_episode_does_not_favour_lucky_runs(ax):
+    result = td.train(td.QLearning(), "Taxi-v4", steps=2000, runs=100, seed=0, points=20)
+    assert 0 < np.isfinite(result.returns[:, 2]).sum() < 10
+    x, mean = result.plot(ax=ax).lines[0].get_data()
+    latest = [row[np.isfinite(row)][-1] for row in result.returns[:, :3]]
+    assert (x[0], x[1], mean[1]) == (200, 300, pytest.approx(np.mean(latest)))
+
+
 def test_bandit_curves(ax):
     curves = td.bandits.simulate(td.UCB(), td.bandits.Testbed(), steps=20, runs=9, seed=0)
     assert curves.plot("regret", ax=ax) is ax

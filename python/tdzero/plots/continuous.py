@@ -64,6 +64,7 @@ def value_surface(
     colours = _extras.require("matplotlib").rcParams["image.cmap"]
     ax.plot_surface(points[..., 0], points[..., 1], heights, cmap=colours, rstride=2, cstride=2)
     ax.locator_params(nbins=4)
+    ax.tick_params(labelsize="small", pad=1)
     ax.set_box_aspect(None, zoom=0.88)
     ax.set(xlabel="state[0]", ylabel="state[1]", zlabel="value")
     return ax

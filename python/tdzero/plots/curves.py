@@ -77,7 +77,22 @@ def bandit_curves(curves: Any, curve: str = "reward", *, ax: Any = None, label: 
 def _samples(result: Any, curve: str) -> tuple[Any, Any]:
     if curve == "evaluation":
         return result.evaluation.x, result.evaluation.returns
+    if result.unit == "steps" and curve != "reward_rate":
+        return _latest(result.x, getattr(result, curve), result.steps)
     return result.x, getattr(result, curve)
+
+
+def _latest(x: Any, samples: Any, steps: Any) -> tuple[Any, Any]:
+    """Each run's latest value, once a quarter of the runs that ever have one do.
+
+    Where windows are shorter than episodes, the runs that end one in a window are a lucky few.
+    """
+    ended = np.isfinite(samples)
+    last = np.maximum.accumulate(np.where(ended, np.arange(len(x)), 0), axis=1)
+    held = np.take_along_axis(samples, last, axis=1)
+    drawn = ended.any(axis=0) & (4 * np.isfinite(held).sum(axis=0) >= ended.any(axis=1).sum())
+    held[~ended & (x > steps[:, None])] = np.nan
+    return x[drawn], held[:, drawn]
 
 
 def _named(name: str, given: Any, kind: type, by: str, label: Any) -> list[tuple[Any, Any]]:
