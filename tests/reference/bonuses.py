@@ -83,8 +83,9 @@ class SimHash(Count):
 
     def __init__(self, settings, env, stream):
         self.vector, size = vector_view(settings.features, env, stream)
-        draws = [(normal(stream), 2 * stream.uniform() - 1) for _ in range(settings.bits * size)]
-        self.normals, self.anchors = np.transpose(draws).reshape(2, settings.bits, size)
+        bits = settings.bits or (64 if size <= 3 else 32)
+        draws = [(normal(stream), 2 * stream.uniform() - 1) for _ in range(bits * size)]
+        self.normals, self.anchors = np.transpose(draws).reshape(2, bits, size)
         self.pairs, self.counts = False, Counter()
 
     def cell(self, state):

@@ -49,13 +49,14 @@ class SimHash(Weighted):
     seen as `x / (1 + |x|)`. Finite states need no hashing, and are counted exactly.
 
     Attributes:
-        bits: The number of planes, up to 64. More tell nearer states apart.
+        bits: The number of planes, up to 64. More tell nearer states apart. By default 64 in up
+            to three dimensions, where planes cut few cells, and else 32.
         features: What to hash in place of the coordinates. They should lie within about ±1.
         slots: The counters of four bytes that all codes share. Counts come out too high once
             there are about as many codes.
     """
 
-    bits: int = 32
+    bits: int | None = None
     _: KW_ONLY
     features: Features | None = None
     slots: int = 2**18
@@ -64,12 +65,13 @@ class SimHash(Weighted):
         super().__post_init__()
         if self.features is not None:
             checked_features(self.features)
-        bits = _checks.count("bits", self.bits, 1, 64)
+        bits = None if self.bits is None else _checks.count("bits", self.bits, 1, 64)
         _checks.settle(self, bits=bits, slots=_checks.count("slots", self.slots, 1, 2**28))
 
     def _term(self, setting: Setting) -> Term:
         if setting.env.states is not None and self.features is None:
             return Count()._term(setting)
         view = _views.vectors(setting, self.features)
-        size = 4.0 * self.slots + 8.0 * (self.bits + 8) * (view.size + 1)
-        return Term({"SimHash": {"bits": self.bits, "slots": self.slots}}, view, size)
+        bits = self.bits or (64 if view.size <= 3 else 32)
+        size = 4.0 * self.slots + 8.0 * (bits + 8) * (view.size + 1)
+        return Term({"SimHash": {"bits": bits, "slots": self.slots}}, view, size)

@@ -59,6 +59,9 @@ pub trait Agent<V: Values>: Part {
     /// Whether it is compiled for plain runs too. The Python class's `_plain_path` agrees.
     const PLAIN_PATH: bool = true;
 
+    /// Whether its plain runs are compiled once more, with a count bonus.
+    const COUNTED_PATH: bool = false;
+
     /// Whether it is compiled for features. If not, the Python class refuses them.
     const TAKES_FEATURES: bool = true;
 

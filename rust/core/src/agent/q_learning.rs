@@ -19,6 +19,7 @@ pub struct QLearning<V> {
 impl<V: Values> Agent<V> for QLearning<V> {
     type Settings = Settings;
     const STABLE_ON_TABLES: bool = true;
+    const COUNTED_PATH: bool = true;
 
     fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self { settings: settings.clone(), q }

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Count {
     cells: usize,
     actions: usize,
     pairs: bool,
-    here: usize,
+    pub here: usize,
     /// By cell, and then by pair. Floats are exact this far, and need no conversion.
     counts: Vec<f64>,
 }
@@ -29,6 +29,7 @@ impl Count {
         let count = &mut self.counts[next.filter(|_| !self.pairs).unwrap_or(pair)];
         self.here = next.unwrap_or(0);
         *count += 1.0;
-        1.0 / count.sqrt()
+        // The root and the quotient can be worked out side by side.
+        count.sqrt() * (1.0 / *count)
     }
 }

@@ -4,6 +4,7 @@
 
 mod capacity;
 mod count;
+mod counter;
 mod empowerment;
 mod forward;
 mod icm;
@@ -11,6 +12,7 @@ mod rewarded;
 mod sim_hash;
 mod view;
 
+pub use counter::Counted;
 pub use empowerment::empowerment;
 pub use rewarded::Rewarded;
 
@@ -23,6 +25,7 @@ use crate::random::{Rng, Role, stream, uniform};
 use crate::schedule::{Clock, Schedule};
 use crate::{Error, Result, saving};
 use count::Count;
+use counter::Counter;
 use empowerment::Learned;
 use forward::Prediction;
 use icm::Icm;
@@ -162,7 +165,7 @@ impl Bonuses {
 
     /// Learns from a step, and returns the sum of each bonus times its weight.
     pub fn pay(&mut self, action: Action, next: State, ending: Ending) -> Result<f64> {
-        let Live { memories, rng, clock, here, visits, .. } = &mut self.live;
+        let Live { memories, rng, clock, here, visits, paid } = &mut self.live;
         let reached = (ending != Ending::Terminated).then_some(next);
         let mut sum = 0.0;
         for (Term { beta, view, kind }, memory) in self.spec.terms.iter().zip(memories) {
@@ -187,7 +190,11 @@ impl Bonuses {
             let cause = "a bonus's model diverged: lower its learning_rate, or scale its features";
             return Err(Error::Invalid(cause.to_owned()));
         }
-        self.live.note(sum, self.spec.map.cell(next), ending);
+        visits[*here] += 1;
+        *here = reached.map_or(0, |state| self.spec.map.cell(state));
+        *paid += sum;
+        clock.steps += 1;
+        clock.episodes += u64::from(ending != Ending::Continues);
         Ok(sum)
     }
 
@@ -208,17 +215,6 @@ impl Bonuses {
     pub fn load(&mut self, saved: &[u8]) -> Result<()> {
         self.live = saving::from_bytes(saved)?;
         Ok(())
-    }
-}
-
-impl Live {
-    #[inline(always)]
-    fn note(&mut self, paid: f64, next: usize, ending: Ending) {
-        self.visits[self.here] += 1;
-        self.here = next;
-        self.paid += paid;
-        self.clock.steps += 1;
-        self.clock.episodes += u64::from(ending != Ending::Continues);
     }
 }
 

@@ -2,11 +2,11 @@
 
 use serde_bytes::ByteBuf;
 
-use super::{Action, Bonuses, Live, Memory, Term, View};
-use crate::env::{Ending, Finite, Outcome, State};
+use super::{Action, Bonuses, Counted, Counter};
+use crate::env::{Finite, Outcome, State};
 use crate::learner::{Learner, Player};
 use crate::run::{Course, play};
-use crate::schedule::{Clock, Schedule};
+use crate::schedule::Clock;
 use crate::value::Snapshot;
 use crate::{Result, saving};
 
@@ -91,45 +91,14 @@ impl Learner for Rewarded {
     }
 
     fn play_finite(&mut self, env: &mut Finite, course: &mut Course, until: Clock) -> Result<()> {
-        let Self { learner, bonuses: Bonuses { spec, live } } = self;
-        let ([Term { beta, view: View::Finite { .. }, .. }], [Memory::Count(_)]) =
-            (&spec.terms[..], &live.memories[..])
-        else {
+        let Some(counter) = Counter::take_from(&mut self.bonuses) else {
             return play(env, self, course, until);
         };
-        play(env, &mut Counting { learner: &mut **learner, beta: *beta, live }, course, until)
-    }
-}
-
-/// The same for a lone count of finite states, which is so quick that finding it among the terms
-/// would cost more than paying it.
-struct Counting<'a> {
-    learner: &'a mut dyn Learner,
-    beta: Schedule,
-    live: &'a mut Live,
-}
-
-impl Player for Counting<'_> {
-    #[inline(always)]
-    fn begin(&mut self, state: State) {
-        let Memory::Count(count) = &mut self.live.memories[0] else { unreachable!() };
-        count.begin(state.index);
-        self.live.here = state.index;
-        self.learner.begin(state);
-    }
-
-    #[inline(always)]
-    fn act(&mut self) -> Result<usize> {
-        self.learner.act()
-    }
-
-    #[inline(always)]
-    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
-        let Live { memories, clock, here, visits, .. } = self.live;
-        let Memory::Count(count) = &mut memories[0] else { unreachable!() };
-        let next = (outcome.ending != Ending::Terminated).then_some(outcome.next.index);
-        let bonus = self.beta.at(clock, || visits[*here] + 1) * count.pay(action, next);
-        self.live.note(bonus, outcome.next.index, outcome.ending);
-        self.learner.observe(action, Outcome { reward: outcome.reward + bonus, ..outcome })
+        let (counter, played) = match self.learner.as_counted() {
+            Some(counted) => counted.play_counting(counter, env, course, until),
+            None => self.learner.play_counting(counter, env, course, until),
+        };
+        counter.give_back(&mut self.bonuses, self.learner.clock());
+        played
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Learner, Player};
 use crate::agent::{Agent, Step};
+use crate::bonus::Counted;
 use crate::context::Context;
 use crate::env::{Ending, Env, Finite, Outcome, State};
 use crate::run::{Course, play};
@@ -183,6 +184,10 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
         self.live = saving::from_bytes(saved)?;
         self.live.cx.hooks = hooks;
         Ok(())
+    }
+
+    fn as_counted(&mut self) -> Option<&mut dyn Counted> {
+        if const { V::PLAIN && A::COUNTED_PATH } { Some(self) } else { None }
     }
 
     fn play_finite(&mut self, env: &mut Finite, course: &mut Course, until: Clock) -> Result<()> {

@@ -12,7 +12,7 @@ pub use guided::Guided;
 pub use replay::{States, Transitions, replay};
 
 use crate::Result;
-use crate::bonus::Bonuses;
+use crate::bonus::{Bonuses, Counted};
 use crate::env::{Finite, Outcome, State};
 use crate::run::{Course, play};
 use crate::schedule::Clock;
@@ -64,5 +64,10 @@ pub trait Learner: Player + Send + Sync {
     /// Runs the loop on a finite model. An implementation may compile it for the two together.
     fn play_finite(&mut self, env: &mut Finite, course: &mut Course, until: Clock) -> Result<()> {
         play(env, self, course, until)
+    }
+
+    /// Itself, if it has that loop compiled with a count bonus too.
+    fn as_counted(&mut self) -> Option<&mut dyn Counted> {
+        None
     }
 }

@@ -9,7 +9,7 @@ mod turns;
 
 pub use curve::Curve;
 pub use log::Log;
-pub use play::{Course, play};
+pub use play::{Course, play, play_inline};
 pub use tally::{Measure, Tally};
 pub use turns::finish_all;
 

@@ -24,6 +24,17 @@ pub fn play<E: Env + ?Sized, P: Player + ?Sized>(
     course: &mut Course,
     until: Clock,
 ) -> Result<()> {
+    play_inline(env, player, course, until)
+}
+
+/// The same, for a caller whose player is a local, and so can stay in registers.
+#[inline(always)]
+pub fn play_inline<E: Env + ?Sized, P: Player + ?Sized>(
+    env: &mut E,
+    player: &mut P,
+    course: &mut Course,
+    until: Clock,
+) -> Result<()> {
     // A local copy can stay in registers, where the original would be written at every step.
     let Course { mut env_rng, mut tally } = course.clone();
     let played = play_on(env, player, &mut env_rng, &mut tally, until);
