@@ -98,8 +98,8 @@ class CartPoleSwingUp(_Dynamics):
         high = np.array([2.4, 6.0, math.pi, 12.0])
         super().__init__(2, -high, high, time_limit)
 
-    def _reach(self) -> tuple[Floats, Floats]:
-        return Environment._reach(self)
+    def _hard_bounds(self) -> tuple[Floats, Floats]:
+        return Environment._hard_bounds(self)
 
     def _engine(self) -> Any:
         return {"SwingUp": {}}
