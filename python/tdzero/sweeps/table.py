@@ -182,9 +182,9 @@ class Sweep:
 
     def plot(self, parameter: str | None = None, metric: str | None = None, ax: Any = None) -> Any:
         """Draw a metric against a parameter, with a line for each value of the others."""
-        from importlib import import_module
+        from ..plots.sweeps import sensitivity
 
-        return import_module("tdzero.plots.sweeps").sensitivity(self, parameter, metric, ax)
+        return sensitivity(self, parameter, metric, ax)
 
     def _find(self, wanted: Any) -> int:
         if isinstance(wanted, Score):
