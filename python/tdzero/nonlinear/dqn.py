@@ -50,7 +50,7 @@ class DQN(Agent):
     buffer_size: int = 100_000
     warmup: int = 1000
     train_every: int = 2
-    target_every: int = 200
+    target_every: int = 100
     double: bool = True
     average: int = 1000
 
