@@ -117,6 +117,12 @@ def lint() -> None:
     run("cargo", "clippy", "-q", "--locked", "--workspace", "--all-targets", "--", "-D", "warnings")
 
 
+def docs() -> None:
+    """build the manual into site/, and fail on a broken link"""
+    install_requirements("test")
+    run(PYTHON, "-m", "mkdocs", "build")
+
+
 def bench(*arguments: str) -> None:
     """time tdzero beside its peers: bench [NAME ...] [--only TEXT] [--repeats N]"""
     install_requirements("bench")
@@ -169,7 +175,7 @@ def lock(*arguments: str) -> None:
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"tdzero needs Python 3.11 or later, not {sys.version.split()[0]}")
-    jobs: list[Callable[..., None]] = [tour, test, lint, bench, package, lock]
+    jobs: list[Callable[..., None]] = [tour, test, lint, docs, bench, package, lock]
     parser = argparse.ArgumentParser(prog="python dev.py", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for job in jobs:

@@ -1,6 +1,8 @@
 """DQN on CartPole, with the same network, batch and update rate on both sides."""
 
+import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 
 import tdzero as td
@@ -36,6 +38,10 @@ def stable_baselines() -> Any:
 
 
 def rows() -> Iterator[Comparison]:
+    if find_spec("stable_baselines3") is None:
+        # It brings PyTorch, which is too large to install with the other peers.
+        print("Skipping DQN: pip install stable-baselines3 into .venv to time it", file=sys.stderr)
+        return
     updates = (STEPS - AGENT.warmup) // AGENT.train_every + 1
     yield Comparison(
         f"DQN, CartPole, {STEPS:,} steps",

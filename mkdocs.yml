@@ -1,0 +1,48 @@
+site_name: tdzero
+strict: true
+theme: readthedocs
+validation:
+  omitted_files: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            filters: ["!^_"]
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+nav:
+  - index.md
+  - tutorial.md
+  - Learning:
+      - learning.md
+      - agents.md
+      - features.md
+      - nonlinear.md
+      - exploration.md
+  - Problems:
+      - environments.md
+      - models.md
+      - your-problem.md
+      - your-loop.md
+      - planning.md
+  - Bandits:
+      - bandits.md
+      - live-bandits.md
+      - judging-logs.md
+  - Experiments:
+      - sweeps.md
+      - saving.md
+      - pictures.md
+      - gallery.md
+  - Moving over:
+      - moving-from-pymdptoolbox.md
+      - moving-from-quantecon.md
+      - moving-from-mabwiser.md
+  - speed.md
+  - api.md
+  - contributing.md
