@@ -21,8 +21,9 @@ class Tiles(SparseFeatures):
     """Several grids over a box, each of which turns on the one tile that holds the point.
 
     `tiles` is the number across the box, for all dimensions or for each. Grid i is shifted by
-    i · (1, 3, 5, ...) / `tilings` of a tile. A point outside the box is clipped to it. The tiles
-    are hashed into `size` features if that is given, and into 2²⁰ if there would be more.
+    i · (1, 3, 5, ...) / `tilings` of a tile, leaving out multiples that share a factor with
+    `tilings`. A point outside the box is clipped to it. The tiles are hashed into `size` features
+    if that is given, and into 2²⁰ if there would be more.
     """
 
     low: Floats

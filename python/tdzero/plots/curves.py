@@ -17,6 +17,7 @@ _LEARNING = {
     "lengths": "steps per episode",
     "terminated": "share of episodes that end in time",
     "reward_rate": "reward per step",
+    "bonus": "bonus per step",
     "evaluation": "return of the learned policy",
 }
 _BANDIT = {"reward": "reward", "optimal": "share of pulls on the best arm", "regret": "regret"}
@@ -48,7 +49,7 @@ def learning_curves(
 
     Args:
         results: A result, a list of them, or a dict of them by their names in the legend.
-        curve: "returns", "lengths", "terminated", "reward_rate" or "evaluation".
+        curve: "returns", "lengths", "terminated", "reward_rate", "bonus" or "evaluation".
         label: The name in the legend of a single result.
     """
     named = _named("results", results, Result, "agent", label)
@@ -77,7 +78,7 @@ def bandit_curves(curves: Any, curve: str = "reward", *, ax: Any = None, label: 
 def _samples(result: Any, curve: str) -> tuple[Any, Any]:
     if curve == "evaluation":
         return result.evaluation.x, result.evaluation.returns
-    if result.unit == "steps" and curve != "reward_rate":
+    if result.unit == "steps" and curve not in ("reward_rate", "bonus"):
         return _latest(result.x, getattr(result, curve), result.steps)
     return result.x, getattr(result, curve)
 

@@ -17,7 +17,8 @@ class Tiles:
         density = self.tiles * self.tilings / (self.high - self.low)
         steps = ((np.clip(point, self.low, self.high) - self.low) * density).astype(int)
         tilings = np.arange(self.tilings)[:, None]
-        shifts = tilings * (2 * np.arange(len(steps)) + 1) % self.tilings
+        odd = np.arange(1, 20 * len(steps), 2)
+        shifts = tilings * odd[np.gcd(odd, self.tilings) == 1][: len(steps)] % self.tilings
         cells = np.hstack([tilings, (steps + shifts) // self.tilings])
         if self.size:
             active = [hashed(cell, self.size) for cell in cells.tolist()]

@@ -67,8 +67,14 @@ impl Spec {
     fn block(&self, first: u32) -> Block {
         let Self { low, high, tiles, tilings, .. } = self;
         let own: [u32; BLOCK] = std::array::from_fn(|lane| (first + lane as u32).min(tilings - 1));
-        // Odd multiples (1, 3, 5, ...) keep the shifts off the diagonal.
-        let shift = |d: usize, tiling| (2 * d as u64 + 1) * u64::from(tiling) % u64::from(*tilings);
+        // Odd multiples (1, 3, 5, ...) keep the shifts off the diagonal. One that shares a factor
+        // with `tilings` would give several tilings the same shift.
+        let (count, odd) = (u64::from(*tilings), (1..).step_by(2));
+        let factors = Vec::from_iter((2..=count).filter(|&factor| count.is_multiple_of(factor)));
+        let distinct =
+            |multiple: &u64| !factors.iter().any(|&factor| multiple.is_multiple_of(factor));
+        let multiples = Vec::from_iter(odd.filter(distinct).take(low.len()));
+        let shift = |d: usize, tiling| multiples[d] * u64::from(tiling) % count;
         let axis = |d: usize| Axis {
             low: low[d],
             high: high[d],
