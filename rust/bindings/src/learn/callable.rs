@@ -47,7 +47,7 @@ impl Player for Callable {
         Python::attach(|py| ask(py, &self.pick, state)).map_err(carry)
     }
 
-    fn observe(&mut self, _: usize, outcome: Outcome) -> Result<f64> {
+    fn observe(&mut self, _: usize, &outcome: &Outcome) -> Result<f64> {
         self.begin(outcome.next);
         Ok(0.0)
     }
@@ -60,7 +60,7 @@ impl Learner for Callable {
     }
 
     fn observe_then(&mut self, action: usize, outcome: Outcome, _: Option<usize>) -> Result<f64> {
-        self.observe(action, outcome)
+        self.observe(action, &outcome)
     }
 
     fn probabilities(&mut self, _: Option<State>) -> Result<&[f64]> {

@@ -127,12 +127,6 @@ fn highest_allowed(values: &[f64], limits: &impl Values, state: usize) -> f64 {
 
 #[inline(always)]
 fn highest(values: &[f64]) -> f64 {
-    // Two chains are shorter than one.
-    let (left, right) = values.split_at(values.len() / 2);
-    match (left, right) {
-        ([a, left @ ..], [b, right @ ..]) => {
-            larger(left.iter().copied().fold(*a, larger), right.iter().copied().fold(*b, larger))
-        }
-        _ => values[0],
-    }
+    // One chain: of two, the compiler makes a vector and then a branch on which lane is larger.
+    values[1..].iter().copied().fold(values[0], larger)
 }

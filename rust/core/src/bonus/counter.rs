@@ -83,12 +83,12 @@ impl<P: Player + ?Sized> Player for Counting<'_, P> {
     }
 
     #[inline(always)]
-    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
         let Counter { beta, count, visits, paid } = &mut self.counter;
         visits[count.here] += 1;
         let next = (outcome.ending != Ending::Terminated).then_some(outcome.next.index);
         let bonus = *beta * count.pay(action, next);
         *paid += bonus;
-        self.player.observe(action, Outcome { reward: outcome.reward + bonus, ..outcome })
+        self.player.observe(action, &Outcome { reward: outcome.reward + bonus, ..outcome })
     }
 }

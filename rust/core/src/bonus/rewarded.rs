@@ -39,9 +39,9 @@ impl Player for Rewarded {
         self.learner.act()
     }
 
-    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
         let outcome = self.rewarded(action, outcome)?;
-        self.learner.observe(action, outcome)
+        self.learner.observe(action, &outcome)
     }
 }
 

@@ -34,8 +34,8 @@ impl Player for Binned {
         self.learner.act()
     }
 
-    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
-        self.learner.observe(action, Outcome { next: self.binned(outcome.next), ..outcome })
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
+        self.learner.observe(action, &Outcome { next: self.binned(outcome.next), ..outcome })
     }
 }
 

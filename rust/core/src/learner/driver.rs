@@ -130,7 +130,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
     }
 
     #[inline(always)]
-    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
         self.learn(action, outcome, None)
     }
 }

@@ -28,7 +28,7 @@ pub trait Player {
 
     /// Learns from an action taken in the present state, and moves on to the next. Returns the
     /// prediction error.
-    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64>;
+    fn observe(&mut self, action: usize, outcome: &Outcome) -> Result<f64>;
 }
 
 pub trait Learner: Player + Send + Sync {

@@ -62,7 +62,7 @@ impl Player for Recording<'_> {
         self.player.act()
     }
 
-    fn observe(&mut self, action: usize, outcome: Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
         let log = &mut *self.log;
         log.states.extend_from_slice(&log.here);
         log.arrive(outcome.next);
@@ -71,6 +71,6 @@ impl Player for Recording<'_> {
         log.rewards.push(outcome.reward);
         log.terminated.push(outcome.ending == Ending::Terminated);
         log.truncated.push(outcome.ending == Ending::Truncated);
-        self.player.observe(action, outcome)
+        self.player.observe(action, &outcome)
     }
 }

@@ -59,18 +59,20 @@ fn play_on<E: Env + ?Sized, P: Player + ?Sized>(
         let stop = time_out.min(until.steps);
         loop {
             let action = player.act()?;
-            let outcome = env.step(action, rng)?;
+            // Read in place: a copy would load in wide words what was just stored in narrow ones.
+            let stepped = env.step(action, rng);
+            let Ok(outcome) = &stepped else { return stepped.map(drop) };
             tally.count_step(outcome.reward);
             // The usual step has a call of its own, compiled knowing that the episode goes on.
             if outcome.ending == Ending::Continues && tally.steps < stop {
-                player.observe(action, Outcome { ending: Ending::Continues, ..outcome })?;
+                player.observe(action, outcome)?;
                 continue;
             }
             let ending = match outcome.ending {
                 Ending::Continues if tally.steps >= time_out => Ending::Truncated,
                 ending => ending,
             };
-            player.observe(action, Outcome { ending, ..outcome })?;
+            player.observe(action, &Outcome { ending, ..*outcome })?;
             if ending != Ending::Continues {
                 tally.count_episode(ending);
             }

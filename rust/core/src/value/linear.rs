@@ -42,6 +42,7 @@ impl Default for Encoded {
 impl Point for Encoded {
     type Encoder = Encoder;
 
+    #[inline]
     fn encode(&mut self, encoder: &Encoder, state: State, previous: &Self) {
         let Encoder { features, coordinates } = encoder;
         let point = match state.point {
