@@ -22,7 +22,7 @@ def _float_of_flag(flag: Any) -> Any:
     return (lambda flag: 1.0 if flag else 0.0) if isinstance(flag, numba.types.Boolean) else None
 
 
-numba.extending.overload(float)(_float_of_flag)
+numba.extending.overload(float, strict=False)(_float_of_flag)
 
 
 def entry_point(name: str, function: Any, *parameters: Any) -> Compiled:
