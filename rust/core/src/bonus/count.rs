@@ -8,13 +8,14 @@ pub struct Count {
     actions: usize,
     pairs: bool,
     pub here: usize,
-    /// By cell, and then by pair. Floats are exact this far, and need no conversion.
-    counts: Vec<f64>,
+    /// By cell, and then by pair: the number of the next visit, and what it will pay. That is
+    /// worked out a visit ahead, so that no update waits for a root.
+    counts: Vec<[f64; 2]>,
 }
 
 impl Count {
     pub fn new(cells: usize, actions: usize, pairs: bool) -> Self {
-        Self { cells, actions, pairs, here: 0, counts: vec![0.0; cells * (1 + actions)] }
+        Self { cells, actions, pairs, here: 0, counts: vec![[1.0; 2]; cells * (1 + actions)] }
     }
 
     #[inline(always)]
@@ -26,10 +27,9 @@ impl Count {
     #[inline(always)]
     pub fn pay(&mut self, action: usize, next: Option<usize>) -> f64 {
         let pair = self.cells + self.here * self.actions + action;
-        let count = &mut self.counts[next.filter(|_| !self.pairs).unwrap_or(pair)];
+        let [number, pay] = &mut self.counts[next.filter(|_| !self.pairs).unwrap_or(pair)];
         self.here = next.unwrap_or(0);
-        *count += 1.0;
-        // The root and the quotient can be worked out side by side.
-        count.sqrt() * (1.0 / *count)
+        *number += 1.0;
+        std::mem::replace(pay, number.sqrt() * (1.0 / *number))
     }
 }
