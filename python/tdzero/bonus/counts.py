@@ -37,7 +37,7 @@ class Count(Weighted):
         if self.on == "pairs" and setting.action_dimensions:
             raise ValueError('continuous actions cannot be counted: use on="states"')
         view = _views.cells("Count", setting, self.bins)
-        size = 8.0 * view.size * (1 + len(setting.env.actions))
+        size = 16.0 * view.size * (1 + len(setting.env.actions))
         return Term({"Count": {"pairs": self.on == "pairs"}}, view, size)
 
 
