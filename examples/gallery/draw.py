@@ -40,7 +40,7 @@ def section(script):
     title, _, about = ast.get_docstring(module).partition("\n\n")
     code = "\n".join(source.splitlines()[module.body[0].end_lineno :]).strip()
     picture = f"![{title}](images/gallery/{script.stem}.png)"
-    link = f"[`{script.name}`](../examples/gallery/{script.name})"
+    link = f"`examples/gallery/{script.name}`"
     return f"## {title}\n\n{about}\n\n{picture}\n\n{link}\n\n```python\n{code}\n```\n"
 
 

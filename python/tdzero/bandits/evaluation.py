@@ -36,8 +36,9 @@ def evaluate(
             of probabilities, or just the (rows,) probabilities that it gives the logged arms.
         log: A DataFrame, a dict of columns, or a list of records from `Bandit.decide` with a
             "reward" added. Leave it out to give arrays for the next five arguments.
-        arm, reward, probability: The columns of the arm chosen, its reward, and the probability
-            with which it was chosen.
+        arm: The column of the arm chosen.
+        reward: The column of its reward.
+        probability: The column of the probability with which it was chosen.
         context: The columns of the features. The default is a column "context" of lists, or the
             columns that a target `Bandit` names as its features.
         among: A column with the arms on offer in each row, by default "among" if there is one.

@@ -21,7 +21,9 @@ class POMDP:
         P: (S, A, S) transition probabilities.
         R: (S, A) rewards, or any other form that `MDP` takes.
         seen: (A, S, Z): the chance of each observation, after an action has led to a state.
-        states, actions, observations: Their labels, in order.
+        states: Their labels, in order.
+        actions: Likewise.
+        observations: Likewise.
         start: The first belief, in any form that `MDP` takes; uniform by default.
     """
 
