@@ -10,12 +10,13 @@ from .. import _checks
 from .._checks import Floats, Integers
 from .._description import Description, description
 from ..policies import Policy
+from .frozen import Compilable
 
 _EXTRAS = ("counts", "step")
 
 
 @description
-class CustomPolicy(Description, Policy):
+class CustomPolicy(Description, Policy, Compilable):
     """Picks each action in proportion to the number that `function(values)` gives it.
 
     `values` is an array with an entry for each allowed action. The function may also have a
@@ -55,12 +56,15 @@ class CustomPolicy(Description, Policy):
         return "Custom"
 
     def _hooks(self) -> dict[str, Any]:
-        return {"policy": (self._weigh, self._compiled)}
+        return {"policy": (self._unless_changed(self._weigh), self._compiled)}
 
-    @cached_property
-    def _compiled(self) -> Any:
-        if not self.compile:
-            return None
+    def __getstate__(self) -> dict[str, Any]:
+        return self._fields() | {"_constants": self._constants}
+
+    def _functions(self) -> tuple[Any, ...]:
+        return (self.function,)
+
+    def _build(self) -> Any:
         from ._compile.cache import compiled_once
         from ._compile.hooks import compile_policy
 

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..agents.base import TDControl
 from ..policies import EpsilonGreedy, Policy
 from ..schedules import Schedule
 from . import functions
+from .frozen import Compilable
 
 if TYPE_CHECKING:
     from ..learning.problem import Problem
@@ -42,7 +42,7 @@ class RuleStep(NamedTuple):
 
 
 @description
-class Rule(TDControl):
+class Rule(TDControl, Compilable):
     """An agent whose table `q` is changed in place by `update(q, step)`, with a `RuleStep`.
 
     An action that its state does not allow has the value −inf in `q`. The function may return its
@@ -84,12 +84,15 @@ class Rule(TDControl):
         return {"OnPolicyRule" if self.on_policy else "Rule": settings}
 
     def _hooks(self) -> dict[str, Any]:
-        return super()._hooks() | {"rule": (self._update, self._compiled)}
+        return super()._hooks() | {"rule": (self._unless_changed(self._update), self._compiled)}
 
-    @cached_property
-    def _compiled(self) -> Any:
-        if not self.compile:
-            return None
+    def __getstate__(self) -> dict[str, Any]:
+        return self._fields() | {"_constants": self._constants}
+
+    def _functions(self) -> tuple[Any, ...]:
+        return (self.update,)
+
+    def _build(self) -> Any:
         from ._compile.cache import compiled_once
         from ._compile.hooks import compile_rule
 

@@ -12,6 +12,7 @@ from .._checks import Floats
 from .._core import learn
 from ..environment import Environment, checked_time_limit
 from . import functions
+from .frozen import Compilable
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -20,7 +21,7 @@ RESET = -1
 """Stands for the action in a reset."""
 
 
-class Simulator(Environment):
+class Simulator(Environment, Compilable):
     """An environment made of two functions, which draw all their randomness from `rng`.
 
     Args:
@@ -77,7 +78,7 @@ class Simulator(Environment):
     def _world(self, instances: list[Any] | None) -> learn.World:
         return learn.World.simulator(
             {
-                "plain": self._move,
+                "plain": self._unless_changed(self._move),
                 "compiled": self._compiled,
                 "dimensions": self._dimensions,
                 "flags": 0 if self._allowed is None else len(self.actions),
@@ -91,14 +92,14 @@ class Simulator(Environment):
         assert self.high is not None
         return np.maximum(least, self.low), np.minimum(most, self.high)
 
-    @cached_property
-    def _compiled(self) -> Any:
-        if not self.compile:
-            return None
+    def _functions(self) -> tuple[Any, ...]:
+        return self._reset, self._step, self._allowed
+
+    def _build(self) -> Any:
         from ._compile.cache import compiled_once
         from ._compile.simulator import compile_simulator
 
-        code = self._reset, self._step, self._allowed
+        code = self._functions()
         spaces = self.states, self.actions, self._dimensions
         return compiled_once(lambda: compile_simulator(self), "simulator", code, spaces)
 
@@ -155,7 +156,7 @@ class Simulator(Environment):
         return 0, point
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_compiled"}
+        return {k: v for k, v in vars(self).items() if k not in ("_compiled", "_changed")}
 
     def __repr__(self) -> str:
         size = f"{len(self.states):,} states" if self.states else f"{self._dimensions} dimensions"
