@@ -90,3 +90,23 @@ def test_a_plot_skips_windows_in_which_no_episode_ended(steps, runs):
     result = td.train(td.QLearning(), WALK, steps=steps, runs=runs, seed=0)
     (line,) = result.plot(ax=Figure().subplots()).lines
     assert np.array_equal(line.get_xdata(), result.x[np.isfinite(result.returns).any(axis=0)])
+
+
+def test_curves_as_a_frame():
+    result = td.train(td.QLearning(), td.envs.RandomWalk(), episodes=4, runs=3, seed=0)
+    frame = result[1:].to_pandas()
+    assert frame["run"].unique().tolist() == [1, 2]
+    lengths = frame.pivot(index="run", columns="episodes", values="lengths")
+    np.testing.assert_array_equal(lengths, result.lengths[1:])
+    assert lengths.columns.tolist() == [1, 2, 3, 4]
+
+
+def test_a_rollout_can_be_given_a_time_limit():
+    maze = td.envs.Maze("S.G")
+    played = td.rollout(maze, lambda cell: "left", episodes=2, time_limit=7)
+    assert (played.lengths.tolist(), played.terminated.any()) == ([7, 7], False)
+    assert maze.time_limit is None
+    shorter = td.envs.Maze("S.G", time_limit=3)
+    assert td.rollout(shorter, lambda cell: "left", time_limit=7).lengths.tolist() == [3]
+    with pytest.raises(td.EpisodeTooLongError, match="circles, so give time_limit="):
+        td.rollout(maze, lambda cell: "left", episode_cap=50)

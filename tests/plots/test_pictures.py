@@ -185,3 +185,14 @@ def test_sensitivity_has_a_line_for_each_other_setting(ax):
     means = table.to_pandas().groupby(["policy.epsilon", "alpha"])["returns"].mean()
     assert ax.lines[1].get_xydata() == pytest.approx(np.c_[[0.01, 0.5], means[0.9]])
     assert ax.get_xscale() == "log"
+
+
+def test_a_policy_in_a_maze_is_drawn_as_arrows_that_leave_out_the_ends():
+    maze = td.envs.Maze("XS.G")
+    result = td.train(td.QLearning(), maze, episodes=100, seed=0)
+    for policy in (result.policy, td.solve(maze, 0.9).policy):
+        ax = policy.plot()
+        assert {"G", "X"} <= {text.get_text() for text in ax.texts}
+        assert (ax.collections[-1].U > 0).tolist() == [True, True]
+    colours = td.plots.policy_map(result.policy).images[0].get_array()
+    assert colours.mask.tolist() == [[True, False, False, True]]

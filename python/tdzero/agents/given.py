@@ -70,7 +70,8 @@ class Given:
             return {"Chances": self.chances.ravel().tolist()}
         if isinstance(self.policy, str) or self.is_opaque:
             return "Uniform"
-        weights = self.policy.q.weights.ravel().tolist()
+        q = self.policy.q
+        weights = (-q.weights if q.minimize else q.weights).ravel().tolist()
         return {"Rule": {"policy": self.policy.rule._spec(), "weights": weights}}
 
     def as_value_policy(self, seed: int) -> Any:

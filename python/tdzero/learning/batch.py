@@ -116,9 +116,12 @@ class Batch:
         run, step = self.numbers[position], self.runs.status([position])[0][0]
         if isinstance(error, EpisodeTooLongError):
             error.run, error.step = run, step
+            fix = "give the environment a time limit, train by steps="
+            if self.plan["evaluation"]:
+                fix = "the policy may be going in circles, so give time_limit="
             error.args = (
-                f"an episode of run {run} had not ended after {cap:,} steps, and may never: give"
-                " the environment a time limit, train by steps=, or raise episode_cap",
+                f"an episode of run {run} had not ended after {cap:,} steps, and may never: {fix},"
+                " or raise episode_cap",
             )
         elif not explain_divergence(error, run, step):
             error.add_note(f"This happened in run {run}, after {step:,} steps.")

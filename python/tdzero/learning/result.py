@@ -1,6 +1,5 @@
 """What training returns."""
 
-import copy
 import operator
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import _extras
 from .._checks import Floats, Integers
 from ..agents import Agent
 from ..environment import Environment
@@ -15,7 +15,7 @@ from ..values import ActionValues, StateValues, ValuePolicy
 from .batch import Batch
 from .explored import Explored
 from .problem import Problem, fitted
-from .rollout import play
+from .rollout import limited, play
 from .transitions import Transitions
 
 if TYPE_CHECKING:
@@ -118,7 +118,10 @@ class Result(Explored):
         """
         self._only("policy")
         given = self._problem.given_policy(self.seed)
-        return given or self.agent._learned_rule().on(self.q, self.seed)
+        policy = given or self.agent._learned_rule().on(self.q, self.seed)
+        if isinstance(policy, ValuePolicy):
+            policy._env = self.env
+        return policy
 
     @cached_property
     def transitions(self) -> Transitions:
@@ -141,9 +144,9 @@ class Result(Explored):
 
     def _trial(self, run: int) -> float:
         """The mean return of a run's policy as it is now. Its trials all have the same luck."""
-        watch, env = self._batch.watch, copy.copy(self.env)
+        watch = self._batch.watch
         assert watch is not None
-        vars(env)["time_limit"] = env.time_limit or watch.evaluation_steps
+        env = limited(self.env, self.env.time_limit or watch.evaluation_steps)
         number, episodes = self._batch.numbers[run], watch.evaluation_episodes
         return float(play(env, self[run].policy, episodes, self.seed, number).returns.mean())
 
@@ -159,6 +162,14 @@ class Result(Explored):
         from ..planning.gap import gaps
 
         return gaps(self)
+
+    def to_pandas(self) -> Any:
+        """The curves, with a row for each run and point: `run`, `x` named by its unit, and each."""
+        numbers = [self._batch.numbers[run] for run in self._chosen]
+        columns = {"run": np.repeat(numbers, len(self.x)), self.unit: np.tile(self.x, len(self))}
+        for curve in ("returns", "lengths", "terminated", "reward_rate"):
+            columns[curve] = getattr(self, curve).ravel()
+        return _extras.require("pandas").DataFrame(columns)
 
     def plot(self, curve: str = "returns", *, ax: Any = None, label: str | None = None) -> Any:
         """Draw a curve's mean over the runs, with its 95% confidence band. Returns the axes."""

@@ -55,6 +55,7 @@ def rollout(
     policy: Callable[[Any], Any],
     *,
     episodes: int = 1,
+    time_limit: int | None = None,
     seed: int | None = None,
     record: bool = False,
     action_mask: bool = False,
@@ -63,6 +64,7 @@ def rollout(
 ) -> Rollout:
     """Play whole episodes with `policy`: `result.policy`, or any function from state to action.
 
+    `time_limit` truncates each episode after so many steps, unless the environment does sooner.
     An episode of more than `episode_cap` steps raises `EpisodeTooLongError`.
     """
     if not callable(policy) or isinstance(policy, ActionValues):
@@ -72,9 +74,17 @@ def rollout(
         )
     episodes, seed = _checks.count("episodes", episodes), _checks.seed(seed)
     record = _checks.flag("record", record)
-    return play(
-        as_environment(env, action_mask), policy, episodes, seed, 0, record, episode_cap, progress
-    )
+    env = as_environment(env, action_mask)
+    if time_limit is not None:
+        env = limited(env, _checks.count("time_limit", time_limit))
+    return play(env, policy, episodes, seed, 0, record, episode_cap, progress)
+
+
+def limited(env: Environment, steps: int) -> Environment:
+    """The environment with episodes of at most so many steps. It shares any compiled code."""
+    twin = object.__new__(type(env))
+    vars(twin).update(vars(env), time_limit=min(steps, env.time_limit or steps))
+    return twin
 
 
 def play(
@@ -120,7 +130,8 @@ def _start(policy: Any, env: Environment) -> Callable[[learn.World], learn.Start
         q: Any = policy.q
         features = q.features if isinstance(q, LinearQ) else None
         values = _checks.bounded("the policy's values", q.values if features is None else q.weights)
-        agent = _Fixed(policy.rule, features=features, init=values, scale_alpha=False)
+        init = -values if q.minimize else values
+        agent = _Fixed(policy.rule, features=features, init=init, scale_alpha=False)
         return Problem(agent, env).start
     return lambda _: learn.Start.callable(picker(policy, env))
 

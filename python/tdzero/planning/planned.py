@@ -24,7 +24,7 @@ class PlannedPolicy(ValuePolicy):
     rule, seed = FirstBest(), 0
 
     def __init__(self, mdp: MDP, indices: NDArray[np.uint32]) -> None:
-        self.mdp, self.indices = mdp, indices
+        self.mdp, self.indices, self._env = mdp, indices, mdp
 
     def __call__(self, state: Any, allowed: Iterable[Any] | None = None, *, step: int = 0) -> Any:
         if isinstance(allowed, int | np.integer):

@@ -69,8 +69,10 @@ class Solution:
         """
         return self._values[: len(self.mdp.states)]
 
-    def value(self, state: Any) -> float:
-        return float(self._values[self.mdp.states.position(state)])
+    def value(self, state: Any, *, step: int = 0) -> float:
+        """A state's value; with a horizon, after `step` steps."""
+        values = self._values if step == 0 else self.at(step)._values
+        return float(values[self.mdp.states.position(state)])
 
     @property
     def start_value(self) -> float:
@@ -92,7 +94,7 @@ class Solution:
         if self.gain is not None:
             table.values[mdp.allowed] -= self.gain
         table.values[mdp.terminal] = 0.0
-        table.allowed = mdp.allowed
+        table.allowed, table.minimize = mdp.allowed, self._settings["minimize"]
         return table
 
     @cached_property
@@ -127,14 +129,21 @@ class Solution:
         return Solution(self.mdp, settings, values, followed, self.bound, None, self.iterations)
 
     def to_pandas(self) -> Any:
-        """A DataFrame with each state's value and, unless the policy is random, its action."""
+        """A DataFrame with each state's value and, unless the policy is random, its action.
+
+        With a horizon, the index is (step, state).
+        """
         pandas, mdp = _extras.require("pandas"), self.mdp
+        rows = (self.horizon or 1) * len(mdp.states)
+        _checks.ensure_room_for_objects("this solution", rows)
         index = pandas.Index(list(mdp.states), name="state", tupleize_cols=False)
-        frame = pandas.DataFrame({"value": self.v}, index=index, copy=True)
+        if self.horizon is not None:
+            codes = np.divmod(np.arange(rows), len(index))
+            index = pandas.MultiIndex([range(self.horizon), index], codes, names=["step", "state"])
+        frame = pandas.DataFrame({"value": self._values[:rows]}, index=index, copy=True)
         if isinstance(self.policy, PlannedPolicy):
-            first = self.policy.indices.reshape(-1)[: len(index)].tolist()
-            taken = zip(first, mdp.terminal.tolist(), strict=True)
-            actions = [None if ends else mdp.actions[at] for at, ends in taken]
+            columns = (np.resize(x, rows).tolist() for x in (self.policy.indices, mdp.terminal))
+            actions = [None if ends else mdp.actions[at] for at, ends in zip(*columns, strict=True)]
             kind = object if mdp.terminal.any() else None
             frame["action"] = pandas.Series(actions, index=index, dtype=kind)
         return frame

@@ -65,6 +65,7 @@ def evaluate(
     *,
     tol: float | None = None,
     method: Literal["auto", "direct", "iterative"] = "auto",
+    minimize: bool = False,
     horizon: int | None = None,
     final: Any = None,
     average: bool = False,
@@ -78,10 +79,11 @@ def evaluate(
     an (S, A) array of probabilities, a list of S actions, or a dict or function that gives each
     state an action or a dict of probabilities by action. A function is asked once for each state.
 
-    `method` "direct" factorises I − γP, and "iterative" only sweeps. The rest is as in `solve`.
+    `method` "direct" factorises I − γP, and "iterative" only sweeps. `minimize` changes no value,
+    but marks `q` as costs. The rest is as in `solve`.
     """
     _check_method(method, _EVALUATORS)
-    wanted = settings(gamma, tol, method, False, horizon, average, max_iterations)
+    wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations)
     mdp = as_model(mdp)
     table = tabulation.tabulate(mdp, policy, wanted["horizon"])
     return _run(mdp, table, wanted, final, threads, progress)

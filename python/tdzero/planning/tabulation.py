@@ -80,7 +80,7 @@ def _valued(mdp: MDP, policy: ValuePolicy) -> Tabulated:
             return {action: p for action, p in zip(q.actions, given, strict=True) if p}
 
         return _asked(mdp, chances)
-    values = _checks.floats("the policy's values", values)
+    values = _checks.floats("the policy's values", -values if q.minimize else values)
     allowed = mdp.allowed
     if q.allowed is not None:
         both = allowed & q.allowed

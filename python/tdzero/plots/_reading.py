@@ -49,11 +49,12 @@ def table(q: ActionValues) -> Floats:
 
 
 def by_state(source: Any) -> Floats:
-    """Each finite state's value. Of action values, that is the largest, or NaN if there is none."""
+    """Each finite state's value. Of action values, that is the best, or NaN if there is none."""
     if isinstance(source, Solution):
         return source.v
-    largest: Floats = np.fmax.reduce(table(columns(source)), axis=1)
-    return largest
+    q = columns(source)
+    best: Floats = (np.fmin if q.minimize else np.fmax).reduce(table(q), axis=1)
+    return best
 
 
 def columns(source: ActionValues | StateValues) -> ActionValues:

@@ -91,7 +91,8 @@ def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None
     else:
         if (places := _reading.cells(q.states)) is None:
             raise ValueError(f"a map needs states that are (row, column), not {q.states!r}")
-        rows = np.nan_to_num(_reading.table(q), nan=-np.inf)
+        rows = np.nan_to_num(_reading.table(q) * (-1 if q.minimize else 1), nan=-np.inf)
+        rows[getattr(getattr(policy, "_env", None), "terminal", [])] = -np.inf
         chosen = np.where(rows.max(axis=1) > -np.inf, rows.argmax(axis=1), np.nan)
         ax = _canvas.axes(ax)
         image = _canvas.colour_cells(ax, _reading.on_grid(places, chosen), limits)

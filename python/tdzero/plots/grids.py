@@ -82,9 +82,13 @@ def _heights(env: MDP, values: Any) -> Floats:
     return heights
 
 
+def takes_arrows(env: MDP) -> bool:
+    return len(env.states) <= _MOST_ARROWED and all(a in DIRECTIONS for a in env.actions)
+
+
 def _arrows(env: MDP, values: Any, policy: Any) -> Floats:
     """For each state and direction, its chance over that of the likeliest. Empty for no arrows."""
-    drawable = len(env.states) <= _MOST_ARROWED and all(a in DIRECTIONS for a in env.actions)
+    drawable = takes_arrows(env)
     if policy is not None and not drawable:
         raise ValueError(
             f"arrows need at most {_MOST_ARROWED:,} states, and actions among {list(DIRECTIONS)}:"

@@ -8,13 +8,14 @@ import numpy as np
 
 from .. import _checks
 from ..learning import Result
+from ..models import MDP
 from ..planning import Solution
-from ..values import ActionValues
+from ..values import ActionValues, ValuePolicy
 from . import _canvas, _reading
 from ._canvas import Limits
-from .continuous import value_lines, value_map
+from .continuous import policy_map, value_lines, value_map
 from .finite import heat_map, state_values
-from .grids import maze
+from .grids import maze, takes_arrows
 
 _MOST_PANELS, _PANELS_ACROSS = 36, 6
 _PANEL_SIZES = {heat_map: (1.9, 3.0), maze: (4.2, 3.0)}
@@ -31,6 +32,13 @@ def values(source: Any, *, ax: Any = None, **keywords: Any) -> Any:
     if picture is maze:
         return maze(env, source, ax=ax, **keywords)
     return picture(found, ax=ax, **_corners(env) | keywords)
+
+
+def policy_picture(policy: ValuePolicy, *, ax: Any = None, **keywords: Any) -> Any:
+    env = policy._env
+    if isinstance(env, MDP) and takes_arrows(env) and _reading.cells(env.states) is not None:
+        return maze(env, policy=policy, ax=ax, **keywords)
+    return policy_map(policy, ax=ax, **keywords)
 
 
 def snapshots(source: Any, *, ax: Any = None, limits: Limits = None) -> Any:

@@ -17,6 +17,8 @@ class ActionValues:
     states: Labels | None
     allowed: Booleans | None
     """A flag for each state and action, or None if every action is allowed everywhere."""
+    minimize: bool = False
+    """Whether the values are costs, so that policies prefer the lowest."""
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
         row = self._row(state)

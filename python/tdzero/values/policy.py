@@ -13,8 +13,12 @@ from .base import ActionValues
 class ValuePolicy:
     """A function from a state to an action: a `rule` applied to the values that `q` has now.
 
-    Each call counts as a step, and as a visit, for the rule's schedules.
+    Each call counts as a step, and as a visit, for the rule's schedules. Costs count as negative
+    rewards.
     """
+
+    _env: Any = None
+    """Where it was learned, for its picture. A pickle leaves it out."""
 
     def __init__(self, rule: Policy, q: ActionValues, seed: int | None = None) -> None:
         if not isinstance(q, ActionValues):
@@ -40,10 +44,10 @@ class ValuePolicy:
         return self._chooser.probabilities(*self._situation(state, allowed))
 
     def plot(self, *, ax: Any = None, **keywords: Any) -> Any:
-        """Draw the likeliest action over states of two coordinates. See `td.plots.policy_map`."""
-        from ..plots import policy_map
+        """Draw arrows in a maze, or else the likeliest action as in `td.plots.policy_map`."""
+        from ..plots.views import policy_picture
 
-        return policy_map(self, ax=ax, **keywords)
+        return policy_picture(self, ax=ax, **keywords)
 
     def _situation(
         self, state: Any, allowed: Iterable[Any] | None
@@ -52,6 +56,8 @@ class ValuePolicy:
         values = q._row(state).tolist()
         if not math.isfinite(sum(values)):
             raise ValueError(f"the values of state {state!r} must be finite, not {values}")
+        if q.minimize:
+            values = [-cost for cost in values]
         flags = q._allowed_in(state) if allowed is None else q.actions.flags("allowed", allowed)
         # Any action will do in a terminal state, so that every state can be asked about.
         flags = flags if any(flags) else []
@@ -68,7 +74,8 @@ class ValuePolicy:
         return hash(self.seed)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_chooser": self._chooser.save()}
+        kept = {name: value for name, value in vars(self).items() if name != "_env"}
+        return kept | {"_chooser": self._chooser.save()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

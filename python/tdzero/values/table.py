@@ -59,7 +59,8 @@ class QTable(ActionValues):
         if not isinstance(other, QTable):
             return NotImplemented
         labelled_alike = (self.states, self.actions) == (other.states, other.actions)
-        return labelled_alike and np.array_equal(self.values, other.values)
+        alike = labelled_alike and self.minimize == other.minimize
+        return alike and np.array_equal(self.values, other.values)
 
     def _cells(self) -> list[list[str]]:
         """The table as text under its headings, without its middle if it is large."""
