@@ -1,6 +1,10 @@
 """Frozen descriptions, whose fields may be arrays."""
 
+import contextlib
 import dataclasses
+import functools
+import types
+from collections.abc import Mapping
 from typing import Any, TypeVar, dataclass_transform
 
 import numpy as np
@@ -11,7 +15,31 @@ T = TypeVar("T")
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 def description(cls: type[T]) -> type[T]:
     """Make a subclass of `Description` a frozen dataclass that keeps its base's comparisons."""
-    return dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    made: Any = dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    generated, defaults = made.__init__, {f.name: f.default for f in dataclasses.fields(made)}
+
+    @functools.wraps(generated)
+    def checked(self: T, /, *arguments: Any, **keywords: Any) -> None:
+        if unknown := keywords.keys() - defaults.keys():
+            name, fix = min(unknown), f"it has {', '.join(defaults)}"
+            if owner := owner_of(name, defaults):
+                fix = f"give {owner}=td.{type(defaults[owner]).__name__}({name}=...)"
+            raise TypeError(f"{cls.__name__} has no parameter {name!r}: {fix}")
+        generated(self, *arguments, **keywords)
+
+    made.__init__ = checked
+    return cls
+
+
+def fields_of(value: Any) -> dict[str, Any]:
+    """The parameters of a dataclass, and none of anything else."""
+    fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+    return {field.name: getattr(value, field.name, None) for field in fields}
+
+
+def owner_of(name: str, parameters: Mapping[str, Any]) -> str | None:
+    """The parameter that has one of this name itself, as `policy` has `epsilon`."""
+    return next((owner for owner, value in parameters.items() if name in fields_of(value)), None)
 
 
 class Description:
@@ -53,8 +81,24 @@ def _same(a: object, b: object) -> bool:
 
 
 def _brief(value: object) -> str:
+    if isinstance(value, types.FunctionType):
+        return _function(value)
+    if type(value) is float:
+        # Without the rounding that a grid's arithmetic leaves, as in 0.30000000000000004.
+        return repr(float(f"{value:.15g}"))
     if not isinstance(value, np.ndarray):
         return repr(value).partition("\n")[0]
     if value.size > 6:
         return f"<array of shape {value.shape}>"
     return " ".join(np.array2string(value, precision=4, separator=", ").split())
+
+
+def _function(function: types.FunctionType) -> str:
+    """Its name, with the numbers and words that it encloses, which tell closures apart."""
+    held = []
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        # A variable that has no value yet is an empty cell.
+        with contextlib.suppress(ValueError):
+            if isinstance(cell.cell_contents, int | float | str):
+                held.append(f"{name}={_brief(cell.cell_contents)}")
+    return function.__name__ + (f"({', '.join(held)})" if held else "")

@@ -130,7 +130,7 @@ def faulty_rule(q, step):
 def test_faults_in_a_rule_name_the_step(compile):
     for alpha, kind, words in [
         (0.1, ValueError, "left NaN"),
-        (0.9, IndexError, "at step 5, in state"),
+        (0.9, IndexError, "at step 5, when updating"),
     ]:
         with pytest.raises(kind, match=words) as caught:
             td.train(td.Rule(faulty_rule, alpha=alpha, compile=compile), WALK, steps=9)
@@ -160,3 +160,12 @@ def test_bad_descriptions_are_refused():
         td.Rule(softmax)
     with pytest.raises(TypeError, match="optionally counts and step"):
         td.CustomPolicy(lambda values, tau: values)
+
+
+def test_an_error_names_the_pair_by_label_and_warns_of_barred_actions():
+    def averaging(q, step):
+        q[step.state, step.action] = q[step.state].mean()
+
+    mdp = td.MDP([[[1], [1]]], [0], states=["home"], actions=["x", "y"], allowed={"home": ["y"]})
+    with pytest.raises(ValueError, match=r"state 'home' and the action 'y'.* holds -inf"):
+        td.train(td.Rule(averaging), mdp, steps=1)

@@ -176,3 +176,34 @@ def test_a_folder_of_another_sweep_is_refused(tmp_path, first, change, named):
         td.sweep(**call, folder=tmp_path)
     with pytest.raises(ValueError, match=f"differs in its {named}:"):
         td.sweep(**call | change, folder=tmp_path)
+
+
+def test_a_computed_grid_is_named_by_round_numbers():
+    grid = {"policy.epsilon": np.arange(0.1, 0.35, 0.1)}
+    table = td.sweep(td.QLearning(), td.envs.RandomWalk(), grid, episodes=3, runs=3, seed=0)
+    compared = table.compare({"policy.epsilon": 0.3}, 0, "returns")
+    assert compared.first == table.settings[2] != {"policy.epsilon": 0.3}
+    assert "(policy.epsilon=0.3) minus" in repr(compared)
+
+
+def test_a_parameter_of_the_policy_is_pointed_to():
+    walk = td.envs.RandomWalk()
+    with pytest.raises(ValueError, match=r"sweep 'policy\.epsilon' instead"):
+        td.sweep(td.QLearning(), walk, {"epsilon": [0.1]}, steps=1)
+    with pytest.raises(ValueError, match="it has features, init, scale_alpha, bonus, alpha"):
+        td.sweep(td.QLearning(), walk, {"rate": [0.1]}, steps=1)
+    with pytest.raises(TypeError, match=r"give policy=td\.EpsilonGreedy\(epsilon="):
+        td.QLearning(epsilon=0.1)
+
+
+def test_functions_are_labelled_readably_and_apart():
+    def paying(amount):
+        def update(q, step):
+            q[step.state, step.action] = np.sum(amount)
+
+        return update
+
+    assert repr(td.Rule(paying(2))) == "Rule(update=update(amount=2))"
+    grid = {"update": [paying(2), paying([1]), paying([3])]}
+    table = td.sweep(td.Rule(paying(0)), td.envs.RandomWalk(), grid, steps=1, runs=1)
+    assert table.to_pandas()["update"].tolist() == ["update(amount=2)", "update", "update #2"]

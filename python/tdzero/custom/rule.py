@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -86,6 +87,18 @@ class Rule(TDControl, Compilable):
     def _hooks(self) -> dict[str, Any]:
         return super()._hooks() | {"rule": (self._unless_changed(self._update), self._compiled)}
 
+    def _explain(self, error: Exception, problem: "Problem") -> None:
+        """The engine and the function know only positions, so name the pair that they mention."""
+        told = "\n".join([str(error), *getattr(error, "__notes__", ())])
+        if found := re.search(r"(?:the rule left \S+ in|when updating) q\[(\d+), (\d+)\]", told):
+            (row, column), env = map(int, found.groups()), problem.env
+            state = f"bin {row}" if problem.features or not env.states else repr(env.states[row])
+            error.add_note(
+                f"q[{row}, {column}] is for the state {state} and the action"
+                f" {env.actions[column]!r}. An action that its state does not allow holds -inf in"
+                " q, which a mean or a sum over the row must leave out."
+            )
+
     def __getstate__(self) -> dict[str, Any]:
         return self._fields() | {"_constants": self._constants}
 
@@ -113,4 +126,4 @@ class Rule(TDControl, Compilable):
 
 
 def _where(step: RuleStep) -> str:
-    return f"at step {step.time:,}, in state {step.state} with action {step.action}"
+    return f"at step {step.time:,}, when updating q[{step.state}, {step.action}]"

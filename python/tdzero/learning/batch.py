@@ -105,6 +105,9 @@ class Batch:
                 play(None)
         except BaseException as error:
             self._explain(error, cap)
+            problem = getattr(result, "_problem", None)
+            if problem and isinstance(error, Exception) and hasattr(problem.agent, "_explain"):
+                problem.agent._explain(error, problem)
             vars(error)["result"] = result
             error.add_note("The work done so far is in this exception's .result.")
             raise

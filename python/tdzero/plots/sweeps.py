@@ -6,6 +6,7 @@ import numpy as np
 
 from .. import _checks
 from .._description import _brief
+from ..sweeps import Sweep
 from . import _canvas
 from .curves import mean_curve
 
@@ -21,9 +22,9 @@ def sensitivity(
     By default they are the first parameter that is a number, and the first metric. A setting with
     a run that has no finite metric, as when it diverged, gets a cross at the foot of the picture.
     """
-    if not hasattr(table, "settings"):
+    if not isinstance(table, Sweep):
         raise TypeError(f"table must come from td.sweep, not be {_checks.describe(table)}")
-    settings, names = table.settings, list(table.parameters)
+    settings, names = table._cells(), list(table.parameters)
     numeric = [n for n in names if all(type(s.get(n, 0)) in (int, float) for s in settings)]
     parameter = next(iter(numeric or names), None) if parameter is None else parameter
     if parameter is None or parameter not in names:

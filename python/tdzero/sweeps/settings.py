@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _checks, _core
-from .._description import _brief
+from .._description import _brief, fields_of, owner_of
 
 _SETTING_BYTES = 1000.0
 
@@ -104,13 +104,15 @@ def _changed(described: Any, changes: dict[str, Any], path: str = "") -> Any:
     """A copy with some fields replaced. A dotted name reaches into a field."""
     if not changes:
         return described
-    fields = getattr(described, "__dataclass_fields__", {})
+    fields = fields_of(described)
     direct: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {}
     for name, value in changes.items():
         head, dot, rest = name.partition(".")
         if head not in fields:
             known = f"it has {', '.join(fields)}" if fields else "it has none"
+            if owner := owner_of(head, fields):
+                known = f"sweep {f'{path}{owner}.{name}'!r} instead"
             raise ValueError(
                 f"cannot sweep {path + name!r}: {_checks.describe(described)} has no parameter"
                 f" {head!r}; {known}"

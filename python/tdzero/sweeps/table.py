@@ -1,7 +1,8 @@
 """What a sweep returns."""
 
+import math
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -166,11 +167,11 @@ class Sweep:
     def to_pandas(self) -> Any:
         """A row for each run of each setting: parameters, `run`, `diverged`, `endless`, metrics.
 
-        A parameter that is not a number or text appears as its repr. A sweep that was stopped has
+        A parameter that is not a number or text appears in brief. A sweep that was stopped has
         no rows for the runs that it never finished.
         """
         pandas = require("pandas")
-        cells = [{k: _cell(v) for k, v in parameters.items()} for parameters in self.settings]
+        cells = self._cells()
         setting, run = np.nonzero(self._status != WAITING)
         frame = pandas.DataFrame(cells, index=range(len(self))).take(setting).reset_index(drop=True)
         columns = {"diverged": self.diverged, "endless": self.endless}
@@ -186,6 +187,24 @@ class Sweep:
 
         return sensitivity(self, parameter, metric, ax)
 
+    def _cells(self) -> list[dict[str, Any]]:
+        """The settings as numbers and text. Different values that read alike are numbered."""
+        alike: dict[tuple[str, str], list[Any]] = {}
+
+        def cell(name: str, value: object) -> object:
+            if isinstance(value, int | float | str):
+                return value
+            text = _brief(value)
+            known = alike.setdefault((name, text), [])
+            place = next((i for i, other in enumerate(known) if _same(other, value)), len(known))
+            if place == len(known):
+                known.append(value)
+            return f"{text} #{place + 1}" if place else text
+
+        return [
+            {k: cell(k, v) for k, v in setting.parameters.items()} for setting in self._settings
+        ]
+
     def _find(self, wanted: Any) -> int:
         if isinstance(wanted, Score):
             wanted = wanted.index
@@ -194,7 +213,7 @@ class Sweep:
         if isinstance(wanted, str):
             wanted = {"agent": wanted}
         if isinstance(wanted, Mapping):
-            found = [i for i, s in enumerate(self._settings) if _matches(s.parameters, wanted)]
+            found = self._matching(wanted, _same) or self._matching(wanted, _close)
         else:
             found = [i for i, s in enumerate(self._settings) if _same(s.agent, wanted)]
         if len(found) != 1:
@@ -203,6 +222,13 @@ class Sweep:
                 f" {self._settings[0].parameters}, or by its index"
             )
         return found[0]
+
+    def _matching(self, wanted: Mapping[str, Any], alike: Callable[[Any, Any], bool]) -> list[int]:
+        return [
+            index
+            for index, (given, _, _) in enumerate(self._settings)
+            if all(name in given and alike(given[name], wanted[name]) for name in wanted)
+        ]
 
     def __repr__(self) -> str:
         over = f" of {', '.join(self.parameters)}" if self.parameters else ""
@@ -213,9 +239,8 @@ class Sweep:
         return f"<Sweep{over}: {size}, seed {self.seed}{trouble}>"
 
 
-def _matches(parameters: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
-    return all(name in parameters and _same(parameters[name], wanted[name]) for name in wanted)
-
-
-def _cell(value: object) -> object:
-    return value if isinstance(value, int | float | str) else _brief(value)
+def _close(a: object, b: object) -> bool:
+    """A grid that was computed holds 0.30000000000000004 for 0.3."""
+    if isinstance(a, int | float) and isinstance(b, int | float):
+        return math.isclose(a, b, rel_tol=1e-7, abs_tol=1e-15)
+    return _same(a, b)
