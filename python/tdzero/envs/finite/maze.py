@@ -1,5 +1,6 @@
 """A maze from typed text."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -24,7 +25,8 @@ class Maze(MDP):
 
     `.` is floor, `#` a wall, `S` a start, `G` a goal, `X` a pit and `C` a cliff. A goal or a pit
     ends the episode, and a cliff sends the walker back to a start. A move into a wall or off the
-    grid stays put. Indentation, spaces between cells and blank lines are ignored.
+    grid stays put. A space is never floor: indentation, blank lines and one space between every
+    two cells are ignored.
 
     Args:
         text: The rows, as one string or a list of strings.
@@ -75,12 +77,17 @@ class Maze(MDP):
                 else:
                     yield chance, reached, pays.get(kind, step), kind in pays
 
+        reachable, goals = self._reachable(starts, outcomes), self.cells("G")
+        if goals and set(goals).isdisjoint(reachable):
+            raise ValueError(
+                f"no start can reach the goal at {goals[0]}: open a way to it, or remove the G"
+            )
         self._become(
             MDP.explore(
                 dict.fromkeys(starts, 1 / len(starts)),
                 lambda cell: () if self.grid[cell[0]][cell[1]] in pays else DIRECTIONS,
                 outcomes,
-                states=self._reachable(starts, outcomes),
+                states=reachable,
                 time_limit=time_limit,
             )
         )
@@ -120,8 +127,10 @@ def _read(text: object) -> tuple[str, ...]:
         text = "\n".join(row.rstrip("\r\n") for row in text)
     if not isinstance(text, str):
         raise TypeError(f"text must be the maze as a string, not {_checks.describe(text)}")
-    lines = enumerate(text.removeprefix("\ufeff").splitlines(), 1)
-    rows = {number: row for number, line in lines if (row := "".join(line.split()))}
+    numbered = enumerate(text.removeprefix("\ufeff").splitlines(), 1)
+    lines = {number: line for number, line in numbered if line.strip()}
+    _refuse_spaces_as_floor(lines)
+    rows = {number: "".join(line.split()) for number, line in lines.items()}
     if not rows:
         raise ValueError("the maze is empty: type its rows, such as 'S.G'")
     first, width = min(rows), len(rows[min(rows)])
@@ -132,13 +141,27 @@ def _read(text: object) -> tuple[str, ...]:
         if len(row) != width:
             raise ValueError(
                 f"line {number} of the maze has {len(row)} cells, but line {first} has {width}:"
-                " make the rows equally long, with '.' for floor"
+                " make the rows equally long, with '.' and not a space for floor"
             )
     if width * len(rows) > _MOST_CELLS:
         raise ValueError(f"a maze can have at most {_MOST_CELLS:,} cells")
     if not any("S" in row for row in rows.values()):
         raise ValueError(f"the maze has no start: put an S on a line from {first} to {max(rows)}")
     return tuple(rows.values())
+
+
+def _refuse_spaces_as_floor(lines: dict[int, str]) -> None:
+    """Dropping a space that stands for a cell would shift the rest of its row."""
+    is_padded = len(set(map(len, lines.values()))) == 1
+    indents = {number: len(line) - len(line.lstrip()) for number, line in lines.items()}
+    least = min(indents.values(), default=0)
+    for number, line in lines.items():
+        parts = re.split(r"\s", line.strip())
+        is_uneven = len(parts) > 1 and any(len(part) != 1 for part in parts)
+        if is_uneven or (is_padded and indents[number] > least):
+            raise ValueError(
+                f"line {number} of the maze has a space in place of a cell: type '.' for floor"
+            )
 
 
 def _read_wind(wind: Any, width: int) -> tuple[int, ...]:
