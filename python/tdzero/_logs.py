@@ -1,33 +1,31 @@
 """Logged transitions, as users keep them."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from . import _checks
+from . import _checks, _columns
 from ._checks import Booleans, Floats, Integers
-from ._labels import Labels, plain
+from ._labels import Labels
 
-_FLAG_WORDS = {"true": True, "false": False, "1": True, "0": False}
-_COLUMNS = (
-    *("state", "action", "reward", "next_state", "terminated", "truncated"),
-    *("allowed", "next_allowed"),
-)
+_OPTIONAL = ("state", "next_state", "terminated", "truncated", "allowed", "next_allowed")
 
 
 class Log:
     """Transitions in the order in which they happened, checked and indexed once.
 
     Args:
-        data: A DataFrame, a dict of columns, or `result.transitions`. The columns are `state`,
-            `action`, `reward`, `next_state` and `terminated`, and optionally `truncated`,
-            `allowed` and `next_allowed` (lists of actions). Without `next_state` every row is an
-            episode of its own, and without `state` too there is one state, labelled 0.
+        data: A DataFrame, a dict of columns, a list of records, or `result.transitions`. The
+            columns are `state`, `action`, `reward`, `next_state` and `terminated`, and optionally
+            `truncated`, `allowed` and `next_allowed` (lists of actions). Without `next_state` every
+            row is an episode of its own, and without `state` too there is one state, labelled 0.
         states: The labels of finite states; by default those in the log, sorted.
         actions: Likewise for the actions. Give them if some action was never taken.
-        group: A column, such as a subject, whose every value has a history of its own.
+        group: A column, such as a subject, whose every value has a history of its own. With a
+            list of columns, a group is a tuple.
+        columns: Other headings, as in `state="obs"`, or None for a column that the log lacks.
     """
 
     def __init__(
@@ -36,7 +34,8 @@ class Log:
         *,
         states: int | Iterable[Hashable] | None = None,
         actions: int | Iterable[Hashable] | None = None,
-        group: Hashable | None = None,
+        group: Hashable | list[Hashable] | None = None,
+        **columns: Hashable,
     ) -> None:
         self.bounds: tuple[Floats, Floats] | None = None
         if hasattr(data, "_labelled_columns"):
@@ -44,20 +43,26 @@ class Log:
             states = data.env.states if states is None else states
             actions = data.env.actions if actions is None else actions
             data = data._labelled_columns() | data._allowed_columns()
-        self._columns = columns = _read_columns(data, group)
-        self.rewards = _rewards(columns["reward"])
+        table = _columns.Columns(data)
+        self._columns = found = table.read(["action", "reward"], _OPTIONAL, columns, "td.Log(log")
+        if "next_state" in found and (lacking := {"state", "terminated"} - found.keys()):
+            raise ValueError(f"the log has no column {min(lacking)!r}, which 'next_state' needs")
+        _columns.require_filled("reward", found["reward"])
+        self.rewards = _checks.bounded("reward", _columns.numbers("reward", found["reward"]))
         rows = len(self.rewards)
-        self.terminated = _flags("terminated", columns.get("terminated", np.ones(rows, np.bool_)))
-        self.truncated = _flags("truncated", columns.get("truncated", np.zeros(rows, np.bool_)))
-        if "next_state" not in columns and not self.terminated.all():
+        self.terminated, self.truncated = (
+            _columns.flags(name, found[name]) if name in found else np.full(rows, default)
+            for name, default in (("terminated", True), ("truncated", False))
+        )
+        if "next_state" not in found and not self.terminated.all():
             raise ValueError("the log needs a column 'next_state', since not every row terminates")
         self.given_states = None if states is None else Labels("state", states)
-        given_actions = None if actions is None else Labels("action", actions)
-        self.actions, (self.taken,) = _encoded("action", given_actions, columns, ["action"])
+        taken = {"action": found["action"]}
+        self.actions, (self.taken,) = _columns.encoded("action", actions, taken, _sorted)
         self.groups: Labels | None = None
         self.group_of: Integers = np.zeros(rows, np.int64)
         if group is not None:
-            self.groups, (self.group_of,) = _encoded("group", None, columns, [group])
+            self.groups, self.group_of = _groups(table, group, rows)
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -65,18 +70,16 @@ class Log:
     @cached_property
     def finite(self) -> tuple[Labels, Integers, Integers]:
         """The labels of the states, and each row's state and next state as positions in them."""
-        names = ["state", "next_state"]
-        states, (here, there) = _encoded("state", self.given_states, self._states(), names)
+        states, (here, there) = _columns.encoded(
+            "state", self.given_states, self._states(), _sorted
+        )
         return states, here, there
 
     @cached_property
     def continuous(self) -> tuple[Floats, Floats]:
         """Each row's state and next state as coordinates."""
         columns = self._states()
-        here, there = (
-            _checks.floats(name, column.tolist() if column.dtype == object else column)
-            for name, column in columns.items()
-        )
+        here, there = (_checks.floats(name, _points(column)) for name, column in columns.items())
         if here.shape != there.shape:
             raise ValueError(f"state and next_state differ in shape: {here.shape}, {there.shape}")
         return here.reshape(len(self), -1), there.reshape(len(self), -1)
@@ -117,13 +120,14 @@ class Log:
         """Both columns of states. An ending may leave its next state blank."""
         here = self._columns.get("state", np.zeros(len(self), np.int64))
         there = self._columns.get("next_state", here)
-        blank = _blank(there) & self.terminated
+        blank = _columns.blank(there) & self.terminated
         if blank.any():
             alike = here.dtype.kind in "iuf" and there.dtype.kind == "f"
             there = there.copy() if alike else there.astype(object)
-            there[blank] = here[blank] if here.ndim == there.ndim else _boxed(here[blank].tolist())
+            kept = here[blank]
+            there[blank] = kept if here.ndim == there.ndim else _columns.boxed(kept.tolist())
         if here.ndim != there.ndim:
-            here, there = _boxed(here.tolist()), _boxed(there.tolist())
+            here, there = _columns.boxed(here.tolist()), _columns.boxed(there.tolist())
         return {"state": here, "next_state": there}
 
     def _allowed(self, name: str) -> Booleans | None:
@@ -132,7 +136,8 @@ class Log:
         flags = np.ones((len(self), len(self.actions)), np.bool_)
         needed = ~self.terminated if name == "next_allowed" else np.ones(len(self), np.bool_)
         for row in np.flatnonzero(needed).tolist():
-            flags[row] = self.actions.flags(f"{name} in row {row}", self._columns[name][row])
+            listed = _columns.unpacked(self._columns[name][row])
+            flags[row] = self.actions.flags(f"{name} in row {row}", listed)
         return flags
 
     def __repr__(self) -> str:
@@ -149,107 +154,27 @@ def as_log(data: Any, **keywords: Any) -> Log:
     return data
 
 
-def _read_columns(data: Any, group: Hashable | None) -> dict[Any, Any]:
-    if not isinstance(data, Mapping) and not hasattr(data, "columns"):
-        given = _checks.describe(data)
-        raise TypeError(f"a log must be a DataFrame or a dict of columns, not {given}")
-    names = list(data.keys())
-    needed: list[Hashable] = ["action", "reward", *([] if group is None else [group])]
-    if "next_state" in names:
-        needed += ["state", "terminated"]
-    if missing := [name for name in needed if name not in names]:
-        raise ValueError(f"the log has no column {missing[0]!r}: its columns are {names}")
-    # A column that is only misspelt would otherwise be passed over in silence.
-    for name in names:
-        meant = str(name).strip().lower().replace(" ", "_")
-        if meant in _COLUMNS and meant not in names:
-            raise ValueError(f"rename the log's column {name!r} to {meant!r}")
-    used = [name for name in names if name in _COLUMNS or name == group]
-    columns = {name: _column(name, data[name]) for name in used}
-    lengths = {name: len(column) for name, column in columns.items()}
-    if len(set(lengths.values())) > 1:
-        raise ValueError(f"the log's columns must be of one length, not {lengths}")
-    if lengths["reward"] == 0:
-        raise ValueError("the log has no rows")
-    return columns
+def _groups(table: _columns.Columns, group: Any, rows: int) -> tuple[Labels, Integers]:
+    """The groups, and each row's position among them."""
+    several = isinstance(group, list) or (isinstance(group, tuple) and group not in table)
+    parts = []
+    for name in group if several else [group]:
+        column = _columns.array(str(name), table.column(name, "group"))
+        if len(column) != rows:
+            raise ValueError(f"the log's columns must be of one length, unlike {name!r}")
+        labels, (places,) = _columns.encoded("group", None, {str(name): column}, _sorted)
+        parts.append((labels, places))
+    if not parts:
+        raise ValueError("group is empty: name at least one column")
+    if not several:
+        return parts[0]
+    keys, places = np.unique([places for _, places in parts], return_inverse=True, axis=1)
+    names = ([labels[at] for at in key] for (labels, _), key in zip(parts, keys, strict=True))
+    return Labels("group", zip(*names, strict=True)), places.reshape(-1)
 
 
-def _column(name: Hashable, given: Any) -> Any:
-    """A new array with one entry a row. A list stays objects, so that 1 never turns into "1"."""
-    if isinstance(given, str) or not np.iterable(given):
-        raise TypeError(f"the log's {name!r} must be a column, not {_checks.describe(given)}")
-    if not hasattr(given, "__array__"):
-        return _boxed(given)
-    column = np.array(given)
-    return _boxed(column) if column.dtype == object else column
-
-
-def _boxed(entries: Iterable[Any]) -> Any:
-    return np.fromiter(map(plain, entries), object)
-
-
-def _blank(column: Any) -> Booleans:
-    if column.dtype.kind == "f":
-        nan: Booleans = np.isnan(column).reshape(len(column), -1).all(axis=1)
-        return nan
-    if column.dtype != object:
-        return np.zeros(len(column), np.bool_)
-    # NaN and pandas' NA are the values that do not equal themselves.
-    return np.fromiter((x is None or (x == x) is not True for x in column), np.bool_, len(column))
-
-
-def _rewards(column: Any) -> Floats:
-    if len(blank := np.flatnonzero(_blank(column))):
-        raise ValueError(f"row {blank[0]} of the log has no reward")
-    rewards = _checks.bounded("reward", column.tolist() if column.dtype == object else column)
-    if rewards.ndim != 1:
-        raise ValueError("reward must have one number a row")
-    return rewards
-
-
-def _flags(name: str, column: Any) -> Booleans:
-    if column.dtype.kind in "biuf" and column.ndim == 1 and np.isin(column, (0, 1)).all():
-        flags: Booleans = column.astype(np.bool_)
-        return flags
-    words = [str(entry).strip().lower().removesuffix(".0") for entry in column.tolist()]
-    for row, word in enumerate(words):
-        if word not in _FLAG_WORDS:
-            raise ValueError(f"{name} must be True or False, but is {column[row]!r} in row {row}")
-    return np.array([_FLAG_WORDS[word] for word in words])
-
-
-def _encoded(
-    kind: str, labels: Labels | None, columns: Mapping[Any, Any], names: list[Any]
-) -> tuple[Labels, list[Integers]]:
-    """The labels, found in the named columns unless given, and those columns as positions."""
-    found = [_distinct(name, columns[name]) for name in names]
-    if labels is None:
-        seen = list(dict.fromkeys(label for distinct, _ in found for label in distinct))
-        labels = Labels(kind, _sorted(seen))
-    positions = []
-    for name, (distinct, codes) in zip(names, found, strict=True):
-        for code, label in enumerate(distinct):
-            if label not in labels:
-                where = f"row {np.argmax(codes == code)} of the log has the {name} {label!r}"
-                raise ValueError(f"{where}, but the {kind}s are {labels!r}")
-        positions.append(np.array([labels.position(label) for label in distinct])[codes])
-    return labels, positions
-
-
-def _distinct(name: Any, column: Any) -> tuple[list[Any], Integers]:
-    if len(blank := np.flatnonzero(_blank(column))):
-        raise ValueError(f"row {blank[0]} of the log has no {name}")
-    if column.dtype != object:
-        distinct, codes = np.unique(
-            column, return_inverse=True, axis=0 if column.ndim > 1 else None
-        )
-        return list(plain(distinct)), codes.reshape(-1)
-    numbers: dict[Any, int] = {}
-    try:
-        codes = np.fromiter((numbers.setdefault(x, len(numbers)) for x in column), np.int64)
-    except TypeError as error:
-        raise TypeError(f"the log's {name} must hold hashable labels: {error}") from None
-    return list(numbers), codes
+def _points(column: Any) -> Any:
+    return list(map(_columns.unpacked, column)) if column.dtype == object else column
 
 
 def _sorted(labels: list[Any]) -> list[Any]:

@@ -107,7 +107,7 @@ def test_a_policy_is_held_to_the_arms_that_were_on_offer():
         ),
         ({"reward": [np.inf, 1]}, "row 0: reward must be finite"),
         ({"reward": [1]}, "each of 2 rows"),
-        ({"reward": "click"}, "needs one column 'click'"),
+        ({"reward": "click"}, "has no column 'click'"),
         ({"arm": ["a", "a "]}, "look like one"),
         ({"arm": []}, "no rows"),
         ({"arms": ["a"]}, "unknown arm 'b'"),
@@ -130,7 +130,7 @@ def test_bad_input(change, message):
     ("line", "message"),
     [
         ('b,0,"0,5"', "row 1: probability must be a number, not '0,5'"),
-        (",,", "row 1: the arm is missing"),
+        (",,", "row 1 has no arm"),
     ],
 )
 def test_a_spreadsheets_faults_are_named(line, message):

@@ -1,6 +1,7 @@
 """The other ways to give a model, and the maze's text."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -33,7 +34,7 @@ def test_every_layout_gives_the_forest():
 def test_a_misspelt_state_is_not_taken_for_an_end():
     table = forest_table()
     table["next_state"][0] = 7
-    with pytest.raises(ValueError, match="row 1 leads to state 7"):
+    with pytest.raises(ValueError, match="row 0 leads to state 7"):
         td.MDP.from_table(table)
     assert td.MDP.from_table(table, terminal=[7]).outcomes(0, 0)[-1] == (0.1, 7, 0.0, True)
 
@@ -48,7 +49,7 @@ def test_arrays_explore_what_single_states_do():
             yield chance, np.column_stack(reached), reward, ends
 
     slow, fast = td.MDP.explore((1, 0), [2, 1], one), td.MDP.explore_arrays((1, 0), [2, 1], many)
-    assert list(fast.states) == sorted(slow.states)
+    assert fast.states == slow.states == sorted(slow.states)
     for cell in (cell for cell in slow.states if cell[1] < 4):
         assert sorted(fast.outcomes(cell, 2)) == sorted(slow.outcomes(cell, 2))
     with pytest.raises(ValueError, match="max_states=50"):
@@ -62,7 +63,7 @@ def test_inventory():
 
 
 def test_maze_text():
-    assert td.envs.Maze("\r\n   S . #\r\n\r\n\t.XG \r\n").grid == ("S.#", ".XG")
+    assert td.envs.Maze("\r\n   S . #\r\n\r\n\tX.G \r\n").grid == ("S.#", "X.G")
     with pytest.raises(ValueError, match="line 3 of the maze has 2 cells"):
         td.envs.Maze("\nS..\n.G")
     with pytest.raises(ValueError, match="no start"):
@@ -89,3 +90,59 @@ def test_millions_of_outcomes_found_out_of_order():
     expected = pairs[0] + spread.mean() + onward.sum(axis=1) / 400
     found = td.solve(mdp, horizon=1, final=v).q.values.ravel()
     assert found == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("S.#G", r"no start can reach the goal at \(0, 3\)"),
+        ("S  G\n.  .", "line 1 of the maze has a space"),
+        ("#####\n#S G#\n#####", "line 2 of the maze has a space"),
+        (" .G\nS. ", "line 1 of the maze has a space"),
+        ("S.G\n# #", "not a space for floor"),
+    ],
+)
+def test_a_maze_that_is_not_what_was_drawn_is_refused(text, words):
+    with pytest.raises(ValueError, match=words):
+        td.envs.Maze(text)
+
+
+def test_frames_of_transitions_are_matched_by_label():
+    names, moves, shuffled = ["young", "mid", "old"], ["wait", "cut"], ["old", "young", "mid"]
+    frames = [pd.DataFrame(P, names, names) for P in FOREST]
+    pays = [pd.DataFrame(np.tile(R[:, None], 3), names, names) for R in PAYS.T]
+    pairs = pd.concat(frames, keys=moves).swaplevel()
+    by_pair = pd.DataFrame(PAYS, names, moves).stack().iloc[::-1]
+    by_state = [pairs.loc[name].iloc[::step] for name, step in zip(names, (1, -1, 1), strict=True)]
+    for mdp in [
+        td.MDP.per_action([frames[0][shuffled], frames[1].loc[shuffled]], PAYS, states=names),
+        td.MDP.per_action([frames[0], frames[1][shuffled]], [R.loc[shuffled] for R in pays]),
+        td.MDP(pairs[shuffled], by_pair, states=names, actions=moves),
+        td.MDP(pairs, PAYS),
+        td.MDP(by_state, PAYS),
+        td.MDP.from_pairs(
+            pairs[shuffled], PAYS.T.ravel(), [0, 1, 2] * 2, np.repeat([0, 1], 3), states=names
+        ),
+    ]:
+        assert mdp.states == names
+        assert td.solve(mdp, 0.9).v == pytest.approx([26.244, 29.484, 33.484])
+    with pytest.raises(ValueError, match="labels of P do not match"):
+        td.MDP.per_action(frames, PAYS, states=["young", "middle", "old"])
+
+
+def test_numbers_ascend_however_they_are_found():
+    def outcomes(state, action):
+        yield 1.0, state - 1 if state else "end", 1.0, state == 0
+
+    rows = [
+        {"state": s, "action": 0, "p": p, "next_state": to, "reward": reward, "done": ends}
+        for s in (2, 3, 0, 1)
+        for p, to, reward, ends in outcomes(s, 0)
+    ]
+    table = td.MDP.from_table(rows, probability="p", terminated="done", start=3)
+    for mdp in (td.MDP.explore(3, 1, outcomes), table):
+        assert mdp.states == [0, 1, 2, 3, "end"]
+        assert td.solve(mdp, 1).v == pytest.approx([1, 2, 3, 4, 0])
+        assert mdp.start.tolist() == [0, 0, 0, 1, 0]
+    with pytest.raises(ValueError, match="no column 'terminated', but it has 'done'"):
+        td.MDP.from_table(rows, probability="p")

@@ -13,6 +13,7 @@ CSV = """state,action,reward,next_state,terminated
 1,wait,0,1,False
 1,go,0,2,False
 """
+GYM = {"state": "obs", "next_state": "next_obs", "terminated": "done"}
 
 
 def sigmoid(x):
@@ -48,6 +49,10 @@ def test_threads_change_nothing():
         lambda frame: frame.astype({"action": "category", "reward": "float32", "terminated": int}),
         lambda frame: frame.assign(terminated=[" FALSE", "true", "0", "False"], note="x"),
         lambda frame: frame.to_dict("list"),
+        lambda frame: frame.to_dict("records"),
+        lambda frame: frame.set_index(["state", "action"]),
+        lambda frame: frame.rename(columns={"next_state": " Next State", "reward": "REWARD"}),
+        lambda frame: td.Log(frame.rename(columns=GYM), **GYM),
     ],
 )
 def test_a_log_reads_the_same_however_it_was_kept(form):
@@ -74,15 +79,22 @@ def test_the_next_rows_allowed_actions_enter_the_target():
     ("change", "keywords", "words"),
     [
         (lambda f: f.drop(columns="terminated"), {}, "no column 'terminated'"),
-        (lambda f: f.rename(columns={"next_state": "Next State"}), {}, "rename"),
-        (lambda f: f.assign(reward=[0, None, 0, 0]), {}, "row 1 of the log has no reward"),
-        (lambda f: f.assign(terminated=False), {}, "row 1 of the log has no next_state"),
-        (lambda f: f.assign(terminated="maybe"), {}, "is 'maybe' in row 0"),
-        (lambda f: f, {"actions": ["go"]}, "row 2 of the log has the action 'wait'"),
+        (lambda f: f.assign(reward=[0, None, 0, 0]), {}, "row 1 has no reward"),
+        (lambda f: f.assign(terminated=False), {}, "row 1 has no next_state"),
+        (
+            lambda f: f.assign(terminated="maybe"),
+            {},
+            "row 0: terminated must be True or False, not 'maybe'",
+        ),
+        (lambda f: f, {"actions": ["go"]}, "row 2 has the action 'wait'"),
         (lambda f: f, {"group": "who"}, "no column 'who'"),
+        (lambda f: f.rename(columns=GYM), {}, "no column 'state', but it has 'obs'"),
+        (lambda f: f.assign(truncted=False), {}, "truncated='truncted'"),
+        (lambda f: f.assign(next_state=["2", "end", "1", "2"]), {}, "2 and '2' look like one"),
+        (lambda f: f.assign(action=["go", "Go ", "go", "go"]), {}, "'go' and 'Go ' look like one"),
         (lambda f: f[:0], {}, "no rows"),
         (lambda f: {"action": [0], "reward": [1, 2]}, {}, "of one length"),
-        (lambda f: f.values, {}, "DataFrame or a dict"),
+        (lambda f: f.values, {}, "DataFrame, a dict"),
     ],
 )
 def test_a_bad_log_is_refused_with_its_cause(change, keywords, words):
@@ -116,3 +128,37 @@ def test_a_long_log_gives_back_the_model_that_made_it():
     np.testing.assert_allclose(
         td.solve(model, gamma=0.95).v, td.solve(river, gamma=0.95).v, rtol=0.05
     )
+
+
+def test_a_column_that_only_looks_like_a_missing_one_can_be_waved_through():
+    log = td.Log({"action": [0], "reward": [2], "done": [False]}, terminated=None)
+    assert td.replay(AGENT, log).errors.tolist() == [2]
+    with pytest.raises(TypeError, match="unknown argument stat="):
+        td.Log({"action": [0], "reward": [2]}, stat="obs")
+
+
+def test_groups_by_several_columns():
+    log = {"who": list("abab"), "block": [1, 1, 2, 1], "action": [0] * 4, "reward": [4] * 4}
+    replayed = td.replay(AGENT, log, group=["who", "block"])
+    assert replayed.errors.tolist() == [4, 4, 4, 2]
+    assert replayed.learner(("b", 1)).q(0, 0) == 3
+
+
+def test_points_and_allowed_actions_come_back_from_a_csv_file():
+    columns = {"state": [(0.5, 1.0)], "action": ["a"], "reward": [1], "allowed": [["a", "c"]]}
+    frame = pd.read_csv(io.StringIO(pd.DataFrame(columns).to_csv()))
+    log = td.Log(frame, actions=list("abc"))
+    assert log.continuous[0].tolist() == [[0.5, 1]]
+    assert log.allowed[0].tolist() == [[True, False, True]]
+
+
+def test_one_subject_in_two_spellings_is_refused_but_boards_are_not():
+    log = {
+        "who": ["Zo\u00eb", "ZOe\u0308"],
+        "state": ["X ", " X"],
+        "action": [0, 0],
+        "reward": [1, 1],
+    }
+    with pytest.raises(ValueError, match="look like one"):
+        td.Log(log, group="who")
+    assert td.replay(AGENT, log).errors.tolist() == [1, 1]

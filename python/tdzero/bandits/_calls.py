@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _columns
 from .._checks import Floats
 from .._core.bandit import Engine
 from .._labels import Labels, plain
-from . import _columns
+from . import _logs
 
 _NO_CONTEXT = np.empty(0)
 
@@ -28,7 +28,9 @@ class Calls(Engine):
             return self._numbers[plain(arm)]
         except (KeyError, TypeError):
             known = Labels("arm", [self._labels[number] for number in self._offered()])
-            raise ValueError(f"unknown arm {arm!r}: the arms are {known!r}") from None
+            raise ValueError(
+                f"unknown arm {_checks.describe(arm)}: the arms are {known!r}"
+            ) from None
 
     def _among(self, among: Any) -> list[int] | None:
         """Removed arms drop out, since a list of candidates may be older than the removal."""
@@ -54,7 +56,7 @@ class Calls(Engine):
                 "this bandit takes no context: use a rule such as td.bandits.LinUCB(), "
                 "or give features= to keep contexts in the records only"
             )
-        context = _columns.features(given, self._names, self._width)
+        context = _logs.features(given, self._names, self._width)
         if context.ndim == 1 and (not context.size or (dimensions == 2 and self._width == 1)):
             context = context.reshape(-1, self._width)
         if context.shape[-1] != self._width or dimensions not in (None, context.ndim):
@@ -83,7 +85,7 @@ class Calls(Engine):
         for place, chance in enumerate(chances):
             row = context if context is None or context.ndim == 1 else context[place // top]
             record = {"arm": answers[place], "probability": chance, "exact": exact[place]}
-            record["context"] = None if row is None else row.tolist()
+            record["context"] = None if row is None else _logs.as_given(row, self._names)
             if numbers is not None:
                 record["among"] = [labels[number] for number in numbers]
             if k is not None:
@@ -105,22 +107,30 @@ class Calls(Engine):
         return [self._labels[number] for number in numbers], flat.reshape(*shape, len(numbers))
 
     def _update(self, arm: Any, reward: Any, context: Any, probability: Any) -> None:
+        records = hasattr(arm, "columns") or (
+            isinstance(arm, list | tuple) and bool(arm) and isinstance(arm[0], Mapping)
+        )
         if _columns.is_column(reward):
-            if isinstance(arm, list | tuple) and arm and isinstance(arm[0], Mapping):
-                log = _columns.Log(arm)
+            if records:
+                log = _logs.Log(arm)
                 arm, probability = (
                     log.column("arm", "arm"),
                     log.optional("probability", probability),
                 )
                 if context is None and self._is_linear:
-                    context = log.column("context", "context")
+                    context = log.contexts(None, self._names)[0]
             self._update_rows(arm, reward, context, probability)
             return
+        if records:
+            raise ValueError(
+                f"reward must be a list with a number for each of the {len(arm):,} records,"
+                f" not {_checks.describe(reward)}"
+            )
         if isinstance(arm, Mapping):
             if "arm" not in arm:
                 raise ValueError('a record must have an "arm", as those of decide() do')
             if context is None and self._is_linear:
-                context = arm.get("context")
+                context = _columns.unpacked(arm.get("context"))
             arm, probability = (
                 arm["arm"],
                 arm.get("probability") if probability is None else probability,
@@ -134,7 +144,7 @@ class Calls(Engine):
         self._learn_one(number, _checks.number("reward", plain(reward)), features, chance)
 
     def _update_rows(self, arm: Any, reward: Any, context: Any, probability: Any) -> None:
-        labels, places = _columns.distinct(arm)
+        labels, places = _columns.distinct("arm", arm)
         rows, numbers = len(places), np.empty(len(labels), np.int64)
         for place, label in enumerate(labels):
             try:

@@ -1,14 +1,14 @@
 """The policy to be judged, as a table of probabilities."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .. import _checks, _core
+from .. import _checks, _columns, _core
 from .._checks import Floats
 from .._labels import Labels, plain
-from . import _columns
+from . import _logs
 from .live import Bandit
 
 _DRAWS = 20_000_000
@@ -51,11 +51,9 @@ def table(
         labels, found = _of_array("target", target, stated, rows)
     if stated is not None and len(labels) > len(stated):
         stated.position(labels[len(stated)])
-    _columns.require_rows(
-        "the target's probability", found, (found >= 0) & (found <= 1), "in [0, 1]"
-    )
+    _logs.require_rows("the target's probability", found, (found >= 0) & (found <= 1), "in [0, 1]")
     sums = found.sum(axis=1)
-    _columns.require_rows("the sum of the target's probabilities", sums, abs(sums - 1) < 1e-4, "1")
+    _logs.require_rows("the sum of the target's probabilities", sums, abs(sums - 1) < 1e-4, "1")
     if offers is not None:
         allowed = _zeros(rows, labels)
         for offer, own in offers.items():
@@ -63,10 +61,25 @@ def table(
             allowed[own] = flags
         found = found * allowed
         sums = found.sum(axis=1)
-        _columns.require_rows(
+        _logs.require_rows(
             "the target's probability of the arms on offer", sums, sums > 0, "above 0"
         )
     return labels, found / sums[:, None]
+
+
+def of_rows(function: Any, names: Sequence[str] | None) -> Callable[[Floats], Any]:
+    """The user's function, given each context by name where there are names."""
+
+    def answer(row: Floats) -> Any:
+        context = _logs.as_given(row, names) if names else row
+        try:
+            return function(context)
+        except Exception as error:
+            hint = "" if names else " For a dict, name the features' columns in context=[...]."
+            error.add_note(f"The target raised this when given the context {context!r}.{hint}")
+            raise
+
+    return answer
 
 
 def predictions(given: Any, labels: Labels, rows: int) -> Floats:
@@ -75,7 +88,7 @@ def predictions(given: Any, labels: Labels, rows: int) -> Floats:
             raise ValueError(f"predictions has no column for the arm {missing[0]!r}")
         given = np.column_stack([given[arm] for arm in labels])
     found = _of_array("predictions", given, labels, rows)[1]
-    _columns.require_rows("a prediction", found, abs(found) <= 1e100, "finite")
+    _logs.require_rows("a prediction", found, abs(found) <= 1e100, "finite")
     return found
 
 
@@ -96,7 +109,7 @@ def _offers(among: Any, rows: int) -> dict[frozenset[Any] | None, list[int]]:
     if len(among) != rows:
         raise ValueError(f"among must list the arms on offer in each of the {rows:,} rows")
     groups: dict[frozenset[Any] | None, list[int]] = {}
-    for row, offer in enumerate(among):
+    for row, offer in enumerate(map(_columns.unpacked, among)):
         if not (_columns.is_missing(offer) or _columns.is_column(offer) or isinstance(offer, set)):
             raise TypeError(
                 f"row {row}: among must be a list of arms, not {_checks.describe(offer)}"

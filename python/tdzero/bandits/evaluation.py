@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _columns
 from .._checks import Floats
-from . import _columns, _reward_model, _targets
+from . import _logs, _reward_model, _targets
 from .estimates import Estimate, Evaluation, checked_level, half_width
 from .live import Bandit
 
@@ -33,14 +33,15 @@ def evaluate(
     Args:
         target: The policy to judge: "uniform", a dict from arm to probability, a `Bandit` as it
             stands now, a function from a context to an arm or to such a dict, a (rows, arms) table
-            of probabilities, or just the (rows,) probabilities that it gives the logged arms.
+            of probabilities, or just the (rows,) probabilities that it gives the logged arms. A
+            function is given a dict where the features have names, and otherwise an array.
         log: A DataFrame, a dict of columns, or a list of records from `Bandit.decide` with a
             "reward" added. Leave it out to give arrays for the next five arguments.
         arm: The column of the arm chosen.
         reward: The column of its reward.
         probability: The column of the probability with which it was chosen.
-        context: The columns of the features. The default is a column "context" of lists, or the
-            columns that a target `Bandit` names as its features.
+        context: The columns of the features. The default is a column "context" of lists or
+            dicts, or the columns that a target `Bandit` names as its features.
         among: A column with the arms on offer in each row, by default "among" if there is one.
         arms: Every arm, in the order of a table's columns. The default is 0, 1, ... for a table,
             and else the arms in the log. A dict or a function may name no others.
@@ -49,31 +50,34 @@ def evaluate(
         level: That of the confidence intervals.
         seed: Decides which rows replay keeps.
     """
-    level, seed, columns = checked_level(level), _checks.seed(seed), _columns.Log(log)
-    logged, places = _columns.distinct(columns.column("arm", arm))
+    level, seed, columns = checked_level(level), _checks.seed(seed), _logs.Log(log)
+    logged, places = _columns.distinct("arm", columns.column("arm", arm))
     rows = len(places)
     if not rows:
         raise ValueError("the log has no rows")
     rewards = _columns.numbers("reward", columns.column("reward", reward), rows)
-    _columns.require_rows("reward", rewards, abs(rewards) <= 1e100, "finite and within ±1e100")
+    _logs.require_rows("reward", rewards, abs(rewards) <= 1e100, "finite and within ±1e100")
     chances = _columns.numbers("probability", columns.column("probability", probability), rows)
-    _columns.require_rows("probability", chances, (chances > 0) & (chances <= 1), "in (0, 1]")
-    _columns.require_rows(
-        "probability", chances, chances >= _SMALLEST_PROBABILITY, "at least 1e-30"
-    )
+    _logs.require_rows("probability", chances, (chances > 0) & (chances <= 1), "in (0, 1]")
+    _logs.require_rows("probability", chances, chances >= _SMALLEST_PROBABILITY, "at least 1e-30")
     names = target._names if isinstance(target, Bandit) else None
-    contexts = _contexts(columns.contexts(context, names), names, rows)
+    given, found_names = columns.contexts(context, names)
+    # A bandit that only counts its features could not tell which name is which.
+    counts = isinstance(target, Bandit) and target._is_linear and not names
+    contexts = _contexts(given, None if counts else found_names, rows)
 
     if _columns.is_column(target) and np.ndim(target) == 1:
         if predictions is not None:
             raise ValueError("predictions need the target's probability of every arm: give a table")
         wanted = _columns.numbers("target", target, rows)
-        _columns.require_rows(
+        _logs.require_rows(
             "the target's probability", wanted, (wanted >= 0) & (wanted <= 1), "in [0, 1]"
         )
         return _evaluation(wanted / chances, rewards, None, 0.0, level, seed)
 
     offers = columns.optional("among", among)
+    if callable(target) and contexts is not None:
+        target = _targets.of_rows(target, found_names)
     labels, table = _targets.table(target, arms, logged, contexts, offers, rows)
     pulled = np.array([labels.position(label) for label in logged])[places]
     weights = table[np.arange(rows) if len(table) > 1 else 0, pulled] / chances
@@ -91,10 +95,10 @@ def evaluate(
 def _contexts(given: Any, names: Any, rows: int) -> Floats | None:
     if given is None:
         return None
-    contexts = _columns.features(given, names)
+    contexts = _logs.features(given, names)
     if len(contexts) != rows:
         raise ValueError(f"context must have {rows:,} rows, not {len(contexts):,}")
-    _columns.require_rows("context", contexts, abs(contexts) <= 1e50, "finite and within ±1e50")
+    _logs.require_rows("context", contexts, abs(contexts) <= 1e50, "finite and within ±1e50")
     return contexts.reshape(rows, -1)
 
 

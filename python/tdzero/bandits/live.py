@@ -1,5 +1,6 @@
 """A bandit that makes real decisions."""
 
+import dataclasses
 import json
 import os
 from collections.abc import Hashable, Iterable, Sequence
@@ -10,9 +11,9 @@ import numpy as np
 from .. import _checks, _core, schedules
 from .._checks import Floats
 from .._labels import Labels
-from ..policies import Policy
+from ..policies import Greedy, Policy
 from ..schedules import Schedule
-from . import _columns, _plain, rules
+from . import _logs, _plain, rules
 from ._calls import Calls
 from .contextual import LinearRule
 from .estimates import ArmSummary, Summary, checked_level, mean_interval
@@ -156,14 +157,14 @@ class Bandit(Calls):
         """Learn every row of a log, on top of what is known, and return this bandit.
 
         `log` is a DataFrame, a dict of columns or a list of records. The other arguments name its
-        columns; `context` defaults to a column "context" of lists, or else to the features' names.
+        columns; `context` defaults to a column "context", or else to the features' names.
         """
-        columns = _columns.Log(log)
+        columns = _logs.Log(log)
         wanted = self._is_linear or context is not None
         self._update_rows(
             columns.column("arm", arm),
             columns.column("reward", reward),
-            columns.contexts(context, self._names) if wanted else None,
+            columns.contexts(context, self._names)[0] if wanted else None,
             columns.optional("probability", probability),
         )
         return self
@@ -221,9 +222,20 @@ class Bandit(Calls):
             data, None if _checks.flag("resume", resume) else _checks.seed(None), rule
         )
 
-    def copy(self, seed: int | None = None) -> Self:
-        """A bandit that knows the same, with a new random stream, which `seed` makes repeatable."""
-        return self._from_plain_state(self._plain_state(), _checks.seed(seed), self.rule)
+    def copy(self, seed: int | None = None, *, rule: Policy | Rule | None = None) -> Self:
+        """A bandit that knows the same, with a new random stream, which `seed` makes repeatable.
+
+        `rule` takes the place of this one's, if it keeps the same statistics: a policy for any
+        other, a linear rule for one with the same `ridge`, or a rule for one of its own kind.
+        """
+        data, rule = self._plain_state(), self.rule if rule is None else rule
+        if _statistics(rule) != _statistics(self.rule):
+            raise ValueError(
+                f"rule {_checks.describe(rule)} does not keep the statistics of {self.rule!r}:"
+                " make a new Bandit, and warm_start it from the log"
+            )
+        data["settings"]["rule"] = _plain.written(rule)
+        return self._from_plain_state(data, _checks.seed(seed), rule)
 
     def _plain_state(self, compact: bool = False) -> dict[str, Any]:
         settings = dict(self._settings)
@@ -260,6 +272,17 @@ class Bandit(Calls):
 
     def __repr__(self) -> str:
         return f"<Bandit: {self.rule!r} on {Labels('arm', self.arms)!r}, {self.pulls:,} pulls>"
+
+
+def _statistics(rule: object) -> object:
+    """Equal for two rules if either can go on from what the other has learned."""
+    if isinstance(rule, rules.Forgetful):
+        return dataclasses.replace(rule, rule=Greedy()), _statistics(rule.rule)  # type: ignore[type-var]
+    if isinstance(rule, LinearRule):
+        return LinearRule, rule.ridge
+    if isinstance(rule, Thompson):
+        return Thompson, rule.model or "beta"
+    return Policy if isinstance(rule, Policy) else type(rule)
 
 
 def _unpickled(kind: type[Bandit], data: Any, rule: Any) -> Bandit:

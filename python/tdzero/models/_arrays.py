@@ -9,7 +9,7 @@ from .. import _checks, _core
 from .._checks import Floats
 from .._core.model import Model, from_matrix
 from .._labels import Labels
-from . import _keywords
+from . import _frames, _keywords
 
 _Parts = tuple[Floats, tuple[Any, Any] | None]
 
@@ -17,6 +17,7 @@ _Parts = tuple[Floats, tuple[Any, Any] | None]
 def read(
     P: Any, R: Any, states: Any, actions: Any, start: Any, terminal: Any, allowed: Any
 ) -> tuple[Model, Labels, Labels]:
+    given, (own_states, own_actions) = P, _frames.labels_of(P)
     if not is_sparse(P):
         if isinstance(P, list | tuple) and any(map(is_sparse, P)):
             raise TypeError(
@@ -24,7 +25,10 @@ def read(
             )
         P = _checks.floats("P", P, finite=False)
     height, width = _sizes(P.shape)
-    states, actions = labels("state", states, height), labels("action", actions, width)
+    states = labels("state", own_states if states is None else states, height)
+    actions = labels("action", own_actions if actions is None else actions, width)
+    if (ordered := _frames.by_pair("P", given, states, actions)) is not given:
+        P = _checks.floats("P", ordered, finite=False)
     ends = _keywords.terminal_mask(terminal, states)
     model = from_matrix(
         states,
@@ -72,7 +76,8 @@ def _rewards(R: Any, states: Labels, actions: Labels) -> _Parts:
         if R.shape in ((height, width), (height,), (height * width,)):
             R = R.toarray()
     else:
-        R = _checks.floats("R", _keywords.by_label("R", R, states, actions), finite=False)
+        R = _keywords.by_label("R", _frames.by_pair("R", R, states, actions), states, actions)
+        R = _checks.floats("R", R, finite=False)
     if R.shape == (height,):
         _core.ensure_memory(8.0 * height * width, "R for every pair", "use a smaller model")
         return np.repeat(_checks.floats("R", R, finite=False), width), None

@@ -40,7 +40,7 @@ def explore(
         search.run(report)
     if not search.actions:
         raise ValueError("start has no actions: an episode needs an action to take")
-    found = Labels("state", search.labels) if listed is None else listed
+    found = Labels("state", search.ordered_states()) if listed is None else listed
     offered = Labels("action", search.ordered_actions())
     distribution = _keywords.start_distribution(chances, found)
     return from_listing(found, offered, distribution, search.lists()), found, offered
@@ -111,6 +111,15 @@ class _Search:
                 if position not in reached:
                     self.queue(position)
             self._drain(done, report)
+
+    def ordered_states(self) -> list[Any]:
+        """Renumbers what was found, so that `v[3]` is the value of state 3."""
+        ordered = _keywords.numbers_first(self.labels)
+        places = np.argsort([self._positions[label] for label in ordered]).astype(np.uint32)
+        for column in (self._state, self._next):
+            numbers = np.frombuffer(column, np.uint32)
+            numbers[:] = places[numbers]
+        return ordered
 
     def ordered_actions(self) -> list[Any]:
         """Numbers that a function offered are put in order, as columns would be expected to be."""

@@ -1,6 +1,7 @@
 """The ways to give a model's `start`, `terminal` and `allowed`."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ import numpy as np
 from .. import _checks, _core
 from .._checks import Booleans, Floats
 from .._labels import Labels
+
+_NUMBER = (int, float, Real)
+"""The first two are much the quicker to check."""
 
 
 def start_distribution(start: Any, states: Labels) -> Floats | None:
@@ -101,6 +105,19 @@ def by_label(name: str, table: Any, *axes: Labels) -> Any:
                 f"rename them, or pass {name}.to_numpy() to go by position"
             )
     return table
+
+
+def numbers_first(labels: list[Any]) -> list[Any]:
+    """Numbers, then tuples of numbers, in ascending order; and then the rest as they came."""
+
+    def rank(label: Any) -> tuple[int, Any]:
+        if isinstance(label, _NUMBER):
+            return 0, label
+        if isinstance(label, tuple) and all(isinstance(part, _NUMBER) for part in label):
+            return 1, label
+        return 2, 0
+
+    return sorted(labels, key=rank)
 
 
 def _listed(value: Any, labels: Labels) -> list[Any]:

@@ -7,12 +7,13 @@ import numpy as np
 from .. import _checks
 from .._core.model import Model, from_listing
 from .._labels import Labels
-from . import _arrays, _keywords
+from . import _arrays, _frames, _keywords
 
 
-def by_state(name: str, matrices: Any) -> Any:
+def by_state(name: str, matrices: Any, states: Any) -> Any:
     """One (S, S) matrix per action, as an (S, A, S) array or a sparse (S*A, S) matrix."""
     refusal = f"{name} must be one (S, S) matrix for each action"
+    matrices = _frames.each_by_state(name, matrices, states)
     if not holds_sparse(matrices):
         stack = _checks.floats(
             name, list(matrices) if _is_boxed(matrices) else matrices, finite=False
@@ -23,10 +24,10 @@ def by_state(name: str, matrices: Any) -> Any:
     from scipy import sparse
 
     parts = [sparse.csr_array(matrix) for matrix in matrices]
-    states = parts[0].shape[0]
-    if any(part.shape != (states, states) for part in parts):
+    size = parts[0].shape[0]
+    if any(part.shape != (size, size) for part in parts):
         raise ValueError(f"{refusal}, not of shapes {[part.shape for part in parts]}")
-    order = np.arange(len(parts) * states).reshape(-1, states).T.reshape(-1)
+    order = np.arange(len(parts) * size).reshape(-1, size).T.reshape(-1)
     return sparse.vstack(parts, format="csr")[order]
 
 
@@ -50,6 +51,10 @@ def read_pairs(
 ) -> tuple[Model, Labels, Labels]:
     from scipy import sparse
 
+    if _frames.is_frame(P):
+        named = _frames.labels_of(P)[0] if states is None else states
+        states = _arrays.labels("state", named, P.shape[1])
+        P = _keywords.by_label("P", P.T, states).T
     matrix = P if _arrays.is_sparse(P) else _checks.floats("P", P, finite=False)
     if len(matrix.shape) != 2:
         raise ValueError(f"P must have a row for each pair, shape (L, S), not {matrix.shape}")

@@ -11,7 +11,7 @@ from .._checks import Booleans, Floats
 from .._core.model import Model
 from .._labels import Labels
 from ..environment import Environment
-from . import _arrays, _batches, _explore, _layouts, _table
+from . import _arrays, _batches, _explore, _frames, _layouts, _table
 
 if TYPE_CHECKING:
     from ._estimate import EstimatedMDP
@@ -77,8 +77,8 @@ class MDP(Environment):
             actions: Labels, a count, or a function that gives a state's actions.
             outcomes: `outcomes(state, action)` yields
                 `(probability, next_state, reward, terminated)`.
-            states: Every state, in the order wanted, reachable or not. By default the states
-                stand in the order in which they were found.
+            states: Every state, in the order wanted, reachable or not. By default numbers, and
+                tuples of them, ascend, and other states follow in the order found.
             time_limit: The steps after which an episode is truncated.
             max_states: Finding more states than this is an error.
             progress: Whether a long search shows a bar; by default, in terminals and notebooks.
@@ -114,8 +114,10 @@ class MDP(Environment):
 
         `R` is (S, A), (S,), or laid out like `P`. The keywords are those of `MDP`.
         """
-        rewards = _layouts.by_state("R", R) if _layouts.is_per_action(R) else R
-        return MDP(_layouts.by_state("P", P), rewards, **keywords)
+        states = keywords.pop("states", None)
+        states = _frames.states_of_each(P) if states is None else Labels("state", states)
+        rewards = _layouts.by_state("R", R, states) if _layouts.is_per_action(R) else R
+        return MDP(_layouts.by_state("P", P, states), rewards, states=states, **keywords)
 
     @staticmethod
     def from_pairs(
@@ -146,14 +148,16 @@ class MDP(Environment):
         start: Any = None,
         terminal: Any = None,
         time_limit: int | None = None,
+        **columns: Hashable,
     ) -> "MDP":
-        """From a DataFrame or a dict of columns, with a row for each transition.
+        """From a DataFrame, a dict of columns or a list of records, with a row for each transition.
 
         The columns are state, action, next_state, probability, reward and, if wanted, terminated.
-        A state allows the actions that it has rows for.
+        A keyword such as `probability="p"` gives another heading. A state allows the actions that
+        it has rows for.
         """
         limit = _time_limit(time_limit)
-        return MDP._of(*_table.read(table, states, actions, start, terminal), limit)
+        return MDP._of(*_table.read(table, columns, states, actions, start, terminal), limit)
 
     @staticmethod
     def estimate(
@@ -161,7 +165,7 @@ class MDP(Environment):
         *,
         states: int | Iterable[Hashable] | None = None,
         actions: int | Iterable[Hashable] | None = None,
-        group: Hashable | None = None,
+        group: Hashable | list[Hashable] | None = None,
         time_limit: int | None = None,
     ) -> "EstimatedMDP":
         """From logged transitions, given as for `Log`. Its `unseen` lists the pairs not in them."""

@@ -40,7 +40,7 @@ class Data:
         self.states: Labels | None = None
         self.allowed: Booleans | None = None
         masks: tuple[Booleans | None, Booleans | None] = (None, None)
-        if isinstance(source, Log | Transitions) or hasattr(source, "keys"):
+        if isinstance(source, Log | Transitions | list) or hasattr(source, "keys"):
             if steps is not None:
                 raise TypeError("steps= is for an environment: a log is used whole")
         else:
