@@ -35,7 +35,9 @@ def load(path: str | os.PathLike[str], *, env: Any = None, agent: Any = None) ->
         value = decoder.value(content)
     except RefusalError as error:
         raise ValueError(f"cannot load {source}: {error}") from None
-    except (TypeError, ValueError, LookupError, AttributeError, ArithmeticError) as error:
+    except (MemoryError, ImportError):
+        raise
+    except Exception as error:
         raise archive.damaged(source, f"{type(error).__name__}: {error}") from error
     for name in decoder.unused:
         raise ValueError(f"{source} is complete without {name}=, so leave that out")

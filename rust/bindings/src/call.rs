@@ -1,5 +1,7 @@
 //! What every call into the engine shares: descriptions in, errors out, Ctrl-C and progress.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
@@ -10,6 +12,10 @@ pyo3::import_exception!(tdzero.errors, DivergenceError);
 pyo3::import_exception!(tdzero.errors, EpisodeTooLongError);
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        // A panic's message goes into an exception, so it need not be printed too.
+        panic::set_hook(Box::new(|_| ()));
+    }
     module.add_function(wrap_pyfunction!(available_threads, module)?)?;
     module.add_function(wrap_pyfunction!(ensure_memory, module)?)?;
     module.add_function(wrap_pyfunction!(simd_level, module)?)
@@ -28,6 +34,22 @@ pub fn raise(error: Error) -> PyErr {
         },
         other => PyRuntimeError::new_err(other.to_string()),
     }
+}
+
+/// Makes an ordinary exception of a panic in `work`, at no cost otherwise.
+///
+/// The engine trusts its own state, so an altered index in a loaded one fails a bounds check at
+/// some later step. Every call that reads such state goes through here.
+#[inline(always)]
+pub fn guarded<T>(work: impl FnOnce() -> T) -> PyResult<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|cause| {
+        let text = cause.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(cause.downcast_ref::<&str>().copied()).unwrap_or("no cause given");
+        PyRuntimeError::new_err(format!(
+            "the engine's state is inconsistent ({text}): either it was loaded from data that \
+             had been altered, or this is a bug in tdzero"
+        ))
+    })
 }
 
 /// Carries a Python exception through the engine.
@@ -62,7 +84,7 @@ pub fn attached_call<T: Send>(
         progress.map_or(Ok(()), |progress| progress.call1(py, (done,)).map(drop))
     };
     let poll = |done| Python::attach(|py| report(py, done)).map_err(carry);
-    Job::run(threads, &poll, work).map_err(raise)
+    guarded(|| Job::run(threads, &poll, work))?.map_err(raise)
 }
 
 #[pyfunction]

@@ -1,15 +1,121 @@
 //! The byte form of a run's state: MessagePack with named fields, which later versions can read.
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::fmt;
 
-use crate::{Error, Result};
+use serde::de::{DeserializeOwned, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{Error, Result, require};
+
+pub const DAMAGED: &str = "the saved state is damaged";
+
+/// The fields whose whole numbers say how much to allocate or how long to loop. Learning never
+/// changes them.
+const SIZES: [&str; 12] = [
+    "actions", "capacity", "columns", "features", "horizon", "inputs", "n", "rows", "settings",
+    "sizes", "stride", "width",
+];
+/// Only so many items of a list are outlined, which covers the layers of any network.
+const OUTLINED_ITEMS: usize = 100;
 
 pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
     rmp_serde::to_vec_named(value).expect("writing plain data to memory cannot fail")
 }
 
 pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    rmp_serde::from_slice(bytes)
-        .map_err(|error| Error::Invalid(format!("the saved state is damaged: {error}")))
+    rmp_serde::from_slice(bytes).map_err(|error| Error::Invalid(format!("{DAMAGED}: {error}")))
+}
+
+/// Replaces a fresh value with a saved one that has the same `SIZES`, and the same length in each
+/// list that starts out filled. Altered data can then at worst fail a bounds check.
+pub fn restore<T: Serialize + DeserializeOwned>(fresh: &mut T, saved: &[u8]) -> Result<()> {
+    let expected: Outline = from_bytes(&to_bytes(fresh))?;
+    expected.admit(&from_bytes(saved)?, "layout", false)?;
+    *fresh = from_bytes(saved)?;
+    Ok(())
+}
+
+/// The shape of some saved data, without its bulk.
+#[derive(PartialEq)]
+enum Outline {
+    Whole(u64),
+    List { length: usize, first: Vec<Outline> },
+    Fields(Vec<(String, Outline)>),
+    Other,
+}
+
+impl Outline {
+    fn admit(&self, saved: &Self, name: &str, is_size: bool) -> Result<()> {
+        let fits = match (self, saved) {
+            (Self::Other | Self::List { length: 0, .. }, _) => true,
+            (Self::Whole(_), _) => !is_size || self == saved,
+            (Self::List { length, first }, Self::List { length: found, first: items }) => {
+                let mut pairs = first.iter().zip(items);
+                pairs.try_for_each(|(ours, theirs)| ours.admit(theirs, name, is_size))?;
+                length == found
+            }
+            (Self::Fields(ours), Self::Fields(theirs)) => {
+                for (name, found) in theirs {
+                    if let Some((_, expected)) = ours.iter().find(|(known, _)| known == name) {
+                        expected.admit(found, name, is_size || SIZES.contains(&name.as_str()))?;
+                    }
+                }
+                // A lone field may name a variant.
+                ours.len() != 1 || theirs.iter().all(|(name, _)| *name == ours[0].0)
+            }
+            _ => false,
+        };
+        require!(fits, "{DAMAGED}: its `{name}` does not fit the agent and the problem");
+        Ok(())
+    }
+}
+
+impl<'de> Deserialize<'de> for Outline {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Outliner)
+    }
+}
+
+struct Outliner;
+
+macro_rules! visit_as_other {
+    ($($method:ident($($value:ty)?)),*) => {$(
+        fn $method<E>(self $(, _: $value)?) -> Result<Outline, E> {
+            Ok(Outline::Other)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Outliner {
+    type Value = Outline;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("plain data")
+    }
+
+    visit_as_other!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_f64(f64));
+    visit_as_other!(visit_str(&str), visit_bytes(&[u8]));
+
+    fn visit_u64<E>(self, number: u64) -> Result<Outline, E> {
+        Ok(Outline::Whole(number))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Outline, A::Error> {
+        let mut first = Vec::new();
+        while first.len() < OUTLINED_ITEMS
+            && let Some(item) = items.next_element()?
+        {
+            first.push(item);
+        }
+        let mut length = first.len();
+        while items.next_element::<IgnoredAny>()?.is_some() {
+            length += 1;
+        }
+        Ok(Outline::List { length, first })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Outline, A::Error> {
+        let fields = std::iter::from_fn(|| entries.next_entry().transpose());
+        fields.collect::<Result<_, _>>().map(Outline::Fields)
+    }
 }

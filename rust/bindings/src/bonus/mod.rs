@@ -8,7 +8,7 @@ use tdzero_core::bonus::{self, Action, Bonuses, Spec};
 use tdzero_core::env::{Ending, State};
 use tdzero_core::memory;
 
-use crate::call::{from_spec, long_call, raise};
+use crate::call::{from_spec, guarded, long_call, raise};
 use crate::model::PyModel;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
@@ -54,13 +54,14 @@ impl Payer {
     }
 
     fn begin(&mut self, first: Given) -> PyResult<()> {
-        self.0.begin(state(&first)?);
-        Ok(())
+        let first = state(&first)?;
+        guarded(|| self.0.begin(first))
     }
 
     fn pay(&mut self, action: Given, next: Given, ending: (bool, bool)) -> PyResult<f64> {
         let action = Action { index: action.0, point: action.1.as_slice()? };
-        self.0.pay(action, state(&next)?, Ending::new(ending.0, ending.1)).map_err(raise)
+        let (next, ending) = (state(&next)?, Ending::new(ending.0, ending.1));
+        guarded(|| self.0.pay(action, next, ending))?.map_err(raise)
     }
 
     fn save(&self) -> Vec<u8> {

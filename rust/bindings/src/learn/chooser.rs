@@ -7,7 +7,7 @@ use tdzero_core::policy::Policy;
 use tdzero_core::saving;
 use tdzero_core::value::{Lead, Row, Table};
 
-use crate::call::{from_spec, raise};
+use crate::call::{from_spec, guarded, raise};
 use crate::user::UserHooks;
 
 /// Python checks the rows: `allowed` is empty or as long as `values`, and so is `visits`.
@@ -36,8 +36,10 @@ impl Chooser {
     /// Picks an action, which counts as a step for schedules.
     fn pick(&mut self, values: Vec<f64>, allowed: Vec<bool>, visits: Vec<u64>) -> PyResult<usize> {
         self.recall(values.len(), visits);
-        let lead = Lead::of(&values, &allowed);
-        let action = self.policy.pick(Row::new(&values, &allowed, &lead), 0, &mut self.cx);
+        let action = guarded(|| {
+            let lead = Lead::of(&values, &allowed);
+            self.policy.pick(Row::new(&values, &allowed, &lead), 0, &mut self.cx)
+        })?;
         self.cx.clock.steps += 1;
         action.map_err(raise)
     }
@@ -50,12 +52,12 @@ impl Chooser {
         visits: Vec<u64>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         self.recall(values.len(), visits);
-        let lead = Lead::of(&values, &allowed);
-        let row = Row::new(&values, &allowed, &lead);
-        Ok(PyArray1::from_slice(
-            py,
-            self.policy.probabilities(row, 0, &mut self.cx).map_err(raise)?,
-        ))
+        guarded(|| {
+            let lead = Lead::of(&values, &allowed);
+            let row = Row::new(&values, &allowed, &lead);
+            let chances = self.policy.probabilities(row, 0, &mut self.cx).map_err(raise)?;
+            Ok(PyArray1::from_slice(py, chances))
+        })?
     }
 
     fn save(&self) -> Vec<u8> {

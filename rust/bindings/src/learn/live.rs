@@ -9,7 +9,7 @@ use tdzero_core::learner::Guided;
 
 use super::gymnasium::read_numbers;
 use super::start::Start;
-use crate::call::raise;
+use crate::call::{guarded, raise};
 
 type Any<'py> = Bound<'py, PyAny>;
 
@@ -136,8 +136,11 @@ impl LiveLearner {
     #[pyo3(signature = (state, allowed=None))]
     fn act<'py>(&mut self, state: &Any<'py>, allowed: Option<&Any<'py>>) -> PyResult<Any<'py>> {
         self.reader.read(HERE, state, allowed, &mut self.seen[0])?;
-        self.live.visit(self.seen[0].state());
-        let action = self.live.learner.act().map_err(raise)?;
+        let action = guarded(|| {
+            self.live.visit(self.seen[0].state());
+            self.live.learner.act()
+        })?
+        .map_err(raise)?;
         self.action_labels.bind(state.py()).get_item(action)
     }
 
@@ -149,7 +152,8 @@ impl LiveLearner {
         allowed: Option<&Any<'py>>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         self.reader.read(HERE, state, allowed, &mut self.seen[0])?;
-        let chances = self.live.probabilities_at(self.seen[0].state()).map_err(raise)?;
+        let chances =
+            guarded(|| self.live.probabilities_at(self.seen[0].state()))?.map_err(raise)?;
         Ok(PyArray1::from_vec(state.py(), chances))
     }
 
@@ -178,7 +182,7 @@ impl LiveLearner {
         let ending = Ending::new(flag("terminated", terminated)?, flag("truncated", truncated)?);
         let (reward, taken) = (checked_reward(reward)?, reader.actions.position(action)?);
         reader.read(HERE, state, None, here)?;
-        if !live.allows(here.state(), taken) {
+        if !guarded(|| live.allows(here.state(), taken))? {
             return Err(not_allowed(state, action));
         }
         let (mut arrival, mut planned) = (here.state(), None);
@@ -187,13 +191,13 @@ impl LiveLearner {
             arrival = next.state();
             if let Some(next_action) = next_action {
                 let position = *planned.insert(reader.actions.position(next_action)?);
-                if !live.allows_next(arrival, position) {
+                if !guarded(|| live.allows_next(arrival, position))? {
                     return Err(not_allowed(next_state, next_action));
                 }
             }
         }
         let outcome = Outcome { next: arrival, reward, ending };
-        live.observe(here.state(), taken, outcome, planned).map_err(|error| {
+        guarded(|| live.observe(here.state(), taken, outcome, planned))?.map_err(|error| {
             let (py, exception) = (state.py(), raise(error));
             let explain = |batch: Bound<PyModule>| {
                 batch
@@ -220,7 +224,7 @@ impl LiveLearner {
     }
 
     fn _snapshot<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        super::runs::snapshot_arrays(py, self.live.learner.snapshot())
+        super::runs::snapshot_arrays(py, guarded(|| self.live.learner.snapshot())?)
     }
 
     fn _save(&self) -> Vec<u8> {

@@ -15,7 +15,7 @@ use tdzero_core::{Result, memory, random};
 use super::start::Start;
 use super::steered::Steering;
 use super::world::World;
-use crate::call::{attached_call, from_spec, long_call, raise};
+use crate::call::{attached_call, from_spec, guarded, long_call, raise};
 
 /// What a run needs besides its values, its curve and its log.
 const RUN_OVERHEAD_BYTES: f64 = 2000.0;
@@ -177,7 +177,7 @@ impl Runs {
         for (&position, out) in chosen.iter().zip(writing.as_slice_mut()?.chunks_mut(points.max(1)))
         {
             let Books { curve, course, .. } = &self.runs[position].books;
-            curve.read(&course.tally, width, measure, out);
+            guarded(|| curve.read(&course.tally, width, measure, out))?;
         }
         Ok(curves)
     }
@@ -186,7 +186,7 @@ impl Runs {
     fn snapshot<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Bound<'py, PyAny>> {
         memory::ensure(self.learner_bytes, "a copy of the values", "free some memory")
             .map_err(raise)?;
-        snapshot_arrays(py, self.runs[position].learner.snapshot())
+        snapshot_arrays(py, guarded(|| self.runs[position].learner.snapshot())?)
     }
 
     /// The steps that a run with a bonus has taken from each cell of its map.

@@ -6,7 +6,7 @@ use tdzero_core::random::{Rng, Role, stream};
 use tdzero_core::saving;
 
 use super::world::World;
-use crate::call::raise;
+use crate::call::{guarded, raise};
 
 #[pyclass(module = "tdzero._core.learn")]
 pub struct Stepper {
@@ -36,7 +36,7 @@ impl Stepper {
     /// Takes an action that the state allows. Returns the next state, the reward, and whether the
     /// task is over.
     fn step(&mut self, action: usize) -> PyResult<(Seen, f64, bool)> {
-        let outcome = self.env.step(action, &mut self.rng).map_err(raise)?;
+        let outcome = guarded(|| self.env.step(action, &mut self.rng))?.map_err(raise)?;
         Ok((seen(outcome.next), outcome.reward, outcome.ending == Ending::Terminated))
     }
 

@@ -213,8 +213,7 @@ impl Bonuses {
     }
 
     pub fn load(&mut self, saved: &[u8]) -> Result<()> {
-        self.live = saving::from_bytes(saved)?;
-        Ok(())
+        saving::restore(&mut self.live, saved)
     }
 }
 

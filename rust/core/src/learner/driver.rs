@@ -181,7 +181,7 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
         let hooks = self.live.cx.hooks.clone();
-        self.live = saving::from_bytes(saved)?;
+        saving::restore(&mut self.live, saved)?;
         self.live.cx.hooks = hooks;
         Ok(())
     }

@@ -21,6 +21,14 @@ impl Curve {
         Self { unit, points, width: 1, marks: Vec::new() }
     }
 
+    /// Whether `fresh` could have grown into this by `now`. If not, a run may never reach a mark.
+    pub fn follows(&self, fresh: &Self, now: &Tally) -> bool {
+        let windows = now.clock().read(self.unit).checked_div(self.width);
+        (self.unit, self.points) == (fresh.unit, fresh.points)
+            && now.steps.max(now.episodes) < 1 << 62
+            && windows == Some(self.marks.len() as u64)
+    }
+
     /// Where the window under way ends.
     pub fn next_mark(&self) -> u64 {
         (self.marks.len() as u64 + 1).saturating_mul(self.width)

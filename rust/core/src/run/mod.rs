@@ -20,7 +20,7 @@ use crate::env::Env;
 use crate::learner::{Learner, Player};
 use crate::random::{Role, stream};
 use crate::schedule::{Clock, Unit};
-use crate::{Error, Result, saving};
+use crate::{Error, Result, require, saving};
 use log::Recording;
 
 /// A curve is not made to fit more than this in advance, so that a run which is interrupted long
@@ -128,7 +128,9 @@ impl Run {
     }
 
     pub fn load(&mut self, saved: &[u8]) -> Result<()> {
-        let Saved { env, learner, books } = saving::from_bytes(saved)?;
+        let Saved::<Books> { env, learner, books } = saving::from_bytes(saved)?;
+        let follows = books.curve.follows(&self.books.curve, &books.course.tally);
+        require!(follows, "{}: its curve does not fit its steps", saving::DAMAGED);
         self.env.load(&env)?;
         self.learner.load(&learner)?;
         self.books = books;
