@@ -104,6 +104,10 @@ class Agent(Description):
         """The most memory that a run will need besides one set of values."""
         return 0.0
 
+    def _slowest_step(self, problem: "Problem") -> float:
+        """About the most seconds that a step takes, for an agent whose steps can turn slow."""
+        return 0.0
+
     def _spec(self, problem: "Problem") -> Any:
         """The agent as the engine reads it."""
         raise NotImplementedError

@@ -97,6 +97,9 @@ class PrioritizedSweeping(_OnTables):
             threshold=_checks.number("threshold", self.threshold, 0),
         )
 
+    def _slowest_step(self, problem: Problem) -> float:
+        return self.planning_steps * sizes.backup_seconds(problem)
+
     def _spec(self, problem: Problem) -> Any:
         planning = {"planning_steps": self.planning_steps, "threshold": self.threshold}
         acting = {"gamma": self.gamma, "policy": self.policy._spec()}
@@ -149,6 +152,9 @@ class RMax(_OnTables):
             raise ValueError(f"give RMax an r_max, since {env!r} has no model to read it from")
         # Where every step costs, the best that can happen is that the first one ends the task.
         return max(r_max, r_max / (1 - self.gamma))
+
+    def _slowest_step(self, problem: Problem) -> float:
+        return self.planning_steps * sizes.backup_seconds(problem)
 
     def _spec(self, problem: Problem) -> Any:
         threshold = _R_MAX_PRECISION * (1 - self.gamma) * abs(self._best_value(problem.env))

@@ -26,6 +26,9 @@ class NStepSarsa(TDControl):
     def _bytes(self, problem: Problem) -> float:
         return sizes.history(problem, self.n)
 
+    def _slowest_step(self, problem: Problem) -> float:
+        return sizes.look_back_seconds(self.n)
+
     def _spec(self, problem: Problem) -> Any:
         return {"NStepSarsa": {"control": self._settings(problem), "n": self.n}}
 

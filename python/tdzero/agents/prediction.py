@@ -94,6 +94,9 @@ class NStepTD(SteppedPrediction):
     def _bytes(self, problem: Any) -> float:
         return super()._bytes(problem) + sizes.history(problem, self.n)
 
+    def _slowest_step(self, problem: Problem) -> float:
+        return sizes.look_back_seconds(self.n)
+
     def _spec(self, problem: Problem) -> Any:
         return {"NStepTd": self._settings(problem, n=self.n)}
 

@@ -1,4 +1,4 @@
-"""The memory that the parts of an agent need, in bytes."""
+"""What the parts of an agent need: memory in bytes, and time in rough seconds."""
 
 from ..features.base import SparseFeatures
 from ..learning.problem import Problem
@@ -33,7 +33,21 @@ def history(problem: Problem, steps: int) -> float:
 
 
 def model(problem: Problem) -> float:
-    """A learned model. Where the true one is unknown, a pair is taken to have few sequels."""
+    """A learned model."""
+    return 32.0 * rows(problem) + 180.0 * pairs(problem) + 64.0 * _sequels(problem)
+
+
+def look_back_seconds(steps: int) -> float:
+    return 1e-8 * steps
+
+
+def backup_seconds(problem: Problem) -> float:
+    """A backup looks again at each sequel of each pair that leads to its state."""
+    sequels = _sequels(problem)
+    return 1e-7 * sequels / rows(problem) * (1 + 0.05 * sequels / pairs(problem))
+
+
+def _sequels(problem: Problem) -> int:
+    """Where the true model is unknown, a pair is taken to have few."""
     known = getattr(problem.env, "_model", None)
-    sequels = 4 * pairs(problem) if known is None else known.outcome_count
-    return 32.0 * rows(problem) + 180.0 * pairs(problem) + 64.0 * sequels
+    return 4 * pairs(problem) if known is None else int(known.outcome_count)

@@ -19,6 +19,8 @@ class Term(NamedTuple):
     """The most bytes that a run needs for it."""
     peak: float = 1.0
     """What it pays in the best of states, before `beta`."""
+    slowest_step: float = 0.0
+    """About the most seconds that a payment takes, if some take far longer than others."""
 
 
 @description

@@ -85,6 +85,5 @@ class Empowerment(Weighted):
             )
         view = _views.cells("Empowerment", setting, self.bins)
         peak = math.log2(min(actions**self.n, view.size + 1))
-        return Term(
-            {"Learned": {"horizon": self.n}}, view, 24.0 * view.size * (1 + 4 * actions), peak
-        )
+        size, slowest = 24.0 * view.size * (1 + 4 * actions), 2e-7 * actions**self.n * view.size
+        return Term({"Learned": {"horizon": self.n}}, view, size, peak, slowest)

@@ -90,6 +90,7 @@ class Problem:
             "actions": len(env.actions),
             "counts_visits": agent._counts_visits,
             "agent_bytes": agent._bytes(self),
+            "slowest_step": agent._slowest_step(self),
             "plain": agent._plain and world is not None and env._fixed_allowed,
         }
         encoder = None
@@ -101,6 +102,7 @@ class Problem:
             from ..bonus._fitting import with_bonus
 
             spec["bonus"], first = with_bonus(self, agent.bonus)
+            spec["slowest_step"] += spec["bonus"]["slowest_step"]
         return learn.Start.agent(spec, world, encoder, first._first_weights(), agent._hooks())
 
     def values(self, weights: Floats, allowed: Booleans) -> ActionValues:

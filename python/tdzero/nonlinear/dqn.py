@@ -86,6 +86,9 @@ class DQN(Agent):
         replay = 2.0 * self.buffer_size * (8 * (3 + 2 * code) + sizes[-1])
         return replay + 48.0 * weight_count(sizes) + 24.0 * self.batch_size * sum(sizes)
 
+    def _slowest_step(self, problem: Problem) -> float:
+        return 1e-9 * weight_count(_sizes(self, problem)) * (self.batch_size + 8)
+
     def _spec(self, problem: Problem) -> Any:
         plain = ("gamma", "hidden", "batch_size", "buffer_size", "warmup", "train_every")
         settings = {name: getattr(self, name) for name in (*plain, "target_every", "double")}

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Learner;
+use super::pace::Uneven;
 use crate::bonus::{self, Bonuses, Rewarded};
 use crate::context::Context;
 use crate::custom::Hooks;
@@ -26,6 +27,8 @@ pub struct Spec {
     pub plain: bool,
     /// The most memory that the agent will need besides its first store.
     pub agent_bytes: f64,
+    /// About the most seconds that a step takes, if that is far more than the one before may.
+    pub slowest_step: f64,
 }
 
 /// The weights that learning starts from.
@@ -124,10 +127,11 @@ impl Blueprint {
 
     pub fn start(&self, seed: u64, run: u64) -> Box<dyn Learner> {
         let learner = self.start_agent(seed, run);
-        match &self.spec.bonus {
+        let learner = match &self.spec.bonus {
             Some(bonus) => Rewarded::around(learner, Bonuses::new(bonus, seed, run)),
             None => learner,
-        }
+        };
+        Uneven::around(learner, self.spec.slowest_step)
     }
 
     fn start_agent(&self, seed: u64, run: u64) -> Box<dyn Learner> {

@@ -4,11 +4,13 @@
 mod blueprint;
 mod driver;
 mod guided;
+mod pace;
 mod replay;
 
 pub use blueprint::{Blueprint, Init, Spec};
 pub use driver::Driver;
 pub use guided::Guided;
+pub use pace::Pace;
 pub use replay::{States, Transitions, replay};
 
 use crate::Result;
@@ -52,6 +54,11 @@ pub trait Learner: Player + Send + Sync {
 
     fn bonuses(&self) -> Option<&Bonuses> {
         None
+    }
+
+    /// The most steps to make without a look at the clock.
+    fn longest_lap(&self) -> u64 {
+        pace::LONGEST_LAP
     }
 
     fn duplicate(&self) -> Box<dyn Learner>;

@@ -1,6 +1,6 @@
 //! Learning from a log.
 
-use super::Guided;
+use super::{Guided, Pace};
 use crate::Result;
 use crate::env::{Ending, Outcome, State};
 use crate::job::Job;
@@ -51,7 +51,8 @@ pub fn replay(
     at: &mut usize,
 ) -> Result<()> {
     let length = log.actions.len();
-    for (count, (&row, out)) in rows.iter().zip(out).enumerate() {
+    let (mut pace, mut made, mut lap) = (Pace::start(), 0, 1);
+    for (&row, out) in rows.iter().zip(out) {
         let row = row as usize;
         *at = row;
         let (state, action) = (log.states.at(row, length), log.actions[row] as usize);
@@ -63,9 +64,12 @@ pub fn replay(
         let next_action =
             usize::try_from(log.following[row]).ok().map(|next| log.actions[next] as usize);
         *out = [probability, live.observe(state, action, outcome, next_action)?];
-        if count % 64 == 63 {
-            job.tick(64)?;
+        made += 1;
+        if made == lap {
+            job.tick(made)?;
+            pace.lap();
+            (made, lap) = (0, pace.steps(&*live.learner));
         }
     }
-    job.tick(rows.len() as u64 % 64)
+    job.tick(made)
 }

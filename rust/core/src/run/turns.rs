@@ -2,10 +2,12 @@
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::Run;
 use crate::job::Job;
+use crate::learner::Pace;
+use crate::{Error, Result};
 
 /// Long enough that swapping runs costs nothing, and short enough for Ctrl-C.
 const TURN: Duration = Duration::from_millis(4);
@@ -18,20 +20,14 @@ pub fn finish_all(job: &Job, runs: &mut [Run], cap: u64) -> Option<usize> {
     let culprit = OnceLock::new();
     // Its error is the job's own, which the caller hears of.
     let _ = job.for_each(0..job.threads(), |_| {
-        // A step may take nanoseconds or seconds, so each thread finds the length of a turn.
-        let mut steps = 1u64;
+        let mut pace = Pace::start();
         let mut held = queue().pop_front();
         while let Some((index, run)) = held {
-            let (began, before) = (Instant::now(), run.books.remaining());
-            if let Err(error) = run.advance(steps, cap) {
-                return Err(if culprit.set(index).is_ok() { error } else { crate::Error::Stopped });
+            let before = run.books.remaining();
+            if let Err(error) = take_turn(run, &mut pace, cap) {
+                return Err(if culprit.set(index).is_ok() { error } else { Error::Stopped });
             }
             let remaining = run.books.remaining();
-            match began.elapsed() {
-                took if took < TURN && remaining > 0 => steps = steps.saturating_mul(2),
-                took if took > 4 * TURN => steps = steps.div_ceil(4),
-                _ => {}
-            }
             job.tick(before - remaining)?;
             let mut queue = queue();
             queue.extend((remaining > 0).then_some((index, run)));
@@ -40,4 +36,17 @@ pub fn finish_all(job: &Job, runs: &mut [Run], cap: u64) -> Option<usize> {
         Ok(())
     });
     culprit.into_inner()
+}
+
+fn take_turn(run: &mut Run, pace: &mut Pace, cap: u64) -> Result<()> {
+    let mut took = Duration::ZERO;
+    while took < TURN {
+        run.advance(pace.steps(&*run.learner), cap)?;
+        if run.books.remaining() == 0 {
+            pace.skip();
+            break;
+        }
+        took += pace.lap();
+    }
+    Ok(())
 }
