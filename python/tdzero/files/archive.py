@@ -38,6 +38,9 @@ def write(path: Path, content: Any, arrays: Sequence[Any]) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        cause = f"cannot save to {path}, which is left as it was: {error.strerror or error}"
+        raise OSError(error.errno, cause) from None
     finally:
         draft.unlink(missing_ok=True)
 
