@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from . import _checks, _extras
+from ._aside import aside
 from ._checks import Floats
 from ._core import learn
 from ._labels import Labels
@@ -86,7 +87,8 @@ class Environment:
     def _world(self, instances: list[Any] | None) -> learn.World:
         if self.states is None:
             return learn.World.dynamics(self._engine(), self.time_limit)
-        return learn.World.finite(self._engine(), self.time_limit)
+        model = self._engine()
+        return aside(lambda: learn.World.finite(model, self.time_limit), model.outcome_count)
 
 
 def checked_time_limit(time_limit: object) -> int | None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _checks, _core
+from .._aside import aside
 from .._checks import Booleans, Floats
 from .._core import learn
 from ..environment import Environment
@@ -122,6 +123,10 @@ class LeastSquaresProblem(PredictionProblem):
             raise ValueError(
                 "the importance ratios overflowed: lower lam, or use a closer behavior"
             )
-        matrix = equations[:, :-1] + self.agent.ridge * np.eye(self.size)
-        wanted = equations[:, -1] + self.agent.ridge * start
-        return np.asarray(np.linalg.solve(matrix, wanted), dtype=np.float64)
+
+        def solve() -> Floats:
+            matrix = equations[:, :-1] + self.agent.ridge * np.eye(self.size)
+            wanted = equations[:, -1] + self.agent.ridge * start
+            return np.asarray(np.linalg.solve(matrix, wanted), dtype=np.float64)
+
+        return aside(solve, equations.size)

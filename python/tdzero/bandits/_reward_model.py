@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._aside import aside
 from .._checks import Floats, Integers
 
 
@@ -31,6 +32,13 @@ def fitted(contexts: Floats | None, target: Floats, arms: Integers, rewards: Flo
 
     Leaving one row out of such a fit has a closed form, so no rows are split off at random.
     """
+    size = len(arms) if contexts is None else contexts.size
+    return aside(lambda: _regressed(contexts, target, arms, rewards), size)
+
+
+def _regressed(
+    contexts: Floats | None, target: Floats, arms: Integers, rewards: Floats
+) -> Modelled:
     rows, centre = len(arms), rewards.mean()
     design = np.ones((rows, 1 if contexts is None else 1 + contexts.shape[1]))
     if contexts is not None:

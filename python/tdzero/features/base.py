@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from .. import _checks, _core
+from .._aside import aside
 from .._checks import Floats
 from .._labels import Labels
 from ._transformer import Transformer
@@ -161,9 +162,13 @@ class SparseFeatures(Features):
             if not size:
                 size = 32.0 * (pieces[0].nnz + 1) * len(flat) / max(1, pieces[0].shape[0]) + 1
                 _core.ensure_memory(size, "these features", "pass fewer points at a time")
-        matrix = sparse.csr_array(sparse.vstack(pieces, format="csr"))
-        matrix.sum_duplicates()
-        return matrix
+
+        def joined() -> Any:
+            matrix = sparse.csr_array(sparse.vstack(pieces, format="csr"))
+            matrix.sum_duplicates()
+            return matrix
+
+        return aside(joined, sum(piece.nnz for piece in pieces))
 
     def _matrix(self, points: Floats) -> Any:
         return self.sparse(points)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, _core, _extras
+from .._aside import aside
 from .._checks import Floats
 from . import box
 from .base import MOST_FEATURES
@@ -79,10 +80,16 @@ def clustered(model: str, points: object, n: object, seed: object, **settings: A
     """A scikit-learn model fitted to standardised points, with their mean and spread."""
     data = checked("points", points)
     count = _checks.count("n", n)
-    if count > (distinct := len(np.unique(data, axis=0))):
+    if count > (distinct := aside(lambda: _distinct_rows(data), data.size)):
         raise ValueError(f"n must be at most the {distinct:,} distinct points, not {count:,}")
     mean, spread = data.mean(axis=0), np.where(np.ptp(data, axis=0) > 0, data.std(axis=0), 1.0)
     module, _, name = model.rpartition(".")
     state = np.random.RandomState(np.random.MT19937(_checks.seed(seed)))
     made = getattr(_extras.require(module), name)(count, random_state=state, **settings)
-    return made.fit((data - mean) / spread), mean, spread
+    return aside(lambda: made.fit((data - mean) / spread), data.size * count), mean, spread
+
+
+def _distinct_rows(rows: Floats) -> int:
+    """`np.unique` would keep the GIL while it sorts."""
+    ordered = rows[np.lexsort(rows.T)]
+    return 1 + int((ordered[1:] != ordered[:-1]).any(axis=1).sum())

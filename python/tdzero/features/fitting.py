@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _checks, _core
+from .._aside import aside
 from .._checks import Floats
 
 if TYPE_CHECKING:
@@ -47,7 +48,8 @@ def least_squares(features: "Features", points: Any, targets: Any, ridge: float)
             f" batch has shape {batch} and targets {wanted.shape}"
         )
     solve = _iterated if features._sparse else _factored
-    weights = solve(features, flat.reshape(len(wanted), -1), wanted.reshape(len(wanted), -1), ridge)
+    rows, columns = flat.reshape(len(wanted), -1), wanted.reshape(len(wanted), -1)
+    weights = aside(lambda: solve(features, rows, columns, ridge), len(rows) * len(features))
     return LinearFit(features, weights.reshape(len(features), *wanted.shape[1:]))
 
 

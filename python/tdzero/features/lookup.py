@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _checks
+from .._aside import aside
 from .._checks import Floats
 from .._labels import Labels
 from ._transformer import transformer
@@ -61,7 +62,8 @@ class Lookup(Features):
         sums = self.matrix.sum(axis=1)[target > 0]
         if sums[0] != 0 and (sums == sums[0]).all():
             return np.full(len(self), 1 / sums[0])
-        return np.linalg.lstsq(self.matrix, target, rcond=None)[0].astype(np.float64)
+        found = aside(lambda: np.linalg.lstsq(self.matrix, target, rcond=None), self.matrix.size)
+        return found[0].astype(np.float64)
 
     def _points(self, points: object, name: str = "points") -> tuple[Floats, tuple[int, ...]]:
         flat, batch = super()._points(points, name)

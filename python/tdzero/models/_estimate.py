@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._aside import aside
 from .._core.model import from_listing
 from .._labels import Labels
 from .._logs import Log
@@ -21,7 +22,7 @@ class EstimatedMDP(MDP):
     """(S, A): how often each pair was taken."""
 
     def __init__(self, log: Log, time_limit: int | None) -> None:
-        states, here, there = log.finite
+        states, here, there = aside(lambda: log.finite, len(log))
         actions = log.actions
         pairs = here * len(actions) + log.taken
         self.counts = np.bincount(pairs, minlength=len(states) * len(actions)).reshape(
@@ -29,7 +30,7 @@ class EstimatedMDP(MDP):
         )
         acted_in = self.counts.any(axis=1)
         arrivals = 2 * there + (log.terminated | ~acted_in[there])
-        order = np.lexsort((arrivals, pairs))
+        order = aside(lambda: np.lexsort((arrivals, pairs)), len(log))
         pairs, arrivals = pairs[order], arrivals[order]
         firsts = np.flatnonzero(np.diff(pairs, prepend=-1) | np.diff(arrivals, prepend=-1))
         times = np.diff(firsts, append=len(log))
@@ -43,7 +44,8 @@ class EstimatedMDP(MDP):
             arrivals % 2 == 1,
         )
         opens = np.ones(len(log), np.bool_)
-        opens[log.following[log.following >= 0]] = False
+        following = aside(lambda: log.following, len(log))
+        opens[following[following >= 0]] = False
         start = np.bincount(here[opens], minlength=len(states)) / opens.sum()
         self._ends = _only_ended_in(states, there, log.terminated) & ~acted_in
         self._adopt(from_listing(states, actions, start, listing), states, actions, time_limit)

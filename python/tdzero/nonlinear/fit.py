@@ -1,9 +1,11 @@
 """What the batch methods have in common."""
 
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 from .. import _checks
+from .._aside import aside
 from .._checks import Floats
 from .._description import Description
 from .._progress import Progress
@@ -56,12 +58,31 @@ class BatchMethod(Description):
         A log is `result.transitions`, or a DataFrame or dict with the columns state, action,
         reward, next_state and terminated. Its states are points if they are numbers, unless
         `states` lists them as the labels of finite states. `actions` gives the actions an order.
+
+        Any exception that stops it, Ctrl-C included, has in its `.result` the `Fit` of the last
+        whole iteration, or None.
         """
         seed = _checks.seed(seed)
-        with Progress(None, "iterations", progress) as report:
-            return self._fit(
-                Data(source, self.features, steps, seed, states, actions), seed, report
-            )
+        report, latest = Progress(None, "iterations", progress), None
 
-    def _fit(self, data: Data, seed: int, report: Progress) -> Fit:
+        def iterate() -> Fit:
+            nonlocal latest
+            for latest in self._iterations(data, seed):
+                report(len(latest.changes))
+            assert latest is not None
+            return latest
+
+        try:
+            with report:
+                data = Data(source, self.features, steps, seed, states, actions)
+                return aside(self._with_settings(iterate))
+        except BaseException as error:
+            vars(error)["result"] = latest
+            raise
+
+    def _with_settings(self, work: Callable[[], Fit]) -> Callable[[], Fit]:
+        """`work`, under the settings that other libraries keep for the calling thread."""
+        return work
+
+    def _iterations(self, data: Data, seed: int) -> Iterator[Fit]:
         raise NotImplementedError

@@ -1,6 +1,7 @@
 """Fitted Q-iteration."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -9,7 +10,6 @@ import numpy as np
 from .. import _checks, _extras
 from .._checks import Floats
 from .._description import description
-from .._progress import Progress
 from ..errors import DivergenceError
 from ..features import Features
 from ..values.linear import checked_features
@@ -80,7 +80,12 @@ class FittedQ(BatchMethod):
             tol=_checks.number("tol", self.tol, 0, 1, above=True),
         )
 
-    def _fit(self, data: Data, seed: int, report: Progress) -> Fit:
+    def _with_settings(self, work: Callable[[], Fit]) -> Callable[[], Fit]:
+        sklearn = _extras.require("sklearn")
+        configured: Callable[[], Fit] = sklearn.config_context(**sklearn.get_config())(work)
+        return configured
+
+    def _iterations(self, data: Data, seed: int) -> Iterator[Fit]:
         gamma, seeded = self.gamma, self._seeded(seed)
         clone = _extras.require("sklearn.base").clone
         rows = [np.flatnonzero(data.taken == action) for action in range(len(data.actions))]
@@ -91,26 +96,26 @@ class FittedQ(BatchMethod):
         horizon = 1 / (1 - gamma) if gamma < 1 else math.inf
         for iteration in range(1, (self.iterations or MOST_ITERATIONS) + 1):
             pairs = zip(inputs, rows, strict=True)
-            q.regressors = [clone(seeded).fit(own, targets[taken]) for own, taken in pairs]
+            q = RegressorQ([clone(seeded).fit(own, targets[taken]) for own, taken in pairs], data)
             earlier, futures = futures, q._predict(next_inputs)
             changes.append(np.abs(futures - earlier).max(initial=0))
             largest = np.abs(futures).max(initial=0)
             if not largest <= _IMPLAUSIBLE * np.abs(data.rewards).max() * min(iteration, horizon):
-                raise _diverged(Fit(q, np.array(changes), False, seed))
+                yield Fit(q, np.array(changes), False, seed)
+                raise _diverged(iteration)
             # With a contraction, the changes still to come add up to at most this.
             to_come = changes[-1] * min(gamma * horizon, MOST_ITERATIONS)
             settled = bool(to_come <= self.tol * largest)
+            yield Fit(q, np.array(changes), settled, seed)
             if settled or (self.iterations is None and gamma**iteration <= self.tol):
-                return Fit(q, np.array(changes), settled, seed)
+                return
             best = data.masked(futures).max(axis=1)
             targets[data.goes_on] = data.rewards[data.goes_on] + gamma * best
-            report(iteration)
         if self.iterations is None:
             raise ValueError(
                 f"the values had not settled after {MOST_ITERATIONS:,} iterations: lower gamma, or"
                 " give iterations=, the number of steps to look ahead"
             )
-        return Fit(q, np.array(changes), False, seed)
 
     def _seeded(self, seed: int) -> Any:
         regressor = _extras.require("sklearn.base").clone(self.regressor)
@@ -119,10 +124,10 @@ class FittedQ(BatchMethod):
         return regressor.set_params(**{name: int(rng.integers(2**32)) for name in free})
 
 
-def _diverged(so_far: Fit) -> DivergenceError:
+def _diverged(iteration: int) -> DivergenceError:
     error = DivergenceError(
-        f"the values diverged at iteration {len(so_far.changes):,}: lower gamma, or use a regressor"
+        f"the values diverged at iteration {iteration:,}: lower gamma, or use a regressor"
         " that averages, such as trees or nearest neighbours"
     )
-    error.run, error.step, error.result = 0, len(so_far.changes), so_far
+    error.run, error.step = 0, iteration
     return error

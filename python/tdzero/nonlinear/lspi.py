@@ -1,5 +1,6 @@
 """Least-squares policy iteration."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from .. import _checks, _core
 from .._checks import Floats, Integers
 from .._description import description
-from .._progress import Progress
 from ..features import RBF, Features, box
 from ..features.fitting import used_columns
 from ..values import ActionValues, LinearQ, QTable
@@ -50,7 +50,7 @@ class LSPI(BatchMethod):
             ridge=_checks.number("ridge", self.ridge, 0, above=True),
         )
 
-    def _fit(self, data: Data, seed: int, report: Progress) -> Fit:
+    def _iterations(self, data: Data, seed: int) -> Iterator[Fit]:
         if data.features is None and data.states is None:
             data.features = _default_features(data.here, seed)
         system = _System(data, self.gamma, self.ridge)
@@ -65,8 +65,7 @@ class LSPI(BatchMethod):
             values, margin = data.masked(futures), _TIE * np.abs(futures).max(initial=0)
             better = values.max(axis=1) > values[rows, policy] + margin
             policy, stable = np.where(better, values.argmax(axis=1), policy), not better.any()
-            report(len(changes))
-        return Fit(_values(data, weights, system.used), np.array(changes), stable, seed)
+            yield Fit(_values(data, weights, system.used), np.array(changes), stable, seed)
 
 
 class _System:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .. import _checks
+from .._aside import aside
 from .._checks import Floats, Integers
 from .._core import learn
 from .._logs import Log, as_log
@@ -38,8 +39,18 @@ class Replay:
         self._problem, self._log, self._seed = problem, log, seed
         sizes = np.bincount(log.group_of).tolist()
         threads = _checks.threads(threads, min(len(sizes), len(log) // _ROWS_PER_THREAD))
-        both = np.empty((2, len(log)))
-        both[:, log.order] = self._run(log.order, sizes, threads, progress)[0].reshape(-1, 2).T
+        order = aside(lambda: log.order, len(log))
+        try:
+            self._keep(self._run(order, sizes, threads, progress)[0])
+        except BaseException as error:
+            if isinstance(so_far := getattr(error, "result", None), np.ndarray):
+                self._keep(so_far)
+                vars(error)["result"] = self
+            raise
+
+    def _keep(self, numbers: Floats) -> None:
+        both = np.empty((2, len(self._log)))
+        both[:, self._log.order] = numbers.reshape(-1, 2).T
         self.probabilities, self.errors = both
 
     @property
@@ -74,7 +85,8 @@ class Replay:
     def _run(
         self, rows: Integers, sizes: list[int], threads: int, show: bool | None, keep: bool = False
     ) -> tuple[Floats, bytes | None]:
-        start, columns = self._problem.start(None), _columns(self._log, self._problem)
+        start = self._problem.start(None)
+        columns = aside(lambda: _columns(self._log, self._problem), len(self._log))
         try:
             with Progress(len(rows), "rows", show) as progress:
                 return learn.replay(
@@ -108,12 +120,15 @@ def replay(
     `log`, `states`, `actions` and `group` are as for `Log`; to replay one log many times, make a
     `Log` of it once. States are continuous if the agent has features, or `low` and `high` are
     given, and `states` is not. `seed` is for agents that draw as they learn.
+
+    An exception that stops the learning, Ctrl-C included, has a `Replay` in its `.result`, whose
+    arrays are NaN for the rows not reached.
     """
     log = as_log(log, states=states, actions=actions, group=group)
     labels = log.given_states
     if labels is None and low is None and high is None:
         if getattr(agent, "features", None) is None:
-            labels = None if log.bounds else log.finite[0]
+            labels = None if log.bounds else aside(lambda: log.finite[0], len(log))
         low, high = log.bounds or (None, None)
     problem = fitted(agent, Spaces.for_agent(agent, log.actions, labels, low, high))
     return Replay(problem, log, _checks.seed(seed), threads, progress)

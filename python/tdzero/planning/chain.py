@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, _extras
+from .._aside import aside
 from .._checks import Booleans, Floats
 from .._core import plan
 from .._labels import Labels
@@ -37,7 +38,8 @@ class MarkovChain:
         """(S, S), SciPy sparse: the steps that continue. With `ending`, each row sums to 1."""
         from scipy import sparse
 
-        return sparse.csr_array(self._rows, shape=(len(self.states),) * 2, copy=True)
+        shape = (len(self.states),) * 2
+        return aside(lambda: sparse.csr_array(self._rows, shape, copy=True), len(self._rows[0]))
 
     def visits(self, gamma: float = 1.0) -> Floats:
         """(S,): the expected steps taken from each state in an episode, discounted by `gamma`.
@@ -48,7 +50,7 @@ class MarkovChain:
         reached, recurrent, _ = self._structure
         visits = np.zeros(len(self.states))
         counted = reached if gamma < 1 else reached & ~recurrent
-        visits[counted] = _flow(self.P[counted][:, counted], gamma, self.start[counted])
+        visits[counted] = _flow(_among(self.P, counted), gamma, self.start[counted])
         visits[reached & ~counted] = np.inf
         return visits
 
@@ -66,7 +68,7 @@ class MarkovChain:
         classes = classes[recurrent]
         caught = np.bincount(classes, (self.start + visits @ self.P)[recurrent])
         shares = np.zeros(len(self.states))
-        within = _stationary(self.P[recurrent][:, recurrent], classes)
+        within = _stationary(_among(self.P, recurrent), classes)
         shares[recurrent] = within * caught[classes] / caught.sum()
         return shares
 
@@ -81,9 +83,13 @@ class MarkovChain:
     @cached_property
     def _structure(self) -> tuple[Booleans, Booleans, Any]:
         """The states that the start reaches, those of them that recur, and each state's class."""
+        P = self.P
+        return aside(lambda: self._classified(P), P.nnz)
+
+    def _classified(self, P: Any) -> tuple[Booleans, Booleans, Any]:
         from scipy.sparse import csgraph
 
-        links = self.P.copy()
+        links = P.copy()
         # SciPy's graph routines take 32-bit indices.
         links.indices, links.indptr = links.indices.astype(np.int32), links.indptr.astype(np.int32)
         origins = np.flatnonzero(self.start)
@@ -103,12 +109,15 @@ class MarkovChain:
         return f"<MarkovChain: {len(self.states):,} states, {len(self._rows[0]):,} transitions>"
 
 
+def _among(P: Any, chosen: Booleans) -> Any:
+    return aside(lambda: P[chosen][:, chosen], P.nnz)
+
+
 def _flow(P: Any, gamma: float, inflow: Floats) -> Floats:
     """The `x` of `x = inflow + γ · x · P`."""
     if not len(inflow):
         return inflow
-    back = P.T.tocsr()
-    back.sort_indices()
+    back = aside(lambda: P.T.tocsr().sorted_indices(), P.nnz)
     layout = back.indptr.astype(np.uintp), back.indices.astype(np.uint32)
     flow = plan.solve_linear(*layout, back.data, gamma, inflow)
     # One part in 1e16 of each step is rounding, so far longer episodes have no correct digit.

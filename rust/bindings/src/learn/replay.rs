@@ -39,6 +39,7 @@ fn states<'a>((indices, points, allowed): &'a StateColumns) -> PyResult<States<'
 /// Replays `rows`, starting afresh for each of the groups whose `sizes` divide them.
 ///
 /// Returns a probability and an error for each of `rows`, and with `keep` the last learner's state.
+/// An exception has those numbers in `result`, with NaN for the rows not reached.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "they are the Python signature")]
 pub fn replay<'py>(
@@ -62,7 +63,7 @@ pub fn replay<'py>(
         following: columns.following.as_slice()?,
     };
     let mut rows = rows.as_slice()?;
-    let mut out = vec![[0.0; 2]; rows.len()];
+    let mut out = vec![[f64::NAN; 2]; rows.len()];
     let mut unclaimed = &mut out[..];
     let groups =
         sizes.iter().map_while(|&size| rows.split_off(..size).zip(unclaimed.split_off_mut(..size)));
@@ -91,9 +92,11 @@ pub fn replay<'py>(
     } else {
         long_call(py, threads, Some(&progress), work)
     };
+    let out = PyArray1::from_vec(py, out.into_flattened());
     if let Err(exception) = finished {
+        exception.value(py).setattr("result", out)?;
         exception.value(py).setattr("row", culprit.into_inner())?;
         return Err(exception);
     }
-    Ok((PyArray1::from_vec(py, out.into_flattened()), kept.into_inner()))
+    Ok((out, kept.into_inner()))
 }
