@@ -27,7 +27,7 @@ def through_csv(records):
 
 def one_by_one(bandit, records):
     for record in records:
-        bandit.update(record, record["reward"])
+        bandit.update(record)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def one_by_one(bandit, records):
     [
         one_by_one,
         lambda bandit, records: bandit.update(records, [r["reward"] for r in records]),
-        lambda bandit, records: bandit.update(frame := pd.DataFrame(records), frame["reward"]),
+        lambda bandit, records: bandit.update(pd.DataFrame(records)),
         lambda bandit, records: bandit.warm_start(through_csv(records)),
     ],
 )
@@ -83,6 +83,8 @@ def test_the_arms_on_offer_come_back_from_a_file():
 def test_many_records_need_many_rewards():
     with pytest.raises(ValueError, match=r"each of the 200 records, not 0$"):
         Bandit(["a", "b"]).update(logged(), 0)
+    with pytest.raises(TypeError, match="reward is missing"):
+        Bandit(["a", "b"]).update({"arm": "a"})
 
 
 @pytest.mark.parametrize(

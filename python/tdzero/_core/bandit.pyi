@@ -19,7 +19,7 @@ class Engine:
         self, context: Any = None, *, among: Any = None, k: int | None = None, n: int | None = None
     ) -> Any: ...
     def update(
-        self, arm: Any, reward: Any, context: Any = None, *, probability: Any = None
+        self, arm: Any, reward: Any = None, context: Any = None, *, probability: Any = None
     ) -> None: ...
     def _learn_one(
         self, arm: int, reward: float, context: list[float], chance: float | None

@@ -110,6 +110,12 @@ class Calls(Engine):
         records = hasattr(arm, "columns") or (
             isinstance(arm, list | tuple) and bool(arm) and isinstance(arm[0], Mapping)
         )
+        if reward is None and records:
+            reward = _logs.Log(arm).optional("reward", None)
+        elif reward is None and isinstance(arm, Mapping):
+            reward = arm.get("reward")
+        if reward is None:
+            raise TypeError('reward is missing: give it, or records that hold a "reward"')
         if _columns.is_column(reward):
             if records:
                 log = _logs.Log(arm)

@@ -158,21 +158,21 @@ impl Engine {
     ///
     /// Args:
     ///     arm: The arm, or the record that `decide` gave, in any worker. For a batch, a list.
-    ///     reward: A number, or one for each arm in the list.
+    ///     reward: A number, or one for each arm in the list. By default, the records' "reward".
     ///     context: The features at the time of the choice, unless the record holds them.
     ///     probability: The chance that the choice had, likewise. Only `EXP3` reads it.
-    #[pyo3(signature = (arm, reward, context=None, *, probability=None))]
+    #[pyo3(signature = (arm, reward=None, context=None, *, probability=None))]
     fn update(
         this: &Bound<Self>,
         arm: &Any,
-        reward: &Any,
+        reward: Option<&Any>,
         context: Option<&Any>,
         probability: Option<&Any>,
     ) -> PyResult<()> {
         let engine = this.get();
         if probability.is_none()
             && !arm.is_exact_instance_of::<PyDict>()
-            && let Some(reward) = plain_number(reward)
+            && let Some(reward) = reward.and_then(plain_number)
             && let Some(context) = plain_context(context)
             && let Ok(Some(number)) = engine.numbers.bind(this.py()).get_item(arm)
             && let number = number.extract()?
