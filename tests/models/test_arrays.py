@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
@@ -96,6 +97,8 @@ def test_copies_have_the_same_bits(problem):
     ],
 )
 def test_the_form_of_the_arrays_does_not_matter(form):
+    if form is sparse.coo_array and np.lib.NumpyVersion(scipy.__version__) < "1.15.0":
+        pytest.skip("sparse arrays have at most two dimensions")
     assert contents(MDP(form(P), form(R))) == contents(MDP(P, R))
 
 
@@ -122,6 +125,7 @@ def test_rounding_is_renormalised():
 def test_a_million_states_stay_sparse_with_rewards_by_pair():
     states = 1_000_000
     chances = (sparse.eye(states, k=1) + sparse.eye(states, k=1 - states) + sparse.eye(states)) / 2
+    chances = chances.tocsr()
     tracemalloc.start()
     mdp = MDP(chances, np.arange(states, dtype=float), start=0)
     _, peak = tracemalloc.get_traced_memory()

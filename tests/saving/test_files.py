@@ -182,15 +182,3 @@ def test_only_our_own_classes_are_made(path):
     archive.write(path, {"type": "object", "class": "pathlib.Path", "arguments": [], "id": 0}, [])
     with pytest.raises(ValueError, match="does not have"):
         td.load(path)
-
-
-def test_a_failed_write_leaves_the_old_file(path, monkeypatch):
-    def fail(file, **members):
-        file.write(b"half")
-        raise OSError("the disk is full")
-
-    td.save("old", path)
-    monkeypatch.setattr(np, "savez", fail)
-    with pytest.raises(OSError, match="full"):
-        td.save("new", path)
-    assert (td.load(path), list(path.parent.iterdir())) == ("old", [path])

@@ -34,7 +34,7 @@ def write(path: Path, content: Any, arrays: Sequence[Any]) -> None:
     draft = path.with_name(f".{os.urandom(8).hex()}.unfinished")
     try:
         with draft.open("xb") as file:
-            np.savez(file, **members)  # type: ignore[arg-type]
+            _write_members(file, members)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -70,6 +70,14 @@ def read(path: Path) -> tuple[Any, list[Any]]:
 
 def damaged(path: Path, cause: str) -> ValueError:
     return ValueError(f"{path} is cut short, damaged, or not a file of td.save ({cause})")
+
+
+def _write_members(file: BinaryIO, members: dict[str, Any]) -> None:
+    """As `np.savez`, which in older versions leaves its archive open when a write fails."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, array in members.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array)
 
 
 def _members(file: BinaryIO) -> dict[str, Any]:

@@ -97,8 +97,10 @@ class _System:
             from scipy.sparse import identity
             from scipy.sparse.linalg import splu
 
-            solve = splu((matrix + self.ridge * identity(size)).tocsc()).solve
-            flat = solve(self.payoffs) if size else self.payoffs
+            matrix = (matrix + self.ridge * identity(size)).tocsc()
+            # SciPy 1.11 does not narrow the indices for SuperLU by itself.
+            matrix.indices, matrix.indptr = np.int32(matrix.indices), np.int32(matrix.indptr)
+            flat = splu(matrix).solve(self.payoffs) if size else self.payoffs
         else:
             flat = np.linalg.solve(matrix + self.ridge * np.eye(size), self.payoffs)
         weights: Floats = flat.reshape(self.actions, self.width).T
