@@ -95,7 +95,10 @@ impl<'a> Matrix<'a> {
             Self::Dense(values) => (None, &values[row * width..][..width]),
             Self::Sparse { starts, columns, values } => {
                 let span = starts[row] as usize..starts[row + 1] as usize;
-                (Some(&columns[span.clone()]), &values[span])
+                // Another thread may have changed `starts` since they were checked.
+                let entries = columns.get(span.clone()).zip(values.get(span));
+                let (columns, values) = entries.unwrap_or_default();
+                (Some(columns), values)
             }
         }
     }
