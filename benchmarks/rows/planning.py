@@ -44,16 +44,18 @@ def river(states: int) -> tuple[Any, Any]:
     return sparse.csr_array((chances, (pairs, following))), rewards
 
 
+def quantecon_model(model: tuple[Any, Any], gamma: float) -> DiscreteDP:
+    P, R = model
+    if not sparse.issparse(P):
+        return DiscreteDP(R, P, gamma)
+    pairs = np.divmod(np.arange(R.size), R.shape[1])
+    return DiscreteDP(R.ravel(), sparse.csr_matrix(P), gamma, *pairs)
+
+
 def comparison(
     name: str, model: tuple[Any, Any], gamma: float, must: float, methods: list[str]
 ) -> Comparison:
-    P, R = model
-    mdp = td.MDP(P, R)
-    if sparse.issparse(P):
-        pairs = np.divmod(np.arange(R.size), R.shape[1])
-        peer = DiscreteDP(R.ravel(), sparse.csr_matrix(P), gamma, *pairs)
-    else:
-        peer = DiscreteDP(R, P, gamma)
+    mdp, peer = td.MDP(*model), quantecon_model(model, gamma)
     # Its values are within half its epsilon.
     solve = partial(peer.solve, epsilon=2 * TOLERANCE, max_iter=10**6)
     return Comparison(
