@@ -34,7 +34,7 @@ def history(problem: Problem, steps: int) -> float:
 
 def model(problem: Problem) -> float:
     """A learned model."""
-    return 32.0 * rows(problem) + 180.0 * pairs(problem) + 64.0 * _sequels(problem)
+    return 100.0 * rows(problem) + 250.0 * pairs(problem) + 64.0 * _sequels(problem)
 
 
 def look_back_seconds(steps: int) -> float:
