@@ -19,7 +19,7 @@ pub struct Context<V> {
     pub actions: usize,
     /// How often each state-action pair was taken, or empty where nothing asks.
     pub visits: Vec<u64>,
-    /// Room for one row of probabilities.
+    /// Room for one row of probabilities, and more up to a whole number of vectors.
     #[serde(skip)]
     pub scratch: Vec<f64>,
     #[serde(skip)]

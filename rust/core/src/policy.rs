@@ -6,11 +6,12 @@ use rand_core::Rng as _;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
+use crate::elementary::ln;
 use crate::random::{Rng, below, uniform};
 use crate::schedule::Schedule;
-use crate::simd::{self, LANES, Simd, SimdBase, exp2, f64x8};
-use crate::value::{Lead, Row, Values};
-use crate::{Error, Result, custom, dispatch};
+use crate::simd::{self, LANES, Select, Simd, SimdBase, SimdFloat, exp2, f64x8};
+use crate::value::{Lead, Row, Values, larger, smaller};
+use crate::{Error, Result, custom, dispatch, with_length};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(u8)]
@@ -43,6 +44,8 @@ impl Policy {
             }
             _ if V::PLAIN => unreachable!("a plain run is ε-greedy"),
             Self::FirstBest => Ok(row.lead.leaders.first as usize),
+            Self::Ucb { c } => Ok(row.aside(|row| pick_by_bound(row, *c, state, cx))),
+            Self::Proportional if row.allows_all() => Ok(sample(row.values(), &mut cx.policy_rng)),
             _ => row.aside(|row| self.pick_by_weight(row, state, cx)),
         }
     }
@@ -54,15 +57,8 @@ impl Policy {
         state: usize,
         cx: &mut Context<impl Values>,
     ) -> Result<usize> {
-        let mut left = self.weigh(row, state, cx)? * uniform(&mut cx.policy_rng);
-        // Counts the running sums that the draw passes, which needs no unpredictable branch.
-        let (mut passed, mut last_possible) = (0, 0);
-        for (action, &weight) in cx.scratch.iter().enumerate() {
-            left -= weight;
-            passed += usize::from(left >= 0.0);
-            last_possible = if weight > 0.0 { action } else { last_possible };
-        }
-        Ok(passed.min(last_possible))
+        self.weigh(row, state, cx)?;
+        Ok(sample(&cx.scratch[..row.actions], &mut cx.policy_rng))
     }
 
     /// The chance that `pick` gives each action.
@@ -72,43 +68,82 @@ impl Policy {
         state: usize,
         cx: &'a mut Context<impl Values>,
     ) -> Result<&'a [f64]> {
-        let total = self.weigh(row, state, cx)?;
-        cx.scratch.iter_mut().for_each(|weight| *weight /= total);
-        Ok(&cx.scratch)
+        self.weigh(row, state, cx)?;
+        let weights = &mut cx.scratch[..row.actions];
+        let total: f64 = weights.iter().sum();
+        weights.iter_mut().for_each(|weight| *weight /= total);
+        Ok(weights)
     }
 
-    /// Leaves a weight for each action in `cx.scratch`, and returns their sum.
-    fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> Result<f64> {
-        let mut weights = std::mem::take(&mut cx.scratch);
-        weights.clear();
-        weights.resize(row.actions.next_multiple_of(LANES), 0.0);
+    /// The logarithm of an action's chance, which under a softmax may be too small for a float.
+    pub fn log_probability(
+        &self,
+        row: Row,
+        (state, action): (usize, usize),
+        cx: &mut Context<impl Values>,
+    ) -> Result<f64> {
+        let tau = if let Self::Softmax { tau } = self { cx.at_state(tau, state) } else { 0.0 };
+        let chances = self.probabilities(row, state, cx)?;
+        if tau == 0.0 || !row.allows(action) {
+            return Ok(chances[action].ln());
+        }
+        let likeliest = chances.iter().copied().fold(0.0, larger);
+        Ok(likeliest.ln() + (row.values()[action] - row.lead.top) / tau)
+    }
+
+    /// Leaves a weight for each action at the start of `cx.scratch`.
+    #[inline(always)]
+    pub fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> Result<()> {
+        cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
         match self {
             Self::EpsilonGreedy { epsilon } => {
-                weigh_epsilon_greedy(row, cx.at_state(epsilon, state), &mut weights);
+                weigh_epsilon_greedy(row, cx.at_state(epsilon, state), &mut cx.scratch);
             }
-            Self::Softmax { tau } => match LOG2_E / cx.at_state(tau, state) {
-                f64::INFINITY => weigh_epsilon_greedy(row, 0.0, &mut weights),
-                scale => {
-                    dispatch!(simd::level(), simd => weigh_softmax(simd, row, scale, &mut weights))
+            Self::Softmax { tau } => match (LOG2_E / cx.at_state(tau, state), &mut cx.scratch) {
+                (f64::INFINITY, weights) => weigh_epsilon_greedy(row, 0.0, weights),
+                (scale, weights) => {
+                    dispatch!(simd::level(), simd => weigh_softmax(simd, row, scale, weights))
                 }
             },
-            Self::Ucb { c } => weigh_ucb(row, *c, cx.visits_in(state), &mut weights),
+            Self::Ucb { c } => {
+                let top = upper_bounds(row, *c, state, cx).top;
+                cx.scratch.iter_mut().for_each(|bound| *bound = f64::from(u8::from(*bound == top)));
+            }
             Self::Custom => {
                 let hook = cx.hooks.policy.as_deref().ok_or_else(|| {
                     Error::Invalid("a CustomPolicy cannot be used here".to_owned())
                 })?;
-                let counts = if cx.visits.is_empty() { &[] } else { cx.visits_in(state) };
-                custom::weigh_allowed(hook, row, counts, cx.clock.steps, &mut weights)?;
+                let counts = cx.visits.get(state * row.actions..(state + 1) * row.actions);
+                cx.scratch.fill(0.0);
+                let (counts, weights) = (counts.unwrap_or_default(), &mut cx.scratch);
+                custom::weigh_allowed(hook, row, counts, cx.clock.steps, weights)?;
             }
             Self::Proportional => {
-                row.allowed_actions().for_each(|action| weights[action] = row.values()[action]);
+                cx.scratch.fill(0.0);
+                row.allowed_actions().for_each(|action| cx.scratch[action] = row.values()[action]);
             }
-            Self::FirstBest => weights[row.lead.leaders.first as usize] = 1.0,
+            Self::FirstBest => {
+                cx.scratch.fill(0.0);
+                cx.scratch[row.lead.leaders.first as usize] = 1.0;
+            }
         }
-        weights.truncate(row.actions);
-        cx.scratch = weights;
-        Ok(cx.scratch.iter().sum())
+        Ok(())
     }
+}
+
+/// Counts the running sums that a draw reaches, which needs no unpredictable branch. The draw stays
+/// below the last of them, and never stops at a weight of 0.
+#[inline(always)]
+fn sample(weights: &[f64], rng: &mut Rng) -> usize {
+    with_length!(weights.len(), length => {
+        let (weights, mut running) = (&weights[..length], 0.0);
+        let total: f64 = weights.iter().sum();
+        let mark = smaller(total * uniform(rng), total.next_down());
+        weights[..length - 1].iter().fold(0, |passed, weight| {
+            running += weight;
+            passed + usize::from(running <= mark)
+        })
+    })
 }
 
 /// One draw decides both whether to explore and, by its lowest bits, most ties.
@@ -142,36 +177,56 @@ fn pick_from_subset(row: Row, explores: bool, draw: f64) -> usize {
 fn weigh_epsilon_greedy(row: Row, epsilon: f64, weights: &mut [f64]) {
     let exploring = epsilon / row.allowed_actions().count() as f64;
     let leading = (1.0 - epsilon) / f64::from(row.lead.leaders.count);
+    weights.fill(0.0);
     for action in row.allowed_actions() {
         let leads = row.values()[action] == row.lead.top;
         weights[action] = exploring + leading * f64::from(u8::from(leads));
     }
 }
 
+/// Eight values from a row, with minus infinity for those that are barred or past its end.
+#[inline(always)]
+fn block_of<S: Simd>(simd: S, row: Row, block: usize) -> f64x8<S> {
+    let values = row.values();
+    f64x8::from_fn(simd, |lane| match block * LANES + lane {
+        action if action < values.len() && row.allows(action) => values[action],
+        _ => f64::NEG_INFINITY,
+    })
+}
+
 /// Subtracts the top value first, so that nothing overflows.
 #[inline(always)]
 fn weigh_softmax<S: Simd>(simd: S, row: Row, scale: f64, weights: &mut [f64]) {
-    let values = row.values();
     for (block, weights) in weights.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        let value = |lane| match block * LANES + lane {
-            action if action < values.len() && row.allows(action) => values[action],
-            _ => f64::NEG_INFINITY,
-        };
-        *weights = exp2((f64x8::from_fn(simd, value) - row.lead.top) * scale).to_array();
+        *weights = exp2((block_of(simd, row, block) - row.lead.top) * scale).to_array();
     }
 }
 
-/// Shares the weight among the highest scores. An action never taken scores infinity.
-fn weigh_ucb(row: Row, c: f64, visits: &[u64], weights: &mut [f64]) {
-    let log_total = libm::log(visits.iter().sum::<u64>() as f64);
-    let scores = &mut weights[..row.actions];
-    for (action, (score, &visits)) in scores.iter_mut().zip(visits).enumerate() {
-        *score = match visits {
-            _ if !row.allows(action) => f64::NEG_INFINITY,
-            0 => f64::INFINITY,
-            _ => row.values()[action] + c * (log_total / visits as f64).sqrt(),
-        };
-    }
-    let top = Lead::of(scores, &[]).top;
-    scores.iter_mut().for_each(|score| *score = f64::from(u8::from(*score == top)));
+#[inline(never)]
+fn pick_by_bound(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> usize {
+    cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
+    let lead = upper_bounds(row, c, state, cx);
+    epsilon_greedy(Row::new(&cx.scratch[..row.actions], &[], &lead), 0.0, &mut cx.policy_rng)
+}
+
+/// Leaves each action's bound in `cx.scratch`. That of an action never taken is infinite.
+#[inline(always)]
+fn upper_bounds(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> Lead {
+    let visits = &cx.visits[state * row.actions..][..row.actions];
+    score_bounds(row, c, visits, &mut cx.scratch);
+    Lead::of(&cx.scratch[..row.actions], &[])
+}
+
+fn score_bounds(row: Row, c: f64, visits: &[u64], bounds: &mut [f64]) {
+    dispatch!(simd::level(), simd => {
+        let reach = c * ln(visits.iter().sum::<u64>().max(1) as i64 as f64).sqrt();
+        for (block, bounds) in bounds.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+            let count = |lane| visits.get(block * LANES + lane).map_or(1.0, |&n| n as i64 as f64);
+            let (counts, values) = (f64x8::from_fn(simd, count), block_of(simd, row, block));
+            let bound = values + f64x8::splat(simd, 1.0) / counts.sqrt() * reach;
+            // A barred action stays at minus infinity.
+            let untried = values + f64::MAX + f64::MAX + f64::MAX;
+            *bounds = counts.simd_eq(0.0).select(untried, bound).to_array();
+        }
+    });
 }

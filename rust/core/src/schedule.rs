@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::elementary::power;
+
 /// How far learning has come.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Clock {
@@ -61,11 +63,11 @@ impl Schedule {
                 end + (start - end) * left.max(0.0)
             }
             Self::ExponentialDecay { start, end, rate, unit } => {
-                end + (start - end) * power_of(rate, clock.read(unit) as f64)
+                end + (start - end) * power(rate, clock.read(unit) as f64)
             }
-            Self::VisitDecay { start, end, power } => {
-                let visits = visits() as f64;
-                end + (start - end) / if power == 1.0 { visits } else { power_of(visits, power) }
+            Self::VisitDecay { start, end, power: 1.0 } => end + (start - end) / visits() as f64,
+            Self::VisitDecay { start, end, power: exponent } => {
+                end + (start - end) * power(visits() as f64, -exponent)
             }
         }
     }
@@ -73,9 +75,4 @@ impl Schedule {
     pub fn counts_visits(&self) -> bool {
         matches!(self, Self::VisitDecay { .. })
     }
-}
-
-/// `libm` rounds alike on every platform, and this form is twice as quick as its `pow`.
-fn power_of(base: f64, exponent: f64) -> f64 {
-    libm::exp(exponent * libm::log(base))
 }

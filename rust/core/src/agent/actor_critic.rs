@@ -56,6 +56,7 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
         self.weighed = None;
     }
 
+    #[inline(always)]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
         self.weighed = Some(point.identity());
         (&SOFTMAX, self.weights.row(point, self.weights.columns() - 1, self.limits.allowed(point)))
@@ -66,28 +67,28 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
         let (point, state, critic) = (step.point, step.point.index(), cx.actions);
         let future = step.next.map_or(0.0, |next| weights.value(next, critic));
         let error = step.reward + settings.gamma * future - weights.value(point, critic);
-        // A Dutch trace, which a state that is visited again and again cannot pile up.
-        let room = 1.0 - weights.eligibility(point, critic);
         // A pick leaves odds of which the top is 1. A question leaves chances, which round otherwise.
         let are_odds = cx.scratch.iter().fold(false, |found, &odds| found | (odds == 1.0));
-        let total = if weighed.take() == Some(point.identity()) && are_odds {
-            cx.scratch.iter().sum()
-        } else {
-            SOFTMAX.probabilities(
-                weights.row(point, cx.actions, limits.allowed(point)),
-                state,
-                cx,
-            )?;
-            1.0
-        };
-        let alpha = state_setting(&settings.alpha, state, cx);
+        if weighed.take() != Some(point.identity()) || !are_odds {
+            SOFTMAX.weigh(weights.row(point, cx.actions, limits.allowed(point)), state, cx)?;
+        }
+        let (odds, alpha) = (&cx.scratch[..cx.actions], state_setting(&settings.alpha, state, cx));
+        let share = -alpha / odds.iter().sum::<f64>();
         amounts.clear();
-        amounts.extend(cx.scratch.iter().map(|odds| -alpha * (odds / total)));
+        amounts.extend(odds.iter().map(|odds| share * odds));
         amounts[step.action] += alpha;
+        // A Dutch trace, which a state that is visited again and again cannot pile up.
+        let room = 1.0 - weights.eligibility(point, critic);
         amounts.push(state_setting(&settings.critic_alpha, state, cx) * room);
-        weights.mark_all(point.terms(), amounts);
-        weights.reinforce(error);
-        weights.fade(settings.gamma * settings.lam);
+        if settings.lam == 0.0 {
+            for (column, amount) in amounts.iter().enumerate() {
+                weights.correct(point, column, error * amount);
+            }
+        } else {
+            weights.mark_all(point.terms(), amounts);
+            weights.reinforce(error);
+            weights.fade(settings.gamma * settings.lam);
+        }
         Ok(error)
     }
 

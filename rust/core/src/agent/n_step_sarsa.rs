@@ -37,6 +37,7 @@ impl<V: Values> Agent<V> for NStepSarsa<V> {
         self.history.clear();
     }
 
+    #[inline(always)]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
         (&self.settings.control.policy, self.q.row(point))
     }

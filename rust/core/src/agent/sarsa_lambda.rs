@@ -44,6 +44,7 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
         self.chosen_at = None;
     }
 
+    #[inline(always)]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
         self.chosen_at = Some(point.identity());
         (
@@ -56,15 +57,13 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
         let Self { settings: Settings { control, lam, replacing, watkins }, q, limits, chosen_at } =
             self;
         let Step { point, action, reward, next, next_action, .. } = step;
-        let followed = match (next, chosen_at.take()) {
-            (Some(next), Some(read)) if read == next.identity() => q.last_read(next_action),
-            (Some(next), _) => q.value(next, next_action),
-            (None, _) => 0.0,
-        };
-        let future = match next {
-            Some(next) if *watkins => q.row(next, cx.actions, limits.allowed(next)).lead.top,
-            _ => followed,
-        };
+        let (followed, future) = next.map_or((0.0, 0.0), |next| {
+            if *chosen_at != Some(next.identity()) {
+                q.row(next, cx.actions, limits.allowed(next));
+            }
+            let (followed, top) = q.last_read(next_action);
+            (followed, if *watkins { top } else { followed })
+        });
         let error = reward + control.gamma * future - q.value(point, action);
         let alpha = control.step_size(point, action, cx);
         if *replacing {
@@ -73,11 +72,14 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
             q.mark(point, action, alpha);
         }
         q.reinforce(error);
+        *chosen_at = None;
         q.fade(if followed == future { control.gamma * *lam } else { 0.0 });
         Ok(error)
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
+        // The allowed actions may be about to change.
+        self.chosen_at = None;
         [&mut self.limits]
     }
 

@@ -40,10 +40,12 @@ impl<V: Values> Agent<V> for TdLambda<V> {
         self.task.values.fade(0.0);
     }
 
+    #[inline(always)]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
         self.task.choice(point)
     }
 
+    #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { task, alpha, lam } = self;
         let seen = task.weigh(&step, cx)?;

@@ -8,7 +8,6 @@ use std::ops::Range;
 use super::Simulation;
 use super::draws::Draws;
 use super::forgetting::Memory;
-use super::lanes::Lanes;
 use super::manner::sample;
 use super::problem::Arms;
 use super::rules::{Consultation, Pull, Rule, Sight, Time};
@@ -17,6 +16,7 @@ use super::tally::{Moments, Tally};
 use crate::Result;
 use crate::custom::PolicyHook;
 use crate::job::Job;
+use crate::lanes::Lanes;
 use crate::random::Role;
 
 /// Arms looked at between two ticks: a few milliseconds' worth for the slowest rule.

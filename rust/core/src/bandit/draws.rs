@@ -3,11 +3,12 @@
 //! All lanes take their common draws together. What only some lanes need (a tie broken, a rejected
 //! sample drawn again) comes from a lane's private stream, so no run depends on its neighbours.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, PI};
+use std::f64::consts::PI;
 
 use rand_core::Rng as _;
 
-use super::lanes::Lanes;
+use crate::elementary::{ln, sin_cos};
+use crate::lanes::Lanes;
 use crate::random::{self, Rng, Role};
 
 const BLOCK: usize = 16;
@@ -146,48 +147,6 @@ fn one_to_two<F: Lanes>(like: F, bits: F::Bits) -> F {
     F::of_bits((bits >> 12) | like.all(1.0).bits())
 }
 
-/// The logarithm of a positive normal number.
-#[inline(always)]
-pub fn ln<F: Lanes>(x: F) -> F {
-    const WHOLE: f64 = (1u64 << 52) as f64;
-    // ln m = 2 (s + s³/3 + s⁵/5 + ...), where s = (m − 1) / (m + 1).
-    const SERIES: [f64; 9] =
-        [2.0, 2. / 3., 2. / 5., 2. / 7., 2. / 9., 2. / 11., 2. / 13., 2. / 15., 2. / 17.];
-    // Split x into 2^exponent · m, with m between √½ and √2.
-    let offset = f64::from_bits(1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let moved = F::add_bits(x.bits(), x.all(offset).bits());
-    let exponent = F::of_bits((moved >> 52) | x.all(WHOLE).bits()) - (WHOLE + 1023.0);
-    let m = F::of_bits(F::add_bits(moved << 12 >> 12, x.all(FRAC_1_SQRT_2).bits()));
-    let s = (m - 1.0) / (m + 1.0);
-    s.fused(polynomial(&SERIES, s * s), exponent * LN_2)
-}
-
-/// The sine and cosine of an angle within a quarter turn of 0.
-#[inline(always)]
-fn sin_cos<F: Lanes>(angle: F) -> (F, F) {
-    const fn taylor(first_power: usize) -> [f64; 10] {
-        let (mut series, mut term) = ([1.0; 10], 1);
-        while term < series.len() {
-            let power = first_power + 2 * term;
-            series[term] = -series[term - 1] / (power * (power - 1)) as f64;
-            term += 1;
-        }
-        series
-    }
-    let square = angle * angle;
-    (angle * polynomial(&const { taylor(1) }, square), polynomial(&const { taylor(0) }, square))
-}
-
-/// The coefficients start at the lowest power.
-#[inline(always)]
-fn polynomial<F: Lanes, const N: usize>(coefficients: &[f64; N], x: F) -> F {
-    let mut sum = x.all(coefficients[N - 1]);
-    for power in (0..N - 1).rev() {
-        sum = sum.fused(x, x.all(coefficients[power]));
-    }
-    sum
-}
-
 #[cfg(test)]
 mod tests {
     use rand_core::SeedableRng;
@@ -201,17 +160,5 @@ mod tests {
         let seed = words.map(u64::to_le_bytes).concat().try_into().unwrap();
         let (mut ours, mut theirs) = (Xoshiro::<f64>(words), Xoshiro256Plus::from_seed(seed));
         assert!((0..1000).all(|_| ours.next() == theirs.next_u64()));
-    }
-
-    #[test]
-    fn the_elementary_functions_are_accurate() {
-        for share in (1..=100_000).map(|step| f64::from(step) / 1e5) {
-            for x in [share, share * 1e-11] {
-                assert!((ln(x) - x.ln()).abs() <= 2e-15 * x.ln().abs(), "ln {x}");
-            }
-            let angle = (share - 0.5) * PI;
-            let (sine, cosine) = sin_cos(angle);
-            assert!((sine - angle.sin()).hypot(cosine - angle.cos()) < 1e-14, "angle {angle}");
-        }
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::lanes::Lanes;
 use super::summary::Summary;
 use super::table::{Arm, Table};
+use crate::lanes::Lanes;
 
 /// A count fades no further, which keeps clear of subnormal numbers.
 const FAINTEST: f64 = 1e-100;

@@ -3,7 +3,7 @@
 use rand_distr::{Distribution, Gamma};
 
 use super::draws::Draws;
-use super::lanes::{Lanes, set_lanes};
+use crate::lanes::{Lanes, set_lanes};
 use crate::random::Rng;
 
 /// The shape and what [`draw`] needs beside it, worked out once for many draws.

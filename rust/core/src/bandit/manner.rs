@@ -1,8 +1,8 @@
 //! The ways to go from a score for each arm to a choice.
 
 use super::draws::Draws;
-use super::lanes::Lanes;
 use super::ranking::{best, per_arm};
+use crate::lanes::Lanes;
 
 #[derive(Clone, Copy)]
 pub enum Manner {

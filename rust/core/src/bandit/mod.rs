@@ -6,7 +6,6 @@ mod distinct;
 mod draws;
 mod forgetting;
 mod gamma;
-mod lanes;
 pub mod live;
 mod manner;
 mod problem;

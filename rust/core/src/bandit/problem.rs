@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::draws::Draws;
-use super::lanes::Lanes;
 use super::table::{Arm, Table};
+use crate::lanes::Lanes;
 use crate::random;
 
 #[derive(Clone, Debug, Deserialize)]

@@ -1,7 +1,7 @@
 //! The arm of the highest score, with ties broken uniformly at random.
 
 use super::draws::Draws;
-use super::lanes::{Lanes, set_lanes};
+use crate::lanes::{Lanes, set_lanes};
 use crate::random;
 
 /// After this many arms for each lane, one seldom makes the top two, so it pays to test first.

@@ -5,7 +5,7 @@
 //!
 //! Row `i` of a factor holds `D[i]`, then `U[i]` right of its unit diagonal, then `(U · weights)[i]`.
 
-use super::lanes::Lanes;
+use crate::lanes::Lanes;
 
 pub fn size(features: usize) -> usize {
     features * (features + 3) / 2

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::lanes::Lanes;
+use crate::lanes::Lanes;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Summary<F> {

@@ -1,6 +1,6 @@
 //! Numbers kept for each arm, where each lane reads and writes an arm of its own.
 
-use super::lanes::Lanes;
+use crate::lanes::Lanes;
 
 /// The arm that each lane has chosen.
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@ use crate::bonus::{self, Bonuses, Rewarded};
 use crate::context::Context;
 use crate::custom::Hooks;
 use crate::features::Binned;
-use crate::value::{Encoder, Linear, Point, Snapshot, Table, Values};
+use crate::value::{Encoder, Linear, Point, Table, Values};
 use crate::{Result, agent, network, require};
 
 #[derive(Deserialize)]
@@ -38,6 +38,15 @@ pub enum Init {
     Given(Vec<f64>),
 }
 
+impl Init {
+    fn weights(&self, size: usize) -> Vec<f64> {
+        match self {
+            Self::Constant(weight) => vec![*weight; size],
+            Self::Given(weights) => weights.clone(),
+        }
+    }
+}
+
 pub struct Blueprint {
     spec: Spec,
     store: Store,
@@ -46,9 +55,12 @@ pub struct Blueprint {
 }
 
 enum Store {
-    Plain(Table<true>),
-    Table(Table),
-    Binned(Table, Encoder),
+    /// Each run fills its own, since a copy to clone from could be as slow to make as a short run.
+    Table {
+        init: Init,
+        allowed: Arc<[bool]>,
+        bins: Option<Encoder>,
+    },
     Linear(Box<Linear>, Encoder),
     Network(network::Start),
 }
@@ -102,25 +114,21 @@ impl Blueprint {
         allowed: Vec<bool>,
     ) -> Result<(Store, f64)> {
         let size = spec.states * spec.actions;
-        let weights = match init {
-            Init::Constant(weight) => vec![weight; size],
-            Init::Given(weights) => weights,
+        let weights = match &init {
+            Init::Constant(weight) => std::slice::from_ref(weight),
+            Init::Given(weights) => {
+                require!(weights.len() == size, "init has {} values, not {size}", weights.len());
+                weights
+            }
         };
-        require!(weights.len() == size, "init has {} values, not {size}", weights.len());
         let scale = weights.iter().fold(0.0, |most: f64, weight| most.max(weight.abs()));
         let store = match encoder {
-            None if spec.plain => {
-                Store::Plain(Table::new(Snapshot { weights, allowed }, spec.actions))
-            }
-            None => Store::Table(Table::new(Snapshot { weights, allowed }, spec.actions)),
-            Some(bins) if bins.features.as_bins().is_some() => {
-                let snapshot = Snapshot { weights, ..Snapshot::default() };
-                Store::Binned(Table::new(snapshot, spec.actions), bins)
-            }
-            Some(encoder) => Store::Linear(
-                Linear::new(&encoder.features, spec.actions, &weights).into(),
+            Some(encoder) if encoder.features.as_bins().is_none() => Store::Linear(
+                Linear::new(&encoder.features, spec.actions, &init.weights(size)).into(),
                 encoder,
             ),
+            Some(bins) => Store::Table { init, allowed: Arc::default(), bins: Some(bins) },
+            None => Store::Table { init, allowed: allowed.into(), bins: None },
         };
         Ok((store, scale))
     }
@@ -136,25 +144,38 @@ impl Blueprint {
 
     fn start_agent(&self, seed: u64, run: u64) -> Box<dyn Learner> {
         match &self.store {
-            Store::Plain(table) => self.start_on(table, &(), seed, run),
-            Store::Table(table) => self.start_on(table, &(), seed, run),
-            Store::Binned(table, bins) => {
-                Binned::around(self.start_on(table, &(), seed, run), bins)
+            Store::Table { init, allowed, bins: None } if self.spec.plain => {
+                self.start_on(self.table::<true>(init, allowed), &(), seed, run)
             }
-            Store::Linear(linear, encoder) => self.start_on(&**linear, encoder, seed, run),
+            Store::Table { init, allowed, bins } => {
+                let learner = self.start_on(self.table::<false>(init, allowed), &(), seed, run);
+                match bins {
+                    Some(bins) => Binned::around(learner, bins),
+                    None => learner,
+                }
+            }
+            Store::Linear(linear, encoder) => self.start_on((**linear).clone(), encoder, seed, run),
             Store::Network(start) => Box::new(start.learner(self.context(seed, run))),
+        }
+    }
+
+    fn table<const PLAIN: bool>(&self, init: &Init, allowed: &Arc<[bool]>) -> Table<PLAIN> {
+        let Spec { states, actions, .. } = self.spec;
+        match *init {
+            Init::Constant(value) if allowed.is_empty() => Table::level(states, actions, value),
+            _ => Table::new(init.weights(states * actions), allowed.clone(), actions),
         }
     }
 
     fn start_on<V: Values>(
         &self,
-        values: &V,
+        values: V,
         encoder: &<V::Point as Point>::Encoder,
         seed: u64,
         run: u64,
     ) -> Box<dyn Learner> {
         let agent = self.spec.agent.as_ref().expect("only a network has no other agent");
-        agent.start(values.clone(), encoder.clone(), self.context(seed, run), self.scale)
+        agent.start(values, encoder.clone(), self.context(seed, run), self.scale)
     }
 
     fn context<V: Values>(&self, seed: u64, run: u64) -> Context<V> {

@@ -167,7 +167,7 @@ fn top_two((top, second): (f64, f64), value: f64) -> (f64, f64) {
 }
 
 #[inline(always)]
-fn smaller(a: f64, b: f64) -> f64 {
+pub fn smaller(a: f64, b: f64) -> f64 {
     if b < a { b } else { a }
 }
 

@@ -8,7 +8,7 @@ mod table;
 mod terms;
 mod traced;
 
-pub use lead::{Lead, larger};
+pub use lead::{Lead, larger, smaller};
 pub use linear::{Encoded, Encoder, Linear};
 pub use row::Row;
 pub use table::Table;

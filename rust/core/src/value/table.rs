@@ -19,9 +19,15 @@ pub struct Table<const PLAIN: bool = false> {
 }
 
 impl<const PLAIN: bool> Table<PLAIN> {
-    pub fn new(Snapshot { weights, allowed }: Snapshot, actions: usize) -> Self {
-        let leads = vec![Lead::default(); weights.len() / actions];
-        let mut table = Self { actions, values: weights, leads, allowed: allowed.into() };
+    /// The same value everywhere, and nothing barred.
+    pub fn level(states: usize, actions: usize, value: f64) -> Self {
+        let leads = vec![Lead::of(&vec![value; actions], &[]); states];
+        Self { actions, values: vec![value; states * actions], leads, allowed: Arc::default() }
+    }
+
+    pub fn new(values: Vec<f64>, allowed: Arc<[bool]>, actions: usize) -> Self {
+        let leads = vec![Lead::default(); values.len() / actions];
+        let mut table = Self { actions, values, leads, allowed };
         (0..table.leads.len()).for_each(|state| table.rescan(state));
         table
     }
@@ -151,7 +157,7 @@ mod tests {
         fn the_kept_lead_equals_a_fresh_scan(
             edits in prop::collection::vec((0..5usize, -2..3i32, prop::option::of(1..32u8)), 0..60)
         ) {
-            let mut table: Table = Table::new(Snapshot { weights: vec![0.0; 5], allowed: vec![] }, 5);
+            let mut table: Table = Table::level(1, 5, 0.0);
             for (action, change, mask) in edits {
                 if let Some(mask) = mask {
                     table.restrict(&0, &[0, 1, 2, 3, 4].map(|bit| mask >> bit & 1 == 1));

@@ -99,10 +99,10 @@ impl Traced {
         Row::new(&self.row, allowed, &self.lead)
     }
 
-    /// A value of the row that was last read.
+    /// A value of the row that was last read, and its highest allowed one.
     #[inline(always)]
-    pub fn last_read(&self, column: usize) -> f64 {
-        self.row[column]
+    pub fn last_read(&self, column: usize) -> (f64, f64) {
+        (self.row[column], self.lead.top)
     }
 
     /// The inner product of a column's traces and the point's features.
@@ -112,7 +112,7 @@ impl Traced {
     }
 
     /// Adds `change` times the point's features to a column's weights.
-    #[inline]
+    #[inline(always)]
     pub fn correct(&mut self, point: &impl Point, column: usize, change: f64) {
         self.add(point.terms(), column, [change, 0.0]);
     }

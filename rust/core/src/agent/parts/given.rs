@@ -5,7 +5,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::policy::Policy;
+use crate::schedule::Schedule;
 use crate::value::{Lead, Point, Row, Traced, Values};
+
+const UNIFORM: Policy = Policy::EpsilonGreedy { epsilon: Schedule::Constant(1.0) };
 
 #[derive(Deserialize)]
 pub enum Spec {
@@ -29,7 +32,8 @@ pub struct Given {
 
 impl Given {
     pub fn new(spec: &Spec, like: &impl Values, actions: usize) -> Self {
-        let (chances, equal, lead) = (Arc::default(), vec![1.0; actions], Lead::default());
+        let (chances, equal) = (Arc::default(), vec![1.0; actions]);
+        let lead = Lead::of(&equal, &[]);
         let uniform = Self { chances, rule: None, equal, lead };
         match spec {
             Spec::Uniform => uniform,
@@ -42,6 +46,7 @@ impl Given {
     }
 
     /// Where none of the actions that it takes is allowed, it picks among those that are.
+    #[inline(always)]
     pub fn choice<'a>(
         &'a mut self,
         point: &impl Point,
@@ -49,6 +54,9 @@ impl Given {
     ) -> (&'a Policy, Row<'a>) {
         if let Some((policy, values)) = &mut self.rule {
             return (policy, values.row(point, self.equal.len(), allowed));
+        }
+        if self.chances.is_empty() {
+            return (&UNIFORM, Row::new(&self.equal, allowed, &self.lead));
         }
         let first = point.index() * self.equal.len();
         let possible = |row: &&[f64]| {

@@ -40,6 +40,7 @@ impl<P: Point> History<P> {
         self.visits.len()
     }
 
+    #[inline(always)]
     pub fn push(&mut self, step: &Step<P>) -> &mut Visit<P> {
         let mut point = self.spare.pop().unwrap_or_default();
         point.copy_from(step.point);
@@ -49,6 +50,7 @@ impl<P: Point> History<P> {
     }
 
     /// Works out every step's return, given the value of what follows the last.
+    #[inline(always)]
     pub fn look_back(&mut self, gamma: f64, mut future: f64) {
         let (mut plain, mut ratios) = (future, 1.0);
         for visit in self.visits.iter_mut().rev() {
@@ -62,6 +64,7 @@ impl<P: Point> History<P> {
     }
 
     /// The oldest steps, which are then forgotten.
+    #[inline(always)]
     pub fn release(&mut self, count: usize, mut learn: impl FnMut(&Visit<P>)) {
         for _ in 0..count {
             let Some(visit) = self.visits.pop_front() else { return };

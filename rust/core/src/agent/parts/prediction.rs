@@ -62,6 +62,7 @@ impl<V: Values> Prediction<V> {
         self.behavior.is_some()
     }
 
+    #[inline(always)]
     pub fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
         let acting = self.behavior.as_mut().unwrap_or(&mut self.policy);
         acting.choice(point, self.limits.allowed(point))
@@ -76,26 +77,38 @@ impl<V: Values> Prediction<V> {
         policy.probabilities(row, point.index(), cx)
     }
 
+    #[inline(always)]
     pub fn state_value(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<f64> {
+        if self.of_actions { self.mean_value(point, cx) } else { Ok(self.values.value(point, 0)) }
+    }
+
+    fn mean_value(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<f64> {
         let shares = self.shares(point, cx)?.iter().enumerate();
         Ok(shares.map(|(column, share)| share * self.values.value(point, column)).sum())
     }
 
+    #[inline(always)]
     pub fn weigh(&mut self, step: &Step<V::Point>, cx: &mut Context<V>) -> Result<Evidence> {
         let column = self.column(step.action);
-        let ratio = self.ratio(step.point, step.action, cx)?;
-        let future = step.next.map_or(Ok(0.0), |next| self.state_value(next, cx))?;
+        let ratio =
+            if self.is_off_policy() { self.ratio(step.point, step.action, cx)? } else { 1.0 };
+        let future = match step.next {
+            Some(next) => self.state_value(next, cx)?,
+            None => 0.0,
+        };
         let value = self.values.value(step.point, column);
         let error = step.reward + self.gamma * future - value;
         let weight = if self.of_actions { 1.0 } else { ratio };
         Ok(Evidence { column, value, future, error, ratio, weight })
     }
 
+    #[inline(always)]
     pub fn column(&self, action: usize) -> usize {
         if self.of_actions { action } else { 0 }
     }
 
     /// Visits are those of the pair for an action's value, and of the state for a state's.
+    #[inline(always)]
     pub fn step_size(&self, alpha: &Schedule, at: (&V::Point, usize), cx: &Context<V>) -> f64 {
         alpha.at(&cx.clock, || {
             let visits = cx.visits_in(at.0.index());
@@ -108,7 +121,7 @@ impl<V: Values> Prediction<V> {
     }
 
     fn ratio(&mut self, point: &V::Point, action: usize, cx: &mut Context<V>) -> Result<f64> {
-        let Some(behavior) = &mut self.behavior else { return Ok(1.0) };
+        let behavior = self.behavior.as_mut().expect("only off the policy");
         let mut chance = |given: &mut Given| -> Result<f64> {
             let (policy, row) = given.choice(point, self.limits.allowed(point));
             Ok(policy.probabilities(row, point.index(), cx)?[action])

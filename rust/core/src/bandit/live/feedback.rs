@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::Live;
 use super::questions::in_row;
-use crate::bandit::lanes::Lanes;
 use crate::bandit::ridge;
 use crate::bandit::rules::{Pull, RuleSpec};
 use crate::bandit::summary::Summary;
 use crate::bandit::table::Arm;
+use crate::lanes::Lanes;
 use crate::random::{self, Role};
 use crate::simd::{self, LANES, Simd, SimdBase, f64x8};
 use crate::{Result, dispatch, require};

@@ -2,10 +2,10 @@
 
 use super::{Pull, setting_at, untried_first};
 use crate::bandit::draws::Draws;
-use crate::bandit::lanes::Lanes;
 use crate::bandit::ranking::{Ranking, best, per_arm};
 use crate::bandit::summary::{Summary, toward};
 use crate::bandit::table::Table;
+use crate::lanes::Lanes;
 use crate::schedule::Schedule;
 
 /// How estimates start and move: from 0 without `init`, and as sample averages without `alpha`.

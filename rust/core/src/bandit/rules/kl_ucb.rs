@@ -4,7 +4,7 @@ use std::f64::consts::LOG2_E;
 
 use super::estimates::{Averaging, Estimates};
 use super::{Belief, Lanes, Manner, Pull, Rule, Sight, Summary, Time, untried_first};
-use crate::bandit::draws::ln;
+use crate::elementary::ln;
 
 const AVERAGES: &Averaging = &Averaging { alpha: None, init: Vec::new() };
 const NEWTON_STEPS: usize = 6;

@@ -2,10 +2,10 @@
 
 use super::draws::Draws;
 use super::forgetting::Forgetting;
-use super::lanes::Lanes;
 use super::manner::Manner;
 use super::summary::Summary;
 use super::table::Arm;
+use crate::lanes::Lanes;
 use crate::schedule::{Clock, Schedule};
 
 mod beta_thompson;
