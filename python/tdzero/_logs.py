@@ -104,6 +104,11 @@ class Log:
         return np.argsort(self.group_of, kind="stable")
 
     @cached_property
+    def group_sizes(self) -> list[int]:
+        sizes: list[int] = np.bincount(self.group_of).tolist()
+        return sizes
+
+    @cached_property
     def following(self) -> Integers:
         """The row that continues each row's episode, or -1."""
         rows, later = self.order[:-1], self.order[1:]

@@ -162,3 +162,16 @@ def test_one_subject_in_two_spellings_is_refused_but_boards_are_not():
     with pytest.raises(ValueError, match="look like one"):
         td.Log(log, group="who")
     assert td.replay(AGENT, log).errors.tolist() == [1, 1]
+
+
+def test_a_log_likelihood_stays_finite_where_the_chance_rounds_to_zero():
+    agent = td.QLearning(0.5, policy=td.Softmax(0.01))
+    log = {"who": [1, 2, 1], "choice": ["L", "L", "R"], "reward": [100, 0, 0]}
+    replayed = td.replay(agent, log, group="who", action="choice")
+    # L is worth 50 by the last row, and R nothing.
+    expected = [np.log(0.5), np.log(0.5), -50 / 0.01]
+    assert replayed.probabilities.tolist() == [0.5, 0.5, 0]
+    np.testing.assert_allclose(replayed.log_probabilities, expected)
+    assert replayed.log_likelihood == pytest.approx(sum(expected))
+    by_group = replayed.to_pandas().groupby("group").log_probability.sum()
+    assert by_group.to_dict() == pytest.approx({1: expected[0] + expected[2], 2: expected[1]})

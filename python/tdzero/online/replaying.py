@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _checks
+from .. import _checks, _extras
 from .._aside import aside
 from .._checks import Floats, Integers
 from .._core import learn
@@ -28,36 +28,53 @@ _ROWS_PER_THREAD = 5000
 class Replay:
     """What an agent made of a log. The arrays have an entry for each row, in the log's order."""
 
-    probabilities: Floats
-    """The chance that the agent would have taken the logged action, before it learned from it."""
-    errors: Floats
-    """The prediction error of the update that followed."""
-
     def __init__(
         self, problem: Problem, log: Log, seed: int, threads: int | None, progress: bool | None
     ) -> None:
         self._problem, self._log, self._seed = problem, log, seed
-        sizes = np.bincount(log.group_of).tolist()
+        order, sizes = aside(lambda: (log.order, log.group_sizes), len(log))
         threads = _checks.threads(threads, min(len(sizes), len(log) // _ROWS_PER_THREAD))
-        order = aside(lambda: log.order, len(log))
         try:
-            self._keep(self._run(order, sizes, threads, progress)[0])
+            self._numbers = self._run(order, sizes, threads, progress)[0]
         except BaseException as error:
             if isinstance(so_far := getattr(error, "result", None), np.ndarray):
-                self._keep(so_far)
+                self._numbers = so_far
                 vars(error)["result"] = self
             raise
 
-    def _keep(self, numbers: Floats) -> None:
-        both = np.empty((2, len(self._log)))
-        both[:, self._log.order] = numbers.reshape(-1, 2).T
-        self.probabilities, self.errors = both
+    def _column(self, place: int) -> Floats:
+        """One of the three numbers that the engine gives each row, group by group."""
+        column = np.empty(len(self._log))
+        column[self._log.order] = self._numbers[place::3]
+        return column
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """The chance that the agent would have taken the logged action, before learning from it."""
+        return self._column(0)
+
+    @cached_property
+    def log_probabilities(self) -> Floats:
+        """Their logarithms, which under a softmax stay finite however small the chance."""
+        return self._column(1)
+
+    @cached_property
+    def errors(self) -> Floats:
+        """The prediction error of the update that followed."""
+        return self._column(2)
 
     @property
     def log_likelihood(self) -> float:
         """The log of the chance of all the logged actions."""
-        with np.errstate(divide="ignore"):
-            return float(np.log(self.probabilities).sum())
+        return float(self._numbers[1::3].sum())
+
+    def to_pandas(self) -> Any:
+        """A row for each of the log's: its group if it has one, and the three arrays."""
+        groups, pandas = self._log.groups, _extras.require("pandas")
+        columns = {} if groups is None else {"group": [groups[at] for at in self._log.group_of]}
+        numbers = self.probabilities, self.log_probabilities, self.errors
+        names = "probability", "log_probability", "error"
+        return pandas.DataFrame({**columns, **dict(zip(names, numbers, strict=True))})
 
     def learner(self, group: Any = EVERY) -> Learner:
         """A live agent as it stands after a group's rows, or after a log that has no groups."""
@@ -86,7 +103,7 @@ class Replay:
         self, rows: Integers, sizes: list[int], threads: int, show: bool | None, keep: bool = False
     ) -> tuple[Floats, bytes | None]:
         start = self._problem.start(None)
-        columns = aside(lambda: _columns(self._log, self._problem), len(self._log))
+        columns = aside(lambda: _engine_columns(self._log, self._problem), len(self._log))
         try:
             with Progress(len(rows), "rows", show) as progress:
                 return learn.replay(
@@ -108,23 +125,24 @@ def replay(
     *,
     states: int | Iterable[Hashable] | None = None,
     actions: int | Iterable[Hashable] | None = None,
-    group: Hashable | None = None,
+    group: Hashable | list[Hashable] | None = None,
     low: "ArrayLike | None" = None,
     high: "ArrayLike | None" = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
+    **columns: Hashable,
 ) -> Replay:
     """Have an agent learn from logged transitions, starting afresh for each group.
 
-    `log`, `states`, `actions` and `group` are as for `Log`; to replay one log many times, make a
-    `Log` of it once. States are continuous if the agent has features, or `low` and `high` are
-    given, and `states` is not. `seed` is for agents that draw as they learn.
+    `log`, `states`, `actions`, `group` and `columns` are as for `Log`; to replay one log many
+    times, make a `Log` of it once. States are continuous if the agent has features, or `low` and
+    `high` are given, and `states` is not. `seed` is for agents that draw as they learn.
 
     An exception that stops the learning, Ctrl-C included, has a `Replay` in its `.result`, whose
     arrays are NaN for the rows not reached.
     """
-    log = as_log(log, states=states, actions=actions, group=group)
+    log = as_log(log, states=states, actions=actions, group=group, **columns)
     labels = log.given_states
     if labels is None and low is None and high is None:
         if getattr(agent, "features", None) is None:
@@ -134,7 +152,7 @@ def replay(
     return Replay(problem, log, _checks.seed(seed), threads, progress)
 
 
-def _columns(log: Log, problem: Problem) -> dict[str, Any]:
+def _engine_columns(log: Log, problem: Problem) -> dict[str, Any]:
     """The log as the engine reads it."""
     no_indices, no_points = np.empty(0, np.int64), np.empty(0)
     if problem.env.states is not None:

@@ -67,6 +67,10 @@ impl Learner for Callable {
         Err(Error::Invalid("a function does not tell its probabilities".to_owned()))
     }
 
+    fn log_probability(&mut self, action: usize) -> Result<f64> {
+        Ok(self.probabilities(None)?[action].ln())
+    }
+
     fn clock(&self) -> Clock {
         Clock::default()
     }

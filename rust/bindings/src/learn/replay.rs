@@ -38,7 +38,8 @@ fn states<'a>((indices, points, allowed): &'a StateColumns) -> PyResult<States<'
 
 /// Replays `rows`, starting afresh for each of the groups whose `sizes` divide them.
 ///
-/// Returns a probability and an error for each of `rows`, and with `keep` the last learner's state.
+/// Returns a probability, its logarithm and an error for each of `rows`, and with `keep` the last
+/// learner's state.
 /// An exception has those numbers in `result`, with NaN for the rows not reached.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "they are the Python signature")]
@@ -63,7 +64,7 @@ pub fn replay<'py>(
         following: columns.following.as_slice()?,
     };
     let mut rows = rows.as_slice()?;
-    let mut out = vec![[f64::NAN; 2]; rows.len()];
+    let mut out = vec![[f64::NAN; 3]; rows.len()];
     let mut unclaimed = &mut out[..];
     let groups =
         sizes.iter().map_while(|&size| rows.split_off(..size).zip(unclaimed.split_off_mut(..size)));

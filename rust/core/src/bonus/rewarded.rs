@@ -64,6 +64,10 @@ impl Learner for Rewarded {
         self.learner.probabilities(state)
     }
 
+    fn log_probability(&mut self, action: usize) -> Result<f64> {
+        self.learner.log_probability(action)
+    }
+
     fn clock(&self) -> Clock {
         self.learner.clock()
     }

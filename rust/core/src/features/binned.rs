@@ -61,6 +61,10 @@ impl Learner for Binned {
         self.learner.probabilities(state.map(|state| self.binned(state)))
     }
 
+    fn log_probability(&mut self, action: usize) -> Result<f64> {
+        self.learner.log_probability(action)
+    }
+
     fn clock(&self) -> Clock {
         self.learner.clock()
     }

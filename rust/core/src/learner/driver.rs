@@ -163,6 +163,12 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
         policy.probabilities(row, point.index(), cx)
     }
 
+    fn log_probability(&mut self, action: usize) -> Result<f64> {
+        let Live { agent, cx, here, .. } = &mut self.live;
+        let (policy, row) = agent.choice(here);
+        policy.log_probability(row, (here.index(), action), cx)
+    }
+
     fn clock(&self) -> Clock {
         self.live.cx.clock
     }

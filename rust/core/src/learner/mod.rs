@@ -48,6 +48,9 @@ pub trait Learner: Player + Send + Sync {
     /// The chance of each action in a state, which is by default the present one.
     fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]>;
 
+    /// The logarithm of one of those in the present state, right even where the chance rounds to 0.
+    fn log_probability(&mut self, action: usize) -> Result<f64>;
+
     fn clock(&self) -> Clock;
 
     fn snapshot(&self) -> Snapshot;

@@ -41,13 +41,14 @@ impl<'a> States<'a> {
 }
 
 /// Feeds the given rows to a learner. For each it writes the chance that the learner would have
-/// taken the logged action, and then the prediction error. `at` is left on the row that failed.
+/// taken the logged action, its logarithm, and the prediction error. `at` is left on the row that
+/// failed.
 pub fn replay(
     job: &Job,
     live: &mut Guided,
     log: Transitions,
     rows: &[i64],
-    out: &mut [[f64; 2]],
+    out: &mut [[f64; 3]],
     at: &mut usize,
 ) -> Result<()> {
     let length = log.actions.len();
@@ -58,12 +59,16 @@ pub fn replay(
         let (state, action) = (log.states.at(row, length), log.actions[row] as usize);
         live.visit(state);
         let probability = live.learner.probabilities(None)?[action];
+        let logarithm = match probability {
+            f64::MIN_POSITIVE.. => probability.ln(),
+            _ => live.learner.log_probability(action)?,
+        };
         let ending = Ending::new(log.terminated[row], log.truncated[row]);
         let outcome =
             Outcome { next: log.next_states.at(row, length), reward: log.rewards[row], ending };
         let next_action =
             usize::try_from(log.following[row]).ok().map(|next| log.actions[next] as usize);
-        *out = [probability, live.observe(state, action, outcome, next_action)?];
+        *out = [probability, logarithm, live.observe(state, action, outcome, next_action)?];
         made += 1;
         if made == lap {
             job.tick(made)?;
