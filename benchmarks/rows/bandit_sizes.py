@@ -27,9 +27,17 @@ def rows() -> Iterator[Comparison]:
     for arms, steps, runs in SIZES:
         means, testbed = np.linspace(0.05, 0.95, arms), td.bandits.Testbed(arms)
         jobs = {
-            "ε-greedy": (td.EpsilonGreedy(0.1), testbed, partial(bandit_numba.testbed, 0, 0.1, arms)),
+            "ε-greedy": (
+                td.EpsilonGreedy(0.1),
+                testbed,
+                partial(bandit_numba.testbed, 0, 0.1, arms),
+            ),
             "UCB": (td.UCB(2), testbed, partial(bandit_numba.testbed, 1, 2.0, arms)),
-            "Thompson": (td.bandits.Thompson(), testbed, partial(bandit_numba.gaussian_thompson, arms)),
+            "Thompson": (
+                td.bandits.Thompson(),
+                testbed,
+                partial(bandit_numba.gaussian_thompson, arms),
+            ),
             "Beta Thompson": (
                 td.bandits.Thompson(),
                 td.bandits.Bernoulli(means),
@@ -44,7 +52,9 @@ def rows() -> Iterator[Comparison]:
                 {"Numba": partial(peer, length, runs)},
                 must=1,
                 # One run's luck is mostly in the arms that it drew.
-                check=lambda ours, theirs: abs(ours.reward.mean() - theirs.mean()) < 5 / ours.runs**0.5,
+                check=lambda ours, theirs: (
+                    abs(ours.reward.mean() - theirs.mean()) < 5 / ours.runs**0.5
+                ),
             )
     yield from map(judging, (1000, 1_000_000))
 

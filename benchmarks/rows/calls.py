@@ -1,4 +1,4 @@
-"""Reading, playing and replaying what was learned, against the few lines that a user would write."""
+"""Reading, playing and replaying what was learned, against a few lines of NumPy or Numba."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -50,7 +50,10 @@ def table_rows() -> Iterator[Comparison]:
     pair = "s7", "east"
     yield against_numpy("One value of a table", partial(q, *pair), partial(value, *pair))
     yield against_numpy(
-        "One correction", partial(q.correct, *pair, 1.0, 0.1), partial(correct, *pair, 1.0, 0.1), None
+        "One correction",
+        partial(q.correct, *pair, 1.0, 0.1),
+        partial(correct, *pair, 1.0, 0.1),
+        None,
     )
     exploring = td.EpsilonGreedy(0.1).on(q, seed=0)
     yield against_numpy(
@@ -102,7 +105,9 @@ def rollout_rows() -> Iterator[Comparison]:
             partial(td.rollout, model, policy, episodes=episodes, seed=0),
             {"Numba": partial(play, episodes)},
             must=1,
-            check=lambda ours, theirs: abs(ours.returns.mean() - theirs.mean()) < 2 / len(theirs) ** 0.5,
+            check=lambda ours, theirs: (
+                abs(ours.returns.mean() - theirs.mean()) < 2 / len(theirs) ** 0.5
+            ),
         )
 
 

@@ -28,7 +28,9 @@ def rows() -> Iterator[Comparison]:
                     partial(ours, given),
                     {title: partial(peer, points) for title, peer in peers.items()},
                     must=1,
-                    check=lambda ours, theirs: np.allclose(np.atleast_2d(ours)[:999], theirs[:999], atol=1e-9),
+                    check=lambda ours, theirs: np.allclose(
+                        np.atleast_2d(ours)[:999], theirs[:999], atol=1e-9
+                    ),
                 )
     yield least_squares()
 
@@ -52,13 +54,21 @@ def kinds(dimensions: int) -> Iterator[tuple[str, Callable[[Any], Any], Peers]]:
         td.LinearQ(rbf, 3, init=weights),
         {"Numba": lambda points: numba_loops.rbf_features(points, by_dimension, reach) @ weights},
     )
-    yield "Coarse", td.Coarse(centers, reach), {"SciPy": lambda x: 1.0 * (cdist(x, centers) <= reach)}
+    yield (
+        "Coarse",
+        td.Coarse(centers, reach),
+        {"SciPy": lambda x: 1.0 * (cdist(x, centers) <= reach)},
+    )
     yield "Kanerva", td.Kanerva(centers, 10), {"SciPy": lambda x: nearest(cdist(x, centers), 10)}
     fourier = td.Fourier(low, high, order=3, coupling=1)
     angles = np.pi * fourier.frequencies.T
     yield "Fourier", fourier, {"NumPy": lambda points: np.cos(points @ angles)}
     if dimensions <= 6:
-        yield "Bins.cell", td.Bins(low, high, 4).cell, {"NumPy": lambda x: ((x - low) * 4).astype(int).clip(0, 3)}
+        yield (
+            "Bins.cell",
+            td.Bins(low, high, 4).cell,
+            {"NumPy": lambda x: ((x - low) * 4).astype(int).clip(0, 3)},
+        )
 
 
 def nearest(distances: Any, active: int) -> Any:
@@ -79,5 +89,7 @@ def least_squares() -> Comparison:
         partial(rbf.least_squares, points, targets),
         {"NumPy": with_numpy},
         must=1,
-        check=lambda fit, weights: np.allclose(fit(points[:99]), rbf(points[:99]) @ weights, 0, 1e-4),
+        check=lambda fit, weights: np.allclose(
+            fit(points[:99]), rbf(points[:99]) @ weights, 0, 1e-4
+        ),
     )

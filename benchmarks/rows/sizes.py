@@ -54,5 +54,7 @@ def comparison(states: int, actions: int, width: int, runs: int, steps: int) -> 
         partial(td.train, agent, mdp, steps=steps, runs=runs, points=1, seed=0),
         {"Numba": partial(numba_loops.tabular, *model, *settings)},
         must=1,
-        check=lambda ours, theirs: earned_alike(ours, theirs[1], atol=0.02 + (runs * steps) ** -0.5),
+        check=lambda ours, theirs: earned_alike(
+            ours, theirs[1], atol=0.02 + (runs * steps) ** -0.5
+        ),
     )

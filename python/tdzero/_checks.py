@@ -28,9 +28,11 @@ def number(
     above: bool = False,
 ) -> float:
     """A real number in [low, high], or in (low, high] with `above`."""
+    if type(value) is float and low < value <= high:
+        return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, int | float | numbers.Real):
         raise TypeError(f"{name} must be a number, not {describe(value)}")
     try:
         clean = float(value)
@@ -44,6 +46,8 @@ def number(
 
 def count(name: str, value: object, low: int = 1, high: int = LARGEST_COUNT) -> int:
     """A whole number in [low, high]. A float such as 1e6 counts when it is whole."""
+    if type(value) is int and low <= value <= high:
+        return value
     if isinstance(value, float | np.floating) and float(value).is_integer():
         value = int(value)
     if isinstance(value, bool) or not isinstance(value, int | np.integer):

@@ -55,10 +55,11 @@ class Labels(Sequence[Any]):
                 whole = int(label)  # type: ignore[call-overload]
                 if whole == label:
                     return self._labels.index(whole)
-            elif label.__hash__ is None:
-                return self._positions[plain(label)]
             else:
-                return self._positions[label]
+                try:
+                    return self._positions[label]
+                except TypeError:
+                    return self._positions[plain(label)]
         except (KeyError, TypeError, ValueError, OverflowError):
             pass
         raise ValueError(f"unknown {self.kind} {label!r}: the {self.kind}s are {self!r}")

@@ -4,8 +4,6 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from . import _checks, schedules
 from ._checks import Floats
 from ._core import learn
@@ -39,10 +37,11 @@ class Policy(ABC):
         flags = [] if allowed is None else _checks.mask("allowed", allowed, row.shape).tolist()
         if flags and not any(flags):
             raise ValueError("allowed must allow at least one action")
-        taken = np.zeros(row.shape) if counts is None else _checks.floats("counts", counts)
-        if taken.shape != row.shape:
-            raise ValueError(f"counts must have shape {row.shape}, not {taken.shape}")
-        visits = [_checks.count("each of counts", n, 0, 2**53) for n in taken.tolist()]
+        visits = []
+        if counts is not None:
+            if (taken := _checks.floats("counts", counts)).shape != row.shape:
+                raise ValueError(f"counts must have shape {row.shape}, not {taken.shape}")
+            visits = [_checks.count("each of counts", n, 0, 2**53) for n in taken.tolist()]
         return self._chooser(0).probabilities(row.tolist(), flags, visits)
 
     def on(self, q: "ActionValues", seed: int | None = None) -> "ValuePolicy":

@@ -68,7 +68,9 @@ def simulate(
         "record": _checks.flag("record", record),
     }
     with Progress(spec["steps"] * spec["runs"], "pulls", progress) as bar:
-        done, interruption = _core.bandit.simulate(spec, _checks.threads(threads), bar)
+        done, interruption = _core.bandit.simulate(
+            spec, _checks.threads(threads, spec["runs"]), bar
+        )
     curves = _curves(rule, problem, spec, done) if done["steps"] else None
     if interruption is not None:
         vars(interruption)["result"] = curves

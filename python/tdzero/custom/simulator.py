@@ -76,8 +76,15 @@ class Simulator(Environment, Compilable):
         return True
 
     def _world(self, instances: list[Any] | None) -> learn.World:
+        direct = {
+            "step": self._step,
+            "actions": self.actions,
+            "states": self.states,
+            "state": self._state,
+        }
         return learn.World.simulator(
             {
+                "direct": None if self.compile or self._allowed is not None else direct,
                 "plain": self._unless_changed(self._move),
                 "compiled": self._compiled,
                 "dimensions": self._dimensions,
@@ -109,15 +116,27 @@ class Simulator(Environment, Compilable):
         return _form_of(self._reset(np.random.default_rng(0)))
 
     def _move(
-        self, action: int, index: int, point: list[float], steps: int, rng: np.random.Generator
+        self,
+        action: int,
+        index: int,
+        point: list[float],
+        steps: int,
+        rng: np.random.Generator,
+        called: tuple[Any, BaseException | None] | None,
     ) -> tuple[int, list[float], list[bool], float, bool]:
-        """One reset or step, with everything that comes back checked."""
+        """One reset or step, with everything that comes back checked.
+
+        `called` holds what the step returned or raised, if the engine has made it already.
+        """
         try:
             if action == RESET:
                 arrived, reward, terminated = self._reset(rng), 0.0, False
                 vars(self).setdefault("_form", _form_of(arrived))
             else:
-                returned = self._step(self._state(index, point), self.actions[action], rng)
+                state = self._state(index, point)
+                returned, raised = called or (self._step(state, self.actions[action], rng), None)
+                if raised is not None:
+                    raise raised
                 arrived, reward, terminated = _checked_outcome(returned)
             place = self._place(arrived)
             flags = []

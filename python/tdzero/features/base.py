@@ -30,6 +30,7 @@ class Features(Transformer):
     _tabular: ClassVar[bool] = False
     """Whether the engine learns a table on them, so that all that needs one works."""
     _sparse: ClassVar[bool] = False
+    _takes_any_point: ClassVar[bool] = True
 
     @property
     def dimensions(self) -> int:
@@ -66,6 +67,9 @@ class Features(Transformer):
         In one dimension a number is a point and a flat array is a batch. `out` is an array of the
         result's shape to write to.
         """
+        usual = out is None and threads is None and self._takes_any_point
+        if usual and (row := self._engine.of_point(points)) is not None:
+            return row
         flat, batch = self._points(points)
         shape = (*batch, len(self))
         size = flat.size // self.dimensions * shape[-1]
@@ -191,8 +195,6 @@ class SparseFeatures(Features):
         )
 
     def _weigh(self, flat: Floats, weights: Floats) -> Floats:
-        if flat.size == self.dimensions:
-            return np.add.reduce(weights[self._engine.active(flat.reshape(-1))[0]], keepdims=True)
         pieces = (self._engine.active(piece) for piece in self._pieces(flat))
         return np.concatenate([self._rows(*piece) @ weights for piece in pieces])
 

@@ -81,8 +81,9 @@ class Bins(SparseFeatures):
     def cell(self, points: "ArrayLike") -> Integers:
         """Each point's bin along each dimension."""
         flat, batch = self._points(points)
-        cells = np.unravel_index(self._engine.active(flat)[0], self.shape)
-        return np.stack(cells, axis=-1).astype(np.int64).reshape(*batch, self.dimensions)
+        cells = np.empty((*batch, self.dimensions), np.int64)
+        self._engine.bins(flat, cells.reshape(-1))
+        return cells
 
     @property
     def dimensions(self) -> int:

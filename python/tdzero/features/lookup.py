@@ -27,6 +27,8 @@ class Lookup(Features):
     matrix: Floats
     states: Any = None
 
+    _takes_any_point = False
+
     def __post_init__(self) -> None:
         given: Any = self.matrix
         matrix = _checks.bounded("matrix", given.toarray() if hasattr(given, "toarray") else given)

@@ -21,15 +21,16 @@ class ActionValues:
     """Whether the values are costs, so that policies prefer the lowest."""
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
-        row = self._row(state)
-        return row if action is EVERY else float(row[self.actions.position(action)])
+        if action is EVERY:
+            return self._row(state)
+        return self._value(state, self.actions.position(action))
 
     def correct(self, state: Any, action: Any, target: float, alpha: float = 1.0) -> float:
         """Move a value `alpha` of the way toward `target`, and return the error before the move."""
         target = _checks.number("target", target)
         alpha = _checks.number("alpha", alpha, 0, self._largest_alpha)
         column = self.actions.position(action)
-        error = target - float(self._row(state)[column])
+        error = target - self._value(state, column)
         self._move(state, column, alpha * error)
         return error
 
@@ -46,6 +47,9 @@ class ActionValues:
     def _row(self, state: Any) -> Floats:
         """A new array of one state's values."""
         raise NotImplementedError
+
+    def _value(self, state: Any, column: int) -> float:
+        return float(self._row(state)[column])
 
     def _move(self, state: Any, column: int, change: float) -> None:
         raise NotImplementedError

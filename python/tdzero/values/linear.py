@@ -47,15 +47,9 @@ class LinearQ(ActionValues):
         self._set_allowed(allowed)
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
-        given, dimensions = _checks.floats("state", state), self.features.dimensions
-        # An environment may hand over one state as a matrix, or as an array of one number.
-        if given.size == dimensions and given.shape != (1, dimensions):
-            values = self._row(given)
-        else:
-            flat, batch = self.features._points(given, "state")
-            size = 16.0 * (flat.size // dimensions) * len(self.actions)
-            _core.ensure_memory(size, "these values", "pass fewer states at a time")
-            values = self.features._weigh(flat, self.weights).reshape(*batch, len(self.actions))
+        values = self._plain_row(state)
+        if values is None:
+            values = self._rows(_checks.floats("state", state))
         if action is EVERY:
             return values
         column = values[..., self.actions.position(action)]
@@ -68,9 +62,29 @@ class LinearQ(ActionValues):
             raise ValueError(f"state must be one point of {wanted} numbers, not {len(point)}")
         return point
 
+    def _rows(self, given: Floats) -> Floats:
+        dimensions = self.features.dimensions
+        # An environment may hand over one state as a matrix, or as an array of one number.
+        if given.size == dimensions and given.shape != (1, dimensions):
+            return self._row(given)
+        flat, batch = self.features._points(given, "state")
+        size = 16.0 * (flat.size // dimensions) * len(self.actions)
+        _core.ensure_memory(size, "these values", "pass fewer states at a time")
+        return self.features._weigh(flat, self.weights).reshape(*batch, len(self.actions))
+
+    def _plain_row(self, state: Any) -> Floats | None:
+        """The values of one point that needs no converting."""
+        features = self.features
+        return (
+            features._engine.weigh_point(state, self.weights) if features._takes_any_point else None
+        )
+
     def _row(self, state: Any) -> Floats:
-        row: Floats = self.features._weigh(self._point(state), self.weights)[0]
-        return row
+        if (row := self._plain_row(state)) is not None:
+            return row
+        point = self._point(state)
+        row = self._plain_row(point)
+        return self.features._weigh(point, self.weights)[0] if row is None else row
 
     @property
     def _largest_alpha(self) -> float:

@@ -42,6 +42,9 @@ class QTable(ActionValues):
         row: Floats = self.values[self.states.position(state)].copy()
         return row
 
+    def _value(self, state: Any, column: int) -> float:
+        return self.values.item(self.states.position(state), column)
+
     def _move(self, state: Any, column: int, change: float) -> None:
         self.values[self.states.position(state), column] += change
 

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+mod allocator;
 mod bandit;
 mod bonus;
 mod call;
@@ -9,6 +10,7 @@ mod learn;
 mod model;
 mod network;
 mod plan;
+mod reading;
 mod user;
 
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;

@@ -2,17 +2,30 @@
 
 use std::sync::Arc;
 
-use numpy::{PyArray1, PyReadonlyArray1, PyReadwriteArray1};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use tdzero_core::features::{Features, Form};
 
 use crate::call::{from_spec, long_call, raise};
+use crate::reading::{plain_number, plain_point};
 
 #[pyclass(frozen, name = "Features", module = "tdzero._core.learn")]
 pub struct PyFeatures(pub Arc<Features>);
 
+/// Up to this many, a point's features take less time than the checks that Python would make.
+const FEW_FEATURES: usize = 1 << 12;
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Indices<'py> = Bound<'py, PyArray1<u32>>;
+
+impl PyFeatures {
+    fn read(&self, given: &Bound<PyAny>) -> Option<Vec<f64>> {
+        let mut point = vec![0.0; self.0.dimensions];
+        plain_point(given, &mut point).map(|()| point)
+    }
+}
 
 #[pymethods]
 impl PyFeatures {
@@ -41,6 +54,50 @@ impl PyFeatures {
             }
         }
         .map_err(raise)
+    }
+
+    /// The features of one point that is given plainly, and otherwise nothing.
+    fn of_point<'py>(&self, given: &Bound<'py, PyAny>) -> Option<Floats<'py>> {
+        // In one dimension, a list of one number is a batch.
+        let is_point = self.0.dimensions > 1 || plain_number(given).is_some();
+        let point = self.read(given).filter(|_| is_point && self.0.count <= FEW_FEATURES)?;
+        let mut row = vec![0.0; self.0.count];
+        self.0.fill_finite(&point, &mut row);
+        Some(PyArray1::from_slice(given.py(), &row))
+    }
+
+    /// The same, times a matrix of weights.
+    fn weigh_point<'py>(
+        &self,
+        given: &Bound<'py, PyAny>,
+        weights: &Bound<'py, PyAny>,
+    ) -> Option<Floats<'py>> {
+        let (features, point) = (&self.0, self.read(given)?);
+        let weights = weights.cast::<PyArray2<f64>>().ok()?.try_readonly().ok()?;
+        let &[rows, actions] = weights.shape() else { return None };
+        let fits = rows == features.count && weights.is_c_contiguous();
+        let weights = weights.as_slice().ok().filter(|_| fits)?;
+        let mut values = vec![0.0; actions];
+        let mut add = |row: usize, x: f64| {
+            values.iter_mut().zip(&weights[row * actions..]).for_each(|(sum, w)| *sum += x * w);
+        };
+        if let Form::Sparse(sparse) = &features.form {
+            let mut active = Vec::new();
+            sparse.activate(&point, &mut active);
+            active.into_iter().for_each(|row| add(row as usize, 1.0));
+        } else {
+            let mut row = vec![0.0; (rows <= FEW_FEATURES).then_some(rows)?];
+            features.fill_finite(&point, &mut row);
+            row.into_iter().enumerate().for_each(|(row, x)| add(row, x));
+        }
+        Some(PyArray1::from_slice(given.py(), &values))
+    }
+
+    /// For bins: writes the bin of each coordinate to `out`. Both are flat.
+    fn bins(&self, points: PyReadonlyArray1<f64>, mut out: PyReadwriteArray1<i64>) -> PyResult<()> {
+        let bins = self.0.as_bins().ok_or_else(|| PyTypeError::new_err("these are not bins"))?;
+        bins.locate(points.as_slice()?, out.as_slice_mut()?);
+        Ok(())
     }
 
     /// The binary features that are on at each point: their indices, and where each point's begin.

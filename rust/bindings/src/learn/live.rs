@@ -3,58 +3,16 @@
 use numpy::PyArray1;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::PyTuple;
 use tdzero_core::env::{Ending, LARGEST_REWARD, Outcome, State};
 use tdzero_core::learner::Guided;
 
 use super::gymnasium::read_numbers;
 use super::start::Start;
 use crate::call::{guarded, raise};
+use crate::reading::Names;
 
 type Any<'py> = Bound<'py, PyAny>;
-
-/// A Python `Labels`, with quick ways to the usual answers.
-struct Names {
-    labels: Py<PyAny>,
-    /// Their positions, unless they are a range.
-    positions: Option<Py<PyDict>>,
-    /// How many there are if they count from 0, and otherwise 0.
-    counted: usize,
-}
-
-impl Names {
-    fn new(labels: &Any) -> PyResult<Self> {
-        let positions: Option<Py<PyDict>> = labels.getattr("_positions")?.extract()?;
-        let length = labels.len()?;
-        let ends_fit = labels.get_item(0)?.eq(0)? && labels.get_item(length - 1)?.eq(length - 1)?;
-        let counted = if positions.is_none() && ends_fit { length } else { 0 };
-        Ok(Self { labels: labels.clone().unbind(), positions, counted })
-    }
-
-    #[inline]
-    fn position(&self, label: &Any) -> PyResult<usize> {
-        let py = label.py();
-        let quick = match &self.positions {
-            Some(positions) => positions
-                .bind(py)
-                .get_item(label)
-                .ok()
-                .flatten()
-                .and_then(|found| found.extract().ok()),
-            None => label.extract().ok().filter(|&index| index < self.counted),
-        };
-        quick.map_or_else(|| self.labels.call_method1(py, "position", (label,))?.extract(py), Ok)
-    }
-
-    fn read_flags(&self, name: &str, chosen: Option<&Any>, flags: &mut Vec<bool>) -> PyResult<()> {
-        flags.clear();
-        if let Some(chosen) = chosen {
-            *flags =
-                self.labels.bind(chosen.py()).call_method1("flags", (name, chosen))?.extract()?;
-        }
-        Ok(())
-    }
-}
 
 /// A state as it was last read from Python.
 #[derive(Default)]
@@ -116,17 +74,16 @@ impl LiveLearner {
     fn new(
         start: &Start,
         seed: u64,
-        states: Option<Any>,
+        states: Option<Names>,
         dimensions: usize,
         actions: Any,
         usual: Vec<bool>,
     ) -> PyResult<Self> {
-        let states = states.as_ref().map(Names::new).transpose()?;
         let action_labels =
             PyTuple::new(actions.py(), actions.try_iter()?.collect::<PyResult<Vec<_>>>()?)?;
         Ok(Self {
             live: Guided::new(start.learner(seed, 0), action_labels.len(), usual),
-            reader: Reader { states, dimensions, actions: Names::new(&actions)? },
+            reader: Reader { states, dimensions, actions: actions.extract()? },
             action_labels: action_labels.unbind(),
             seen: Default::default(),
         })

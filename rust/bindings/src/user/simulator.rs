@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use serde::{Deserialize, Serialize};
-use tdzero_core::env::{Ending, Env, Outcome, State};
+use tdzero_core::env::{Ending, Env, LARGEST_REWARD, Outcome, State};
 use tdzero_core::random::Rng;
 use tdzero_core::{Result, require, saving};
 
@@ -12,6 +13,7 @@ use super::compiled::{Compiled, Move};
 use super::failed_only_compiled;
 use super::stream::Generator;
 use crate::call::carry;
+use crate::reading::{Names, plain_number, plain_point};
 
 /// Stands for the action in a reset.
 const RESET: i64 = -1;
@@ -21,12 +23,62 @@ const RESET: i64 = -1;
 #[pyo3(from_item_all)]
 pub struct Functions {
     /// `plain(action, index, point, steps, rng)` gives `(index, point, allowed, reward, terminated)`.
+    /// A last argument tells it what a `direct` call has already returned or raised.
     plain: Py<PyAny>,
+    direct: Option<Direct>,
     compiled: Option<Compiled<Move>>,
     dimensions: usize,
     /// The number of actions if states restrict them, and otherwise 0.
     flags: usize,
     time_limit: Option<u64>,
+}
+
+/// The user's `step` itself. The usual things that it returns are read without going back to Python.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Direct {
+    step: Py<PyAny>,
+    actions: Names,
+    states: Option<Names>,
+    /// `state(index, point)` makes a continuous state in the user's form.
+    state: Py<PyAny>,
+}
+
+impl Direct {
+    fn call<'py>(
+        &self,
+        place: &Place,
+        action: usize,
+        rng: &Bound<'py, PyAny>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = rng.py();
+        let state = match &self.states {
+            Some(states) => states.label(py, place.index as usize)?,
+            None => self.state.bind(py).call1((0, &place.point))?,
+        };
+        self.step.bind(py).call1((state, self.actions.label(py, action)?, rng))
+    }
+
+    /// The reward and the ending. `place` moves only if all is in order, by way of `spare`.
+    fn accept(
+        &self,
+        returned: &Bound<PyAny>,
+        place: &mut Place,
+        spare: &mut Vec<f64>,
+    ) -> Option<(f64, bool)> {
+        let parts = returned.cast_exact::<PyTuple>().ok().filter(|parts| parts.len() == 3)?;
+        let part = |position| parts.get_borrowed_item(position).ok();
+        let reward = plain_number(&*part(1)?).filter(|reward| reward.abs() <= LARGEST_REWARD)?;
+        let terminated = part(2)?.extract().ok()?;
+        if let Some(states) = &self.states {
+            place.index = states.find(&*part(0)?)? as i64;
+        } else {
+            spare.resize(place.point.len(), 0.0);
+            plain_point(&*part(0)?, spare)?;
+            std::mem::swap(spare, &mut place.point);
+        }
+        Some((reward, terminated))
+    }
 }
 
 impl Functions {
@@ -40,6 +92,7 @@ pub struct Simulator {
     functions: Arc<Functions>,
     generator: Option<Generator>,
     place: Place,
+    spare: Vec<f64>,
     allowed: Vec<bool>,
 }
 
@@ -50,17 +103,16 @@ struct Place {
     steps: u64,
 }
 
-/// A vector with room to spare, so that another thread's does not share its cache line.
-fn spaced<T: Clone + Default>(length: usize) -> Vec<T> {
-    let mut vector = Vec::with_capacity(length + 128 / size_of::<T>());
-    vector.resize(length, T::default());
-    vector
-}
-
 impl Simulator {
     pub fn new(functions: Arc<Functions>) -> Self {
-        let place = Place { index: 0, point: spaced(functions.dimensions), steps: 0 };
-        Self { generator: None, place, allowed: spaced(functions.flags), functions }
+        let place = Place { index: 0, point: vec![0.0; functions.dimensions], steps: 0 };
+        Self {
+            generator: None,
+            place,
+            spare: Vec::new(),
+            allowed: vec![false; functions.flags],
+            functions,
+        }
     }
 
     #[inline]
@@ -87,9 +139,22 @@ impl Simulator {
             Some(generator) => generator,
             absent => absent.insert(Generator::new(py)?),
         };
+        let mut called = None;
+        if let (Some(direct), Ok(action)) = (&self.functions.direct, usize::try_from(action)) {
+            let returned =
+                generator.lend(rng, |rng| direct.call(&self.place, action, rng.bind(py)));
+            let accept = |returned| direct.accept(returned, &mut self.place, &mut self.spare);
+            if let Some(moved) = returned.as_ref().ok().and_then(accept) {
+                return Ok(moved);
+            }
+            called = Some(match returned {
+                Ok(returned) => (Some(returned), None),
+                Err(raised) => (None, Some(raised.into_value(py))),
+            });
+        }
         let Place { index, point, steps } = &mut self.place;
         let call = |rng: &Py<PyAny>| {
-            self.functions.plain.call1(py, (action, *index, &*point, *steps, rng))
+            self.functions.plain.call1(py, (action, *index, &*point, *steps, rng, called))
         };
         let (reward, terminated);
         (*index, *point, self.allowed, reward, terminated) =

@@ -18,10 +18,23 @@ impl Spec {
     }
 
     pub fn cell(&self, point: &[f64]) -> usize {
-        self.cuts.iter().zip(point).fold(0, |cell, (cuts, &x)| {
-            cell * (cuts.len() + 1) + cuts.partition_point(|&cut| cut <= x)
-        })
+        self.cuts
+            .iter()
+            .zip(point)
+            .fold(0, |cell, (cuts, &x)| cell * (cuts.len() + 1) + bin(cuts, x))
     }
+
+    /// Writes the bin of every coordinate of some points.
+    pub fn locate(&self, points: &[f64], out: &mut [i64]) {
+        for ((out, &x), cuts) in out.iter_mut().zip(points).zip(self.cuts.iter().cycle()) {
+            *out = bin(cuts, x) as i64;
+        }
+    }
+}
+
+#[inline(always)]
+fn bin(cuts: &[f64], x: f64) -> usize {
+    cuts.partition_point(|&cut| cut <= x)
 }
 
 impl Sparse for Spec {

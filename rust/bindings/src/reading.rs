@@ -1,0 +1,101 @@
+//! Quick ways to read the usual labels and points. Python looks at whatever else is given.
+
+use numpy::{PyArray1, PyArrayMethods};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
+
+type Any<'py> = Bound<'py, PyAny>;
+
+/// A Python `Labels`.
+pub struct Names {
+    labels: Py<PyAny>,
+    /// The tuple or range that holds them.
+    listed: Py<PyAny>,
+    /// Their positions, unless they are a range.
+    positions: Option<Py<PyDict>>,
+    /// How many there are if they count from 0, and otherwise 0.
+    counted: usize,
+}
+
+impl FromPyObject<'_, '_> for Names {
+    type Error = PyErr;
+
+    fn extract(labels: Borrowed<PyAny>) -> PyResult<Self> {
+        let positions: Option<Py<PyDict>> = labels.getattr("_positions")?.extract()?;
+        let (listed, length) = (labels.getattr("_labels")?, labels.len()?);
+        let ends_fit = listed.get_item(0)?.eq(0)? && listed.get_item(length - 1)?.eq(length - 1)?;
+        let counted = if positions.is_none() && ends_fit { length } else { 0 };
+        Ok(Self { labels: labels.to_owned().unbind(), listed: listed.unbind(), positions, counted })
+    }
+}
+
+impl Names {
+    #[inline]
+    pub fn label<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Any<'py>> {
+        if position < self.counted {
+            return Ok(PyInt::new(py, position).into_any());
+        }
+        self.listed.bind(py).get_item(position)
+    }
+
+    /// Where a label stands, if that is plain to see.
+    #[inline]
+    pub fn find(&self, label: &Any) -> Option<usize> {
+        match &self.positions {
+            Some(positions) => positions.bind(label.py()).get_item(label).ok()??.extract().ok(),
+            None => label.extract().ok().filter(|&index| index < self.counted),
+        }
+    }
+
+    #[inline]
+    pub fn position(&self, label: &Any) -> PyResult<usize> {
+        let ask = || self.labels.bind(label.py()).call_method1("position", (label,))?.extract();
+        self.find(label).map_or_else(ask, Ok)
+    }
+
+    pub fn read_flags(
+        &self,
+        name: &str,
+        chosen: Option<&Any>,
+        flags: &mut Vec<bool>,
+    ) -> PyResult<()> {
+        flags.clear();
+        if let Some(chosen) = chosen {
+            *flags =
+                self.labels.bind(chosen.py()).call_method1("flags", (name, chosen))?.extract()?;
+        }
+        Ok(())
+    }
+}
+
+/// A float or an integer, as opposed to whatever can be turned into one.
+#[inline]
+pub fn plain_number(given: &Any) -> Option<f64> {
+    match given.cast::<PyFloat>() {
+        Ok(float) => Some(float.value()),
+        Err(_) => given.cast::<PyInt>().ok()?.extract().ok(),
+    }
+}
+
+/// Fills `point` from a number, or a flat tuple, list or array of just so many finite numbers.
+pub fn plain_point(given: &Any, point: &mut [f64]) -> Option<()> {
+    fn fill(point: &mut [f64], numbers: impl ExactSizeIterator<Item = Option<f64>>) -> Option<()> {
+        (numbers.len() == point.len()).then_some(())?;
+        point.iter_mut().zip(numbers).try_for_each(|(x, number)| {
+            *x = number.filter(|number| number.is_finite())?;
+            Some(())
+        })
+    }
+    if let Ok(tuple) = given.cast_exact::<PyTuple>() {
+        fill(point, tuple.iter().map(|x| plain_number(&x)))
+    } else if let Ok(list) = given.cast_exact::<PyList>() {
+        fill(point, list.iter().map(|x| plain_number(&x)))
+    } else if let Some(number) = plain_number(given) {
+        fill(point, [Some(number)].into_iter())
+    } else if let Ok(doubles) = given.cast::<PyArray1<f64>>() {
+        fill(point, doubles.try_readonly().ok()?.as_slice().ok()?.iter().map(|&x| Some(x)))
+    } else {
+        let singles = given.cast::<PyArray1<f32>>().ok()?.try_readonly().ok()?;
+        fill(point, singles.as_slice().ok()?.iter().map(|&x| Some(x.into())))
+    }
+}
