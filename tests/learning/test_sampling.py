@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import sparse, stats
 
 import strategies
 import tdzero as td
@@ -107,3 +107,20 @@ def test_the_continuous_walk_moves_as_stated():
     assert np.array_equal(log.terminated, (there <= 0) | (there >= 1))
     assert np.array_equal(log.rewards, there >= 1)
     assert set(here[1:][log.terminated[:-1]]) == {0.5}
+
+
+def test_a_vast_model_gives_the_run_that_a_small_one_gives():
+    def ring(states):
+        # Only the first 7 states can be reached. Each action moves 1, 2 or 3 on.
+        rows = np.arange(2 * states).repeat(3)
+        ahead = (rows // 2 + np.tile([1, 2, 3], 2 * states) * (1 + rows % 2)) % 7
+        P = sparse.csr_array(
+            (np.tile([0.5, 0.3, 0.2], 2 * states), (rows, ahead)), (2 * states, states)
+        )
+        return td.MDP(P, np.sin(np.arange(2 * states)), start=0, time_limit=30)
+
+    small, vast = (td.train(td.Sarsa(), ring(n), steps=500, seed=0) for n in (7, 40_000))
+    assert small.q.values.all()
+    np.testing.assert_array_equal(vast.q.values[:7], small.q.values)
+    resumed = td.resume(td.train(td.Sarsa(), vast.env, steps=200, seed=0), steps=300)
+    assert resumed.q == vast.q

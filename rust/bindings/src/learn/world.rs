@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use tdzero_core::env::{DynamicsSpec, Env, Finite, Sampler};
 
 use super::gymnasium::{Gymnasium, Spaces};
-use crate::call::{from_spec, raise};
+use crate::call::from_spec;
 use crate::model::PyModel;
 use crate::user::{Simulator, SimulatorFunctions};
 
@@ -34,7 +34,7 @@ enum Kind {
 impl World {
     #[staticmethod]
     fn finite(py: Python, model: &PyModel, time_limit: Option<u64>) -> PyResult<Self> {
-        let sampler = py.detach(|| Sampler::new(&model.model)).map_err(raise)?;
+        let sampler = model.sampler(py)?;
         Ok(Self(Kind::Finite { sampler, time_limit }))
     }
 
@@ -60,7 +60,7 @@ impl World {
     pub fn start(&self, py: Python, position: usize, informed: bool) -> Box<dyn Env> {
         match &self.0 {
             Kind::Finite { sampler, time_limit } => {
-                Box::new(Finite::new(sampler.clone(), *time_limit, !informed))
+                Finite::start(sampler.clone(), *time_limit, !informed)
             }
             Kind::Dynamics { spec, time_limit } => spec.start(*time_limit),
             Kind::Simulator(functions) => Box::new(Simulator::new(functions.clone())),

@@ -1,10 +1,11 @@
 //! Finite models: `tdzero._core.model`.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use tdzero_core::env::Sampler;
 use tdzero_core::memory;
 use tdzero_core::model::Model;
 use tdzero_core::model::listing::Listing;
@@ -27,11 +28,24 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
 #[pyclass(name = "Model", module = "tdzero._core.model", frozen)]
 pub struct PyModel {
     pub model: Arc<Model>,
+    sampler: OnceLock<Sampler>,
+}
+
+impl PyModel {
+    /// Laid out when first needed, and kept. Threads that race each make one, so that none waits
+    /// on a lock that a fork may have copied.
+    pub fn sampler(&self, py: Python) -> PyResult<Sampler> {
+        if let Some(kept) = self.sampler.get() {
+            return Ok(kept.clone());
+        }
+        let made = py.detach(|| Sampler::new(&self.model)).map_err(raise)?;
+        Ok(self.sampler.get_or_init(|| made).clone())
+    }
 }
 
 impl From<Model> for PyModel {
     fn from(model: Model) -> Self {
-        Self { model: Arc::new(model) }
+        Self { model: Arc::new(model), sampler: OnceLock::new() }
     }
 }
 

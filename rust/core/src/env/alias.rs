@@ -24,7 +24,7 @@ impl Arrival {
 
 /// An equal share of the probability, split between two outcomes.
 #[derive(Clone, Copy, Default)]
-#[repr(align(32))]
+#[repr(align(16))]
 pub struct Column {
     /// Draws below this take the first outcome.
     threshold: u64,
@@ -32,15 +32,15 @@ pub struct Column {
     /// The bits in which the second outcome's arrival differs. Given both arrivals, the compiler
     /// would choose between them with a second, dependent load.
     difference: u32,
-    rewards: [f64; 2],
 }
 
 impl Column {
+    /// The arrival, and whether it is the second.
     #[inline(always)]
-    pub fn draw(&self, fraction: u64) -> (Arrival, f64) {
+    pub fn draw(&self, fraction: u64) -> (Arrival, bool) {
         let aliased = fraction >= self.threshold;
         let arrival = self.first.0 ^ std::hint::select_unpredictable(aliased, self.difference, 0);
-        (Arrival(arrival), self.rewards[usize::from(aliased)])
+        (Arrival(arrival), aliased)
     }
 }
 
@@ -57,14 +57,18 @@ pub struct Builder {
     outcomes: Vec<Outcome>,
     short: Vec<usize>,
     tall: Vec<usize>,
-    columns: Vec<Column>,
+    columns: Vec<(Column, [f64; 2])>,
 }
 
 impl Builder {
-    /// Spreads at least one outcome over at least as many columns.
-    pub fn build(&mut self, width: usize, given: impl Iterator<Item = Outcome>) -> &[Column] {
+    /// Spreads at least one outcome over at least as many columns, each with its two rewards.
+    pub fn build(
+        &mut self,
+        width: usize,
+        given: impl Iterator<Item = Outcome>,
+    ) -> &[(Column, [f64; 2])] {
         let Self { outcomes, short, tall, columns } = self;
-        columns.resize(width, Column::default());
+        columns.resize(width, Default::default());
         outcomes.clear();
         outcomes.extend(given);
         outcomes.resize(columns.len(), Outcome { probability: 0.0, ..outcomes[0] });
@@ -77,12 +81,12 @@ impl Builder {
             let height = outcomes[own].probability;
             let alias = if height < 1.0 { tall.last().copied().unwrap_or(own) } else { own };
             let pair = [outcomes[own], outcomes[alias]];
-            columns[own] = Column {
+            let column = Column {
                 threshold: (height * 2f64.powi(64)) as u64,
                 first: Arrival::new(&pair[0]),
                 difference: Arrival::new(&pair[0]).0 ^ Arrival::new(&pair[1]).0,
-                rewards: pair.map(|outcome| outcome.reward),
             };
+            columns[own] = (column, pair.map(|outcome| outcome.reward));
             if alias != own {
                 outcomes[alias].probability -= 1.0 - height;
                 if outcomes[alias].probability < 1.0 {
@@ -115,11 +119,11 @@ mod tests {
             let mut builder = Builder::default();
             let columns = builder.build(weights.len() + padding, weights.iter().enumerate().map(outcome));
             let mut mass = vec![0.0; weights.len()];
-            for column in columns {
+            for (column, rewards) in columns {
                 let own = column.threshold as f64 / 2f64.powi(64);
                 for (side, share) in [own, 1.0 - own].into_iter().enumerate() {
                     let next = Arrival(column.first.0 ^ (side as u32 * column.difference)).state();
-                    prop_assert_eq!(column.rewards[side], next as f64);
+                    prop_assert_eq!(rewards[side], next as f64);
                     mass[next] += share / columns.len() as f64;
                 }
             }

@@ -4,6 +4,9 @@ use super::{Ending, Env, Outcome, Sampler, State};
 use crate::random::Rng;
 use crate::{Result, require, saving};
 
+/// The tables of more states than this do not stay in a core's own cache.
+const CACHED_STATES: usize = 1 << 15;
+
 #[repr(align(128))]
 pub struct Finite {
     sampler: Sampler,
@@ -14,9 +17,14 @@ pub struct Finite {
 }
 
 impl Finite {
-    pub fn new(sampler: Sampler, time_limit: Option<u64>, reports_allowed: bool) -> Self {
+    pub fn start(sampler: Sampler, time_limit: Option<u64>, reports_allowed: bool) -> Box<dyn Env> {
         let reports_allowed = reports_allowed && !sampler.allowed().is_empty();
-        Self { sampler, state: 0, time_limit, reports_allowed }
+        let finite = Self { sampler, state: 0, time_limit, reports_allowed };
+        if finite.sampler.states > CACHED_STATES {
+            Box::new(Vast(finite))
+        } else {
+            Box::new(finite)
+        }
     }
 
     #[inline(always)]
@@ -59,5 +67,33 @@ impl Env for Finite {
 
     fn as_finite(&mut self) -> Option<&mut Finite> {
         Some(self)
+    }
+}
+
+/// A model so large that a step waits for memory. It reads ahead, so that its own wait and the
+/// agent's overlap, and has no use for a loop of its own.
+struct Vast(Finite);
+
+impl Env for Vast {
+    fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
+        self.0.reset(rng)
+    }
+
+    fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
+        let Outcome { reward, ending, .. } = self.0.step(action, rng)?;
+        self.0.sampler.fetch(self.0.state, rng);
+        Ok(Outcome { next: self.0.seen(), reward, ending })
+    }
+
+    fn time_limit(&self) -> Option<u64> {
+        self.0.time_limit
+    }
+
+    fn save(&self) -> Vec<u8> {
+        self.0.save()
+    }
+
+    fn load(&mut self, saved: &[u8]) -> Result<()> {
+        self.0.load(saved)
     }
 }

@@ -16,9 +16,11 @@ pub struct Sampler {
     pub actions: usize,
     /// Each slot's outcome if every pair has only one, and otherwise empty.
     sure_arrivals: Arc<[Arrival]>,
-    sure_rewards: Arc<[f64]>,
     /// Otherwise, the alias table of each slot.
     columns: Arc<[Column]>,
+    /// The rewards by column where a pair's outcomes may differ in them, and otherwise by slot.
+    column_rewards: Arc<[[f64; 2]]>,
+    slot_rewards: Arc<[f64]>,
     spans: Spans,
     start: Arc<[Column]>,
     /// Empty where every state that can be acted in allows every action.
@@ -72,7 +74,9 @@ impl Sampler {
             1 => (size, 0),
             _ => (0, if even { size * widest } else { outcomes }),
         };
-        let bytes = (length + states) as f64 * size_of::<Column>() as f64 + 13.0 * size as f64;
+        let (by_column, by_slot) =
+            if model.reward.is_empty() || sure > 0 { (0, size) } else { (length, 0) };
+        let bytes = 16.0 * (length + by_column + 5 * states) as f64 + 13.0 * size as f64;
         memory::ensure(bytes, "sampling this model", "use fewer states or actions")?;
 
         let spans = if even || widest == 1 {
@@ -83,17 +87,21 @@ impl Sampler {
                 (0..size).for_each(|slot| offsets[slot + 1] += offsets[slot]);
             }))
         };
+        let mut column_rewards = Arc::default();
         let columns = shared(length, |columns| {
-            let mut builder = Builder::default();
-            for (slot, pair) in slots(model).take_while(|_| length > 0) {
-                let (first, stride, width) = spans.of(slot);
-                let table = builder.build(width, model.outcomes(pair));
-                columns[first..]
-                    .iter_mut()
-                    .step_by(stride)
-                    .zip(table)
-                    .for_each(|(to, from)| *to = *from);
-            }
+            column_rewards = shared(by_column, |rewards| {
+                let mut builder = Builder::default();
+                for (slot, pair) in slots(model).take_while(|_| length > 0) {
+                    let (first, stride, width) = spans.of(slot);
+                    let table = builder.build(width, model.outcomes(pair));
+                    for (place, &(column, paid)) in (first..).step_by(stride).zip(table) {
+                        columns[place] = column;
+                        if let Some(reward) = rewards.get_mut(place) {
+                            *reward = paid;
+                        }
+                    }
+                }
+            });
         });
         let sure_outcomes = || {
             let slots = slots(model).take_while(|_| sure > 0);
@@ -107,9 +115,11 @@ impl Sampler {
             sure_arrivals: shared(sure, |to| {
                 sure_outcomes().for_each(|(slot, o)| to[slot] = Arrival::new(&o))
             }),
-            sure_rewards: shared(sure, |paid| {
-                sure_outcomes().for_each(|(slot, o)| paid[slot] = o.reward)
+            slot_rewards: shared(by_slot, |paid| {
+                let slots = slots(model).take_while(|_| by_slot > 0);
+                slots.for_each(|(slot, pair)| paid[slot] = model.expected_rewards()[pair]);
             }),
+            column_rewards,
             columns,
             spans,
             start: start_columns(model),
@@ -131,13 +141,33 @@ impl Sampler {
 
     #[inline(always)]
     pub(super) fn draw(&self, state: usize, action: usize, rng: &mut Rng) -> (Arrival, f64) {
-        let slot = state * self.actions + action;
+        self.draw_at(state * self.actions + action, rng)
+    }
+
+    #[inline(always)]
+    fn draw_at(&self, slot: usize, rng: &mut Rng) -> (Arrival, f64) {
         if let Some(&arrival) = self.sure_arrivals.get(slot) {
-            return (arrival, self.sure_rewards[slot]);
+            return (arrival, self.slot_rewards[slot]);
         }
         let (first, stride, width) = self.spans.of(slot);
         let (column, fraction) = alias::split(rng.next_u64(), width);
-        self.columns[first + column * stride].draw(fraction)
+        let place = first + column * stride;
+        let (arrival, aliased) = self.columns[place].draw(fraction);
+        match self.column_rewards.get(place) {
+            Some(rewards) => (arrival, rewards[usize::from(aliased)]),
+            None => (arrival, self.slot_rewards[slot]),
+        }
+    }
+
+    /// Starts what the next draw from a state may read on its way from memory, whichever of its
+    /// first few actions is picked.
+    pub(super) fn fetch(&self, state: usize, rng: &Rng) {
+        let slots = state * self.actions..state * self.actions + self.actions.min(8);
+        let next = |slot| self.draw_at(slot, &mut rng.clone()).0.state();
+        // In a ragged table some slots have no columns to read.
+        if let Spans::Even { .. } = self.spans {
+            std::hint::black_box(slots.map(next).sum::<usize>());
+        }
     }
 }
 
@@ -145,5 +175,9 @@ fn start_columns(model: &Model) -> Arc<[Column]> {
     let starts = model.start().iter().enumerate().filter(|&(_, &chance)| chance > 0.0);
     let outcome =
         |(next, &probability)| Outcome { probability, next, reward: 0.0, terminated: false };
-    Builder::default().build(starts.clone().count(), starts.map(outcome)).into()
+    Builder::default()
+        .build(starts.clone().count(), starts.map(outcome))
+        .iter()
+        .map(|&(column, _)| column)
+        .collect()
 }
