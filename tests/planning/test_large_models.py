@@ -95,3 +95,11 @@ def test_the_gain_of_a_long_river_takes_few_rounds():
     solution = td.solve(td.envs.RiverSwim(3000), average=True)
     assert solution.gain == pytest.approx(td.solve(td.envs.RiverSwim(40), average=True).gain)
     assert solution.iterations < 100
+
+
+def test_weak_links_decide_the_long_run_shares_however_fast_the_parts_mix():
+    # Two cliques of 50, left with chances 1e-9 and 3e-9, hold shares in the ratio 3 to 1.
+    leaving = np.array([[1 - 1e-9, 1e-9], [3e-9, 1 - 3e-9]])
+    P = np.kron(leaving, np.full((50, 50), 1 / 50))
+    shares = td.MarkovChain(td.MDP(P[:, None], np.zeros(100)), "uniform").distribution()
+    np.testing.assert_allclose(shares, np.repeat([0.75, 0.25], 50) / 50, rtol=1e-5)

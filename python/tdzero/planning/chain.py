@@ -1,5 +1,6 @@
 """The Markov chain that a policy makes of a model."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -15,6 +16,7 @@ from .tabulation import as_model, tabulate
 _FORGETTING = 1e-12
 """The chance a step of starting afresh, which makes the stationary equations solvable."""
 _MOST_REFINEMENTS = 50
+_MET = 1e-14
 
 
 class MarkovChain:
@@ -93,13 +95,15 @@ class MarkovChain:
         # SciPy's graph routines take 32-bit indices.
         links.indices, links.indptr = links.indices.astype(np.int32), links.indptr.astype(np.int32)
         origins = np.flatnonzero(self.start)
-        steps = csgraph.dijkstra(links, indices=origins, unweighted=True, min_only=True)
         count, classes = csgraph.connected_components(links, connection="strong")
-        source, target = (classes[ends] for ends in links.nonzero())
+        reached = np.ones(len(classes), dtype=np.bool_)
+        if len(np.unique(classes[origins])) < count:
+            steps = csgraph.dijkstra(links, indices=origins, unweighted=True, min_only=True)
+            reached = np.isfinite(steps)
+        source, target = classes.repeat(np.diff(links.indptr)), classes[links.indices]
         leaks = np.zeros(count, dtype=np.bool_)
         leaks[source[source != target]] = True
         leaks[classes[self.ending > 0]] = True
-        reached = np.isfinite(steps)
         return reached, reached & ~leaks[classes], classes
 
     def __getstate__(self) -> dict[str, Any]:
@@ -110,7 +114,7 @@ class MarkovChain:
 
 
 def _among(P: Any, chosen: Booleans) -> Any:
-    return aside(lambda: P[chosen][:, chosen], P.nnz)
+    return P if chosen.all() else aside(lambda: P[chosen][:, chosen], P.nnz)
 
 
 def _flow(P: Any, gamma: float, inflow: Floats) -> Floats:
@@ -126,8 +130,28 @@ def _flow(P: Any, gamma: float, inflow: Floats) -> Floats:
     return np.maximum(flow, 0.0)
 
 
+def _mixed(P: Any, classes: Any) -> Floats | None:
+    """The stationary distributions of a chain that forgets its start within a few dozen steps.
+
+    Two random starts must meet, since a weak link also leaves one start all but unmoved.
+    """
+    starts = np.random.default_rng(0).random((2, len(classes)))
+    pair = np.column_stack([start / np.bincount(classes, start)[classes] for start in starts])
+    gap, back = math.inf, P.T
+    while gap > _MET:
+        for _ in range(4):
+            pair = back @ pair
+        earlier, gap = gap, np.bincount(classes, np.abs(pair[:, 0] - pair[:, 1])).max()
+        if gap > earlier / 4:
+            return None
+    shares: Floats = pair[:, 0] / np.bincount(classes, pair[:, 0])[classes]
+    return shares
+
+
 def _stationary(P: Any, classes: Any) -> Floats:
-    """The stationary distribution of each closed class, by inverse iteration."""
+    """The stationary distribution of each closed class, if need be by inverse iteration."""
+    if (mixed := aside(lambda: _mixed(P, classes), P.nnz)) is not None:
+        return mixed
     shares: Floats = 1.0 / np.bincount(classes)[classes]
     noise = 4 * np.finfo(float).eps * (4 + np.bincount(P.indices).max())
     for _ in range(_MOST_REFINEMENTS):

@@ -154,9 +154,18 @@ impl Chain {
         let (share, total) = (self.share(), Mutex::new(Residual::NONE));
         job.for_each(out.chunks_mut(share).enumerate(), |(part, out)| {
             let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
-            for (state, out) in (part * share..).zip(out) {
-                let old = values[state].into();
-                let new = finish(state, self.moved(state, values) + self.stay[state] * old);
+            // Plain slices stay in registers, where fields would be read again after every write.
+            let states = part * share..part * share + out.len();
+            let (probability, distinct) = (&self.probability[..], self.distinct);
+            let next = &self.next[..probability.len()];
+            let rows = self.starts[states.clone()].iter().zip(&self.lengths[states.clone()]);
+            let own = self.stay[states.clone()].iter().zip(&values[states.clone()]);
+            for ((state, out), ((&first, &length), (stay, &old))) in
+                states.zip(out).zip(rows.zip(own))
+            {
+                let (span, old) = (first..first + length as usize, old.into());
+                let moved = dot(&next[span.clone()], &probability[span], values, distinct);
+                let new = finish(state, moved + stay * old);
                 (*out, low, high) = (T::of(new), lesser(low, new - old), greater(high, new - old));
             }
             let residual = Residual { low, high, ..Residual::NONE };

@@ -99,11 +99,23 @@ impl<'a> Process<'a> {
 
     #[inline(always)]
     pub fn value(&self, pair: usize, gamma: f64, values: &[f64]) -> f64 {
-        if gamma == 0.0 {
-            return self.reward[pair];
+        self.valuer(gamma, values).of(pair..pair + 1).next().expect("one pair")
+    }
+
+    #[inline(always)]
+    pub fn valuer<'b>(&'b self, gamma: f64, values: &'b [f64]) -> Valuer<'b> {
+        let (firsts, lengths, rewards) = (&*self.first_outcome, &*self.continuing, &*self.reward);
+        let (next, probability, distinct) = (&*self.next, &*self.probability, self.distinct);
+        Valuer {
+            firsts,
+            lengths,
+            rewards,
+            next: &next[..probability.len()],
+            probability,
+            distinct,
+            gamma,
+            values,
         }
-        let (next, probability) = self.row(pair);
-        self.reward[pair] + gamma * dot(next, probability, values, self.distinct)
     }
 
     /// The states that one task of a sweep takes.
@@ -127,6 +139,37 @@ impl<'a> Process<'a> {
         let sums = self.traits.longest as f64 * before + self.reward_terms as f64 * reward;
         let underflow = if reward > 0.0 { f64::MIN_POSITIVE } else { 0.0 };
         f64::EPSILON * (2.0 * sums + 3.0 * (before + after)) + underflow
+    }
+}
+
+/// Gives pairs their values. It holds plain slices, which a sweep keeps in registers.
+#[derive(Clone, Copy)]
+pub struct Valuer<'a> {
+    firsts: &'a [usize],
+    lengths: &'a [u32],
+    rewards: &'a [f64],
+    next: &'a [u32],
+    probability: &'a [f64],
+    distinct: bool,
+    gamma: f64,
+    values: &'a [f64],
+}
+
+impl Valuer<'_> {
+    #[inline(always)]
+    pub fn of(self, pairs: Range<usize>) -> impl Iterator<Item = f64> {
+        let Self { next, probability, distinct, gamma, values, .. } = self;
+        let rows = self.firsts[pairs.clone()].iter().zip(&self.lengths[pairs.clone()]);
+        rows.zip(&self.rewards[pairs]).map(
+            #[inline(always)]
+            move |((&first, &length), &reward)| {
+                if gamma == 0.0 {
+                    return reward;
+                }
+                let span = first..first + length as usize;
+                reward + gamma * dot(&next[span.clone()], &probability[span], values, distinct)
+            },
+        )
     }
 }
 

@@ -103,7 +103,7 @@ impl Bellman<'_> {
         Ok(total.into_inner().expect("no lock holder panics"))
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn back_up_part(
         self,
         first: usize,
@@ -111,7 +111,7 @@ impl Bellman<'_> {
         backed: &mut [f64],
         choices: &mut [u32],
     ) -> Residual {
-        let mut residual = Residual::NONE;
+        let (mut residual, valuer) = (Residual::NONE, self.process.valuer(self.gamma, values));
         for ((state, backed), choice) in (first..).zip(backed).zip(choices) {
             let mut pairs = self.process.pairs(state);
             if pairs.is_empty() {
@@ -123,8 +123,7 @@ impl Bellman<'_> {
                 pairs = origin + *choice as usize..origin + *choice as usize + 1;
             }
             let (mut best, mut leader) = (f64::NEG_INFINITY, pairs.start);
-            for pair in pairs {
-                let value = self.process.value(pair, self.gamma, values);
+            for (pair, value) in (pairs.start..).zip(valuer.of(pairs)) {
                 leader = std::hint::select_unpredictable(value > best, pair, leader);
                 best = greater(value, best);
             }

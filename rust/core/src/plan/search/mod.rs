@@ -50,8 +50,8 @@ pub struct Search<'a> {
     linear: Linear,
     ceilings: Option<Ceilings>,
     layers: Option<Layers>,
-    /// The size of the residual before the last wave.
-    before_wave: f64,
+    /// The size of the residual before the last wave, or round of sweeps in place.
+    earlier_residual: f64,
     sweeps_left: usize,
     /// The share of its residual that a linear solve may leave.
     slack: f64,
@@ -83,7 +83,7 @@ impl<'a> Search<'a> {
             linear,
             ceilings: Ceilings::new(process),
             layers: None,
-            before_wave: f64::INFINITY,
+            earlier_residual: f64::INFINITY,
             sweeps_left: 0,
             slack: if method == Method::Auto && task.settings.gamma < 1.0 { 0.02 } else { 0.0 },
             least_residual: f64::INFINITY,

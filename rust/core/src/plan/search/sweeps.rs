@@ -78,7 +78,7 @@ impl Search<'_> {
     }
 
     pub(super) fn wave(&mut self, residual: &Residual, target: f64) -> Result<()> {
-        let earlier = std::mem::replace(&mut self.before_wave, residual.largest());
+        let earlier = std::mem::replace(&mut self.earlier_residual, residual.largest());
         if self.bellman.fixed || residual.largest() > earlier / 4.0 {
             self.enter(Stage::InPlace);
             return self.advance(residual, target);
@@ -92,7 +92,13 @@ impl Search<'_> {
     }
 
     pub(super) fn sweep_in_place(&mut self, residual: &Residual, target: f64) -> Result<()> {
-        let (Bellman { gamma, bonus, fixed, .. }, job) = (self.bellman, self.task.job);
+        let (Bellman { process, gamma, bonus, fixed }, job) = (self.bellman, self.task.job);
+        // With no choices to settle, a chain that drifts nowhere is quicker to solve outright.
+        let earlier = std::mem::replace(&mut self.earlier_residual, residual.largest());
+        if self.stage_rounds > 2 && residual.largest() > earlier / 4.0 && !process.has_choices() {
+            self.enter(Stage::Solves);
+            return self.advance(residual, target);
+        }
         self.accept_backup();
         if self.stage_rounds == 1 && gamma < 1.0 {
             self.drop_below(residual);
