@@ -7,6 +7,9 @@ import numpy as np
 from .._aside import aside
 from .._checks import Floats, Integers
 
+_INTERCEPT_PENALTY = 1e-6
+"""The intercept is all but free, and falls back on the mean of all rewards."""
+
 
 class Modelled(NamedTuple):
     """For each row of a log."""
@@ -32,21 +35,31 @@ def fitted(contexts: Floats | None, target: Floats, arms: Integers, rewards: Flo
 
     Leaving one row out of such a fit has a closed form, so no rows are split off at random.
     """
-    size = len(arms) if contexts is None else contexts.size
-    return aside(lambda: _regressed(contexts, target, arms, rewards), size)
+    if contexts is None:
+        return aside(lambda: _averaged(target, arms, rewards), len(arms))
+    return aside(lambda: _regressed(contexts, target, arms, rewards), contexts.size)
 
 
-def _regressed(
-    contexts: Floats | None, target: Floats, arms: Integers, rewards: Floats
-) -> Modelled:
+def _averaged(target: Floats, arms: Integers, rewards: Floats) -> Modelled:
+    """With an intercept alone, each fit is a mean, and no rows need gathering."""
+    rows, centre, count = len(arms), rewards.mean(), target.shape[1]
+    shares, error = 1 / (np.bincount(arms, minlength=count) + _INTERCEPT_PENALTY), rewards - centre
+    means = np.bincount(arms, error, count) * shares
+    error -= means[arms]
+    error /= (1 - shares)[arms]
+    own = (target * shares)[np.arange(rows) if len(target) > 1 else 0, arms]
+    expected = np.broadcast_to(centre + target @ means, rows)
+    influence = (shares * rows * target.mean(axis=0))[arms] * error
+    return Modelled(expected, error, expected - own * error, influence)
+
+
+def _regressed(contexts: Floats, target: Floats, arms: Integers, rewards: Floats) -> Modelled:
     rows, centre = len(arms), rewards.mean()
-    design = np.ones((rows, 1 if contexts is None else 1 + contexts.shape[1]))
-    if contexts is not None:
-        np.subtract(contexts, contexts.mean(axis=0), out=design[:, 1:])
-        varies = np.ptp(contexts, axis=0) > 0
-        design[:, 1:] /= np.where(varies, np.maximum(design[:, 1:].std(axis=0), 1e-300), np.inf)
-    # The intercept is all but free, and falls back on the mean of all rewards.
-    penalty = np.diag([1e-6] + [1.0] * (design.shape[1] - 1))
+    design = np.ones((rows, 1 + contexts.shape[1]))
+    np.subtract(contexts, contexts.mean(axis=0), out=design[:, 1:])
+    varies = np.ptp(contexts, axis=0) > 0
+    design[:, 1:] /= np.where(varies, np.maximum(design[:, 1:].std(axis=0), 1e-300), np.inf)
+    penalty = np.diag([_INTERCEPT_PENALTY] + [1.0] * contexts.shape[1])
     reach = target.T * design.sum(axis=0) if len(target) == 1 else target.T @ design
 
     weights = np.zeros(reach.shape)

@@ -114,8 +114,10 @@ def _evaluation(
         """The mean of the terms, or a value whose error is that of their mean."""
         if not len(terms):
             return Estimate(math.nan, -math.inf, math.inf, math.nan)
-        value = float(terms.mean()) if value is None else value
-        se = float(terms.std(ddof=1)) / math.sqrt(len(terms)) if np.ptp(terms) else 0.0
+        mean = float(terms.mean())
+        value, offsets, se = mean if value is None else value, terms - mean, 0.0
+        if (terms != terms[0]).any():
+            se = math.sqrt(np.einsum("i,i", offsets, offsets) / (len(terms) - 1) / len(terms))
         half = float(half_width(se, len(terms), level))
         return Estimate(value, value - half, value + half, se or math.nan)
 
