@@ -60,7 +60,9 @@ class Absent(Environment):
         spec: dict[str, Any] = {"time_limit": self.time_limit}
         if self._observations is None:
             spec |= {"plain": self._refuse, "compiled": None, "dimensions": self._dimensions}
-            return learn.World.simulator(spec | {"flags": len(self.actions) * self._masked})
+            return learn.World.simulator(
+                spec | {"direct": None, "flags": len(self.actions) * self._masked}
+            )
         spec |= {"observations": self._observations, "masked": self._masked}
         spec |= {"first_action": self.actions[0], "actions": len(self.actions)}
         return learn.World.gymnasium(spec, [(self._refuse, self._refuse)] * len(instances or ()))
