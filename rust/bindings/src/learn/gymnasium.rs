@@ -1,6 +1,8 @@
 //! A Gymnasium environment, stepped in Python.
 
-use numpy::{AllowTypeChange, PyArrayDyn, PyArrayLikeDyn, PyArrayMethods};
+use numpy::{
+    AllowTypeChange, Element, PyArrayDyn, PyArrayLikeDyn, PyArrayMethods, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
@@ -10,6 +12,8 @@ use tdzero_core::random::{Rng, below};
 use tdzero_core::{Result, saving};
 
 use crate::call::carry;
+
+const MOST_VIEWED_DIMENSIONS: usize = 32;
 
 #[derive(Clone, Deserialize)]
 pub struct Spaces {
@@ -90,11 +94,7 @@ impl Gymnasium {
             Observations::Digits(digits) => {
                 index_of(observation, digits).map(|index| self.index = index).is_some()
             }
-            &Observations::Box(dimensions) => {
-                read_numbers(observation, &mut self.point).is_ok()
-                    && self.point.len() == dimensions
-                    && self.point.iter().all(|x| x.is_finite())
-            }
+            &Observations::Box(dimensions) => read_point(observation, dimensions, &mut self.point),
         };
         if fits {
             return Ok(());
@@ -113,10 +113,10 @@ impl Gymnasium {
         let absent = |_| PyValueError::new_err("action_mask=True, but info has no 'action_mask'");
         let mask = info.get_item(pyo3::intern!(info.py(), "action_mask")).map_err(absent)?;
         if let Ok(bytes) = mask.cast::<PyArrayDyn<i8>>() {
-            self.allowed.extend(bytes.try_readonly()?.as_array().iter().map(|&flag| flag != 0));
+            read_flat(bytes, self.spaces.actions, &mut self.allowed, |flag| flag != 0)?;
         } else {
             let flags: PyArrayLikeDyn<bool, AllowTypeChange> = mask.extract()?;
-            self.allowed.extend(flags.as_array());
+            read_flat(&flags, self.spaces.actions, &mut self.allowed, |flag| flag)?;
         }
         if self.allowed.len() == self.spaces.actions && self.allowed.contains(&true) {
             return Ok(());
@@ -148,14 +148,34 @@ fn index_of(observation: &Any, digits: &[(i64, usize)]) -> Option<usize> {
     parts.next().is_none().then_some(index)
 }
 
-pub fn read_numbers(observation: &Any, point: &mut Vec<f64>) -> PyResult<()> {
-    point.clear();
+/// Whether `given` is so many finite numbers, which are then in `point`.
+pub fn read_point(given: &Any, dimensions: usize, point: &mut Vec<f64>) -> bool {
     // Most observations are float32, and NumPy's own cast would cost a new array each step.
-    if let Ok(singles) = observation.cast::<PyArrayDyn<f32>>() {
-        point.extend(singles.try_readonly()?.as_array().iter().map(|&x| f64::from(x)));
-    } else {
-        point.extend(observation.extract::<PyArrayLikeDyn<f64, AllowTypeChange>>()?.as_array());
+    let read = match given.cast::<PyArrayDyn<f32>>() {
+        Ok(singles) => read_flat(singles, dimensions, point, f64::from),
+        Err(_) => given
+            .extract::<PyArrayLikeDyn<f64, AllowTypeChange>>()
+            .and_then(|doubles| read_flat(&doubles, dimensions, point, |x| x)),
+    };
+    read.is_ok() && point.len() == dimensions && point.iter().all(|x| x.is_finite())
+}
+
+/// Leaves `items` empty unless the array has `length` of them: a view may stand for terabytes.
+fn read_flat<T: Element + Copy, U>(
+    array: &Bound<PyArrayDyn<T>>,
+    length: usize,
+    items: &mut Vec<U>,
+    convert: impl Fn(T) -> U,
+) -> PyResult<()> {
+    items.clear();
+    if array.len() != length {
+        return Ok(());
     }
+    // A view would misread a field of packed records, whose stride is no whole number of items.
+    if !array.is_aligned() || array.ndim() > MOST_VIEWED_DIMENSIONS {
+        return read_flat(array.call_method0("flatten")?.cast()?, length, items, convert);
+    }
+    items.extend(array.try_readonly()?.as_array().iter().map(|&item| convert(item)));
     Ok(())
 }
 

@@ -7,7 +7,7 @@ use pyo3::types::PyTuple;
 use tdzero_core::env::{Ending, LARGEST_REWARD, Outcome, State};
 use tdzero_core::learner::Guided;
 
-use super::gymnasium::read_numbers;
+use super::gymnasium::read_point;
 use super::start::Start;
 use crate::call::{guarded, raise};
 use crate::reading::Names;
@@ -45,10 +45,7 @@ impl Reader {
     ) -> PyResult<()> {
         if let Some(states) = &self.states {
             seen.index = states.position(state)?;
-        } else if read_numbers(state, &mut seen.point).is_err()
-            || seen.point.len() != self.dimensions
-            || !seen.point.iter().all(|x| x.is_finite())
-        {
+        } else if !read_point(state, self.dimensions, &mut seen.point) {
             let message =
                 format!("{} must be {} finite numbers, not {state:?}", names[0], self.dimensions);
             return Err(PyValueError::new_err(message));
