@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .. import _core, _extras
+from .. import _core
 from .._checks import Integers
 from .._core import bonus as engine
 from ._views import visit_map
@@ -42,10 +42,11 @@ def visits(result: "Result") -> tuple[Integers, list[Span]]:
 
 
 def plot_visits(result: "Result", ax: Any) -> Any:
+    from ..plots._canvas import axes
+
     counts, spans = visits(result)
     mean, states = counts.mean(axis=0), result.env.states
-    if ax is None:
-        ax = _extras.require("matplotlib.pyplot").subplots()[1]
+    ax = axes(ax)
     if len(spans) == 2:
         _heat(ax, mean.T, origin="lower", aspect="auto", extent=np.ravel(spans))
         ax.set(xlabel="coordinate 0", ylabel="coordinate 1")

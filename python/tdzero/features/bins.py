@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,7 +54,12 @@ class Bins(SparseFeatures):
 
     @classmethod
     def from_edges(cls, edges: "Iterable[ArrayLike]") -> "Bins":
-        """Bins between given edges: a rising list for each dimension, with both outer ends."""
+        """Bins between given edges: a rising list for each dimension, with both outer ends.
+
+        A DataFrame or a dict has a column or an entry for each dimension.
+        """
+        if hasattr(edges, "columns") or isinstance(edges, Mapping):
+            edges = [axis for _, axis in edges.items()]  # type: ignore[union-attr]
         if not np.iterable(edges):
             raise TypeError(f"edges must be a list of lists, not {_checks.describe(edges)}")
         axes = [_checks.floats("edges", axis) for axis in edges]

@@ -40,6 +40,11 @@ class RBF(Features):
         sigma = centers.widths("sigma", self.sigma, *points.shape)
         normalize = _checks.flag("normalize", self.normalize)
         _checks.settle(self, centers=points, sigma=sigma, normalize=normalize)
+        # Only a loaded one has a shape by now.
+        if self._shape is not None:
+            sides = box.per_dimension("its grid", self._shape, points.shape[1], MOST_FEATURES)
+            if sides != self._shape or math.prod(sides) != len(points) or sigma.ndim != 1:
+                raise ValueError(f"its centres are no grid of shape {sides}")
 
     @classmethod
     def grid(
@@ -59,7 +64,9 @@ class RBF(Features):
         shape = box.per_dimension("n", n, len(low), MOST_FEATURES)
         count = math.prod(shape)
         fix = "lower n, or use Tiles in many dimensions"
-        _core.ensure_memory(24.0 * min(count, 10**30) * len(low), "a grid of this size", fix)
+        if count > MOST_FEATURES:
+            raise ValueError(f"this grid has more than {MOST_FEATURES:,} centres: {fix}")
+        _core.ensure_memory(24.0 * count * len(low), "a grid of this size", fix)
         points = np.empty((count, len(low)))
         for dimension, side in enumerate(shape):
             ends = low[dimension], high[dimension]

@@ -165,7 +165,7 @@ class Decoder:
         fields = {field: self.value(part) for field, part in node["fields"].items()}
         getattr(made, "__setstate__", vars(made).update)(fields)
         if hasattr(made, "__post_init__"):
-            # The engine trusts the settings that it is given, so they are checked as when first made.
+            # The engine trusts its settings, so they are checked as when first made.
             made.__post_init__()
         if kind is not Absent or self._env is None:
             return made

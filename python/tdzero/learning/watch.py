@@ -46,9 +46,8 @@ class Watch:
             isinstance(snapshots, str) or not isinstance(snapshots, Iterable)
         ):
             raise TypeError(f"snapshots must list when to take them, not be {snapshots!r}")
-        if isinstance(snapshots, range):
-            _checks.count("the number of snapshots", len(snapshots), 0, _MOST_SNAPSHOTS)
-        given = () if snapshots is None else snapshots
+        given = () if snapshots is None else tuple(itertools.islice(snapshots, _MOST_SNAPSHOTS + 1))
+        _checks.count("the number of snapshots", len(given), 0, _MOST_SNAPSHOTS)
         return cls(
             tuple(sorted({_checks.count("each of snapshots", at, 0) for at in given})),
             None if every is None else _checks.count("evaluate_every", every),

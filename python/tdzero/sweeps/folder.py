@@ -4,11 +4,14 @@ import contextlib
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from .. import _core
 from ..files import load, save
 from ..files.archive import checked_path
 from ..files.fingerprint import fingerprint
 from .settings import Setting
+from .status import ENDLESS
 from .studies import Outcome, Study
 
 _ABOUT = "sweep.npz"
@@ -21,6 +24,8 @@ class Folder:
         self._path: Path = checked_path("folder", path)
         about = self._path / _ABOUT
         self._about: dict[str, Any] = load(about) if about.exists() else {}
+        if not isinstance(self._about, dict) or not isinstance(self._about.get("seed", 0), int):
+            raise ValueError(f"{about} does not describe a sweep: give another folder")
         self.seed: int | None = self._about.get("seed")
 
     def claim(self, study: Study, settings: list[Setting], runs: int) -> None:
@@ -48,9 +53,19 @@ class Folder:
         for file in self._path.glob("rows-*.npz"):
             # A piece that is damaged, or strayed from another sweep, is played again.
             with contextlib.suppress(ValueError):
-                mark, rows, status, values = load(file)
-                if mark == self._mark:
-                    out.fill(rows, Outcome(status, values))
+                match load(file):
+                    case str(self._mark), range() as rows, status, values:
+                        piece = Outcome(status, values)
+                        if _fits(piece, out.part(rows.start, rows.stop)):
+                            out.fill(rows, piece)
 
     def keep(self, rows: range, outcome: Outcome) -> None:
         save((self._mark, rows, *outcome), self._path / f"rows-{rows.start}-{rows.stop}.npz")
+
+
+def _fits(piece: Outcome, place: Outcome) -> bool:
+    given, wanted = (
+        [(part.shape, part.dtype) for part in outcome if isinstance(part, np.ndarray)]
+        for outcome in (piece, place)
+    )
+    return given == wanted and bool((piece.status <= ENDLESS).all())
