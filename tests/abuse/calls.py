@@ -1,161 +1,314 @@
-"""A valid call of every public entry point, and values to put in place of each argument."""
+"""A valid call of every public entry point.
 
-import dataclasses
+Arrays hold only numbers that float32 keeps exactly, so that they can be given in any dtype.
+"""
+
 import functools
 import inspect
 
+import gymnasium as gym
 import numpy as np
+from sklearn.tree import DecisionTreeRegressor
 
 import tdzero as td
 
-WRONG = [
-    *(None, True, "x", -1, 0, 0.5, 3, 1e-320, 1e300, np.nan, np.inf, 2**31, 2**62, 10**30, 1j),
-    *([], [[]], [1, [2]], ["a", "a"], {}, {"a": 1}, object, abs, range(10**12)),
-    *(np.ones(3), np.full((2, 2), np.nan), np.zeros((0, 2)), np.ones((2, 2, 2), np.float32).T),
-    *(np.full(2, 1e300), np.broadcast_to(0.5, (10**6, 10**6))),
-]
-
-WALK, CAR = td.envs.RandomWalk(), td.envs.MountainCar()
-BOX = {"low": CAR.low, "high": CAR.high}
-POINTS = np.random.default_rng(0).uniform(CAR.low, CAR.high, (30, 2))
-P, R = np.full((2, 2, 2), 0.5), np.ones((2, 2))
+WALK, CAR, LINE = td.envs.RandomWalk(), td.envs.MountainCar(), td.envs.ContinuousWalk()
+MAZE = td.envs.Maze("S.\n.G")
+BOX = {"low": np.array([-1.25, -0.125]), "high": np.array([0.625, 0.125])}
+POINTS = np.random.default_rng(0).integers(-64, 64, (12, 2)) / [128, 1024]
+P = np.array([[[0.25, 0.75], [1, 0]], [[0.5, 0.5], [0.125, 0.875]]])
+R = np.array([[1.0, 2], [3, 5]])
+ALLOWED = np.array([[True, False], [True, True]])
 LOG = {
-    "state": [0, 1],
-    "action": [0, 1],
-    "reward": [0, 1],
-    "next_state": [1, 0],
-    "terminated": [0, 1],
+    "state": np.array([0, 1, 0]),
+    "action": np.array([0, 1, 1]),
+    "reward": np.array([0, 1, 0.5]),
+    "next_state": np.array([1, 0, 1]),
+    "terminated": np.array([False, True, False]),
 }
-PULLS = {"arm": ["a", "b"], "reward": [0, 1], "probability": [0.5, 0.5]}
+PULLS = {"arm": ["a", "b"], "reward": np.array([0, 1.0]), "probability": np.array([0.5, 0.25])}
+RBF = td.RBF.grid(**BOX, n=3)
+BUMPS = td.RBF.grid(0, 1, 3)
+FILE = "work.npz"
 
 
 def outcomes(state, action):
     yield 1.0, 0, 1.0, True
 
 
-def trained(agent, env=WALK):
-    result = td.train(agent, env, steps=60, seed=0)
-    return result.policy, repr(result), result.returns
+def simulator():
+    return td.Simulator(lambda r: 0, lambda s, a, r: (1 - s, a, a == 1), states=2, actions=2)
 
 
-def used(made):
-    """Uses what a call made, since a bad setting may only bite then."""
-    if isinstance(made, td.Agent):
-        trained(made)
-        trained(made, CAR)
-    elif isinstance(made, td.Features):
-        made(np.zeros((2, made.dimensions)))
-    elif isinstance(made, td.Schedule):
-        trained(td.QLearning(alpha=made))
-    elif isinstance(made, td.Environment):
-        trained(td.QLearning(), made)
-    elif isinstance(made, td.bandits.Problem):
-        td.bandits.simulate(td.UCB(), made, steps=9, runs=2)
-    elif isinstance(made, td.Policy | td.bandits.Rule):
-        td.bandits.simulate(made, td.bandits.Bernoulli([0.1, 0.5]), steps=9, runs=2)
-    elif isinstance(made, td.bandits.Bandit):
-        made.update(made.choose(), reward=1.0)
-    repr(made)
+def trained(agent=None, env=WALK, **keywords):
+    return td.train(agent or td.QLearning(), env, steps=40, seed=0, **keywords)
 
 
-def on(make, method):
-    """A method of a fresh object."""
+def watched():
+    agent = td.QLearning(bonus=td.bonus.Count())
+    keywords = {"record": True, "snapshots": [20], "evaluate_every": 20, "evaluation_steps": 5}
+    return trained(agent, MAZE, **keywords)
 
+
+def swept():
+    return td.sweep(td.QLearning(), WALK, {"alpha": [0.1, 0.5]}, steps=40, runs=3, seed=0)
+
+
+def simulated():
+    return td.bandits.simulate(
+        td.UCB(), td.bandits.Testbed(2), steps=9, runs=2, seed=0, record=True
+    )
+
+
+def plane():
+    return td.LinearQ(RBF, 2, np.arange(18.0).reshape(9, 2))
+
+
+def bandit(*rule, **keywords):
+    made = td.bandits.Bandit(["a", "b"], *rule, seed=0, samples=10, **keywords)
+    made.update("a", 1.0, R[0] if keywords else None)
+    return made
+
+
+def exported(env):
+    made = env.to_gymnasium()
+    made.reset(seed=0)
+    return made
+
+
+def wrapper():
+    made = td.bonus.Wrapper(exported(CAR), td.bonus.SimHash(slots=64) + td.bonus.Count())
+    made.reset(seed=0)
+    return made
+
+
+def saved():
+    td.save(WALK, FILE)
+    return FILE
+
+
+def public():
+    """Everything that has a public name."""
+    found = {name: getattr(td, name) for name in td.__all__}
+    for space, module in list(found.items()):
+        if inspect.ismodule(module):
+            del found[space]
+            found |= {f"{space}.{name}": getattr(module, name) for name in module.__all__}
+    return found | {"bonus.Wrapper": td.bonus.Wrapper}
+
+
+def methods(kind):
+    """The names of a class's public methods, less those that it takes from another library."""
+    for name in dir(kind):
+        if not name.startswith("_") or name in ("__call__", "__getitem__"):
+            owner = next(base for base in kind.__mro__ if name in vars(base))
+            if owner.__module__.startswith("tdzero") and callable(getattr(kind, name)):
+                yield name
+
+
+# Users get these from a call, or build on them, and never make one.
+NEVER_MADE = {
+    *("Policy", "Schedule", "Environment", "Features", "ActionValues", "Agent", "RuleStep"),
+    *("DivergenceError", "EpisodeTooLongError", "LinearFit", "StateValues", "Result", "Rollout"),
+    *("Transitions", "Replay", "Solution", "Fit", "RegressorQ", "Comparison", "Score", "Scores"),
+    *("Sweep", "bandits.ArmSummary", "bandits.Curves", "bandits.Estimate", "bandits.Evaluation"),
+    *("bandits.Problem", "bandits.Record", "bandits.Rule", "bandits.Summary", "bonus.Bonus"),
+    "ValuePolicy",
+}
+
+# The arguments of each function and class that needs some, or that takes arrays.
+ARGUMENTS = {
+    "train": {"agent": td.QLearning(), "env": WALK, "steps": 9, "snapshots": np.array([2, 4])},
+    "resume": {"result": trained(), "steps": 9},
+    "rollout": {"env": WALK, "policy": lambda state: "left", "episodes": 2},
+    "sweep": {"agents": td.Sarsa(), "env": WALK, "grid": {"alpha": P[0, 0]}, "steps": 9, "runs": 2},
+    "save": {"value": WALK, "path": FILE},
+    "load": lambda: {"path": saved()},
+    "QLearning": {"init": np.arange(14.0).reshape(7, 2)},
+    "LinearDecay": {"start": 1, "end": 0, "steps": 5},
+    "ExponentialDecay": {"start": 1, "rate": 0.5},
+    "RBF": {"centers": POINTS, "sigma": P[0, 0]},
+    "RBF.grid": BOX | {"n": np.array([2, 3])},
+    "RBF.random": BOX | {"n": 3},
+    "RBF.kmeans": {"points": POINTS, "n": 2},
+    "RBF.gmm": {"points": POINTS, "n": 1},
+    "Tiles": BOX | {"tiles": np.array([2, 3])},
+    "Bins": BOX,
+    "Bins.from_edges": {"edges": R},
+    "Fourier": BOX,
+    "Scaled": BOX,
+    "Coarse": {"centers": POINTS, "radius": 1},
+    "Coarse.random": BOX | {"n": 3},
+    "Kanerva": {"prototypes": POINTS, "active": 2, "scale": R[0]},
+    "Kanerva.random": BOX | {"n": 3, "active": 2},
+    "Lookup": {"matrix": R},
+    "QTable": {"states": 2, "actions": 2, "init": R, "allowed": ALLOWED},
+    "LinearQ": {"features": RBF, "actions": 2, "init": POINTS[:9]},
+    "NetworkQ": {"features": RBF, "actions": 2, "hidden": np.array([3, 2])},
+    "MDP": {"P": P, "R": R, "start": P[0, 0], "allowed": ALLOWED},
+    "MDP.per_action": {"P": P, "R": R},
+    "MDP.explore": {"start": 0, "actions": 2, "outcomes": outcomes},
+    "MDP.explore_arrays": {"start": 0, "actions": 2, "outcomes": outcomes},
+    "MDP.from_pairs": {
+        "P": P[0],
+        "R": R[0],
+        "s_indices": np.array([0, 1]),
+        "a_indices": np.array([1, 0]),
+    },
+    "MDP.from_table": {"table": LOG | {"probability": np.ones(3)}},
+    "MDP.from_gymnasium": {"env": gym.make("FrozenLake-v1")},
+    "MDP.estimate": {"log": LOG},
+    "POMDP": {"P": P, "R": R, "seen": P, "start": P[0, 0]},
+    "solve": {"mdp": td.MDP(P, R), "gamma": 0.9},
+    "evaluate": {"mdp": td.MDP(P, R), "policy": P[0], "gamma": 0.9, "horizon": 2, "final": R[0]},
+    "MarkovChain": {"mdp": td.MDP(P, R), "policy": P[0]},
+    "Simulator": BOX
+    | {"reset": lambda r: POINTS[0], "step": lambda s, a, r: (s, 0, True), "actions": 2},
+    "Rule": {"update": lambda q, step: None},
+    "CustomPolicy": {"function": lambda values: np.ones(len(values))},
+    "Learner": {"agent": td.QLearning(), "states": 2, "actions": 2},
+    "Log": {"data": LOG},
+    "replay": {"agent": td.Sarsa(), "log": LOG},
+    "DQN": {"hidden": np.array([3]), "batch_size": 2, "buffer_size": 20, "warmup": 5},
+    "FittedQ": {"regressor": DecisionTreeRegressor(random_state=0), "iterations": 2},
+    "envs.Maze": {"text": "S.G\n...", "wind": np.array([0, -1, 0])},
+    "envs.Gambler": {"goal": 6},
+    "envs.Inventory": {"capacity": 3},
+    "bonus.Sum": {"parts": [td.bonus.Count(), td.bonus.Constant()]},
+    "bonus.SimHash": {"slots": 64},
+    "bonus.empowerment": {"mdp": WALK},
+    "bonus.Wrapper": {"env": exported(WALK), "bonus": td.bonus.Count()},
+    "bandits.simulate": {"rule": td.UCB(), "problem": td.bandits.Testbed(), "steps": 9, "runs": 2},
+    "bandits.Bernoulli": {"means": P[0, 0]},
+    "bandits.Gaussian": {"means": R[0], "sigma": R[1]},
+    "bandits.Samples": {"rewards": R},
+    "bandits.Linear": {"weights": R},
+    "bandits.Drifting": {"problem": td.bandits.Testbed(2)},
+    "bandits.Discounted": {"rule": td.UCB()},
+    "bandits.SlidingWindow": {"rule": td.UCB()},
+    "bandits.Bandit": {"arms": ["a", "b"]},
+    "bandits.Bandit.from_json": {"text": bandit().to_json(), "resume": True},
+    "bandits.evaluate": {"target": P[0], "log": PULLS, "arms": ["a", "b"], "predictions": R},
+    "plots.animate": {"played": td.rollout(MAZE, td.solve(MAZE, 0.9).policy, record=True)},
+    "plots.bandit_curves": {"curves": simulated()},
+    "plots.basis": {"features": BUMPS},
+    "plots.fit": {"fitted": BUMPS.least_squares(R[0], R[1]), "points": P[0, 0], "targets": R[1]},
+    "plots.heat_map": {"q": td.QTable(2, 2, R), "limits": R[0]},
+    "plots.learning_curves": {"results": trained(runs=2)},
+    "plots.maze": {"env": MAZE, "values": np.arange(4.0)},
+    "plots.mean_curve": {"x": R[0], "samples": R},
+    "plots.policy_map": {"policy": td.Greedy().on(plane())},
+    "plots.sensitivity": {"table": swept()},
+    "plots.snapshots": {"source": watched()},
+    "plots.state_values": {"values": trained(td.TD()).v},
+    "plots.value_lines": {"values": td.LinearQ(BUMPS, 2)},
+    "plots.value_map": BOX | {"values": plane()},
+    "plots.value_surface": {"values": plane()},
+    "plots.values": {"source": td.QTable(2, 2)},
+}
+
+AT_POINTS = {"points": POINTS, "X": POINTS, "targets": POINTS[:, 0]}
+IN_TABLE = {"state": 0, "action": 0, "target": 1, "reward": 1, "next_state": 1}
+IN_PLANE = IN_TABLE | {"state": POINTS[0], "next_state": POINTS[1]}
+IN_MAZE = {"state": (0, 0), "action": "up", "step": 0, "kinds": "S"}
+ON_ROW = {"values": R[0], "allowed": ALLOWED[1], "counts": R[1], "q": td.QTable(2, 2)}
+ON_ARMS = {"arm": "a", "reward": 1, "other": bandit(), "log": PULLS}
+TIGER = {"belief": P[0, 0], "action": "listen", "observation": "hear_left"}
+ON_DATA = {"source": WALK, "steps": 30}
+
+# For each kind of object: what makes one, and its methods' arguments by name.
+OBJECTS = {
+    "greedy": (td.Greedy, ON_ROW),
+    "softmax": (td.Softmax, ON_ROW),
+    "ucb": (td.UCB, ON_ROW),
+    "rbf": (lambda: RBF, AT_POINTS),
+    "tiles": (lambda: td.Tiles(**BOX, tiles=2, tilings=2), AT_POINTS),
+    "bins": (lambda: td.Bins(**BOX, n=2), AT_POINTS),
+    "linear_fit": (lambda: BUMPS.least_squares(R[0], R[1]), {"points": R[0], "targets": R[1]}),
+    "table": (lambda: td.QTable(2, 2, R, allowed=ALLOWED), IN_TABLE),
+    "linear_q": (plane, IN_PLANE),
+    "binned_q": (lambda: td.LinearQ(td.Bins(**BOX, n=2), 2), IN_PLANE),
+    "lookup_q": (lambda: td.LinearQ(td.Lookup(R), 2), IN_TABLE),
+    "network_q": (lambda: td.NetworkQ(RBF, 2, hidden=[3], seed=0), IN_PLANE),
+    "state_values": (lambda: trained(td.TD(), MAZE).v, IN_MAZE),
+    "policy": (lambda: td.UCB().on(td.QTable(2, 2), seed=0), IN_TABLE),
+    "linear_policy": (lambda: td.Softmax().on(plane(), seed=0), IN_PLANE),
+    "planned_policy": (lambda: td.solve(MAZE, 0.9, horizon=2).policy, IN_MAZE),
+    "result": (watched, {"runs": 0}),
+    "transitions": (lambda: watched().transitions, {}),
+    "maze": (lambda: MAZE, IN_MAZE),
+    "labels": (lambda: MAZE.actions, {"label": "up", "position": 0, "name": "x", "chosen": ["up"]}),
+    "pomdp": (lambda: td.envs.Tiger().pomdp, TIGER),
+    "beliefs": (td.envs.Tiger, TIGER | {"state": td.envs.Tiger().states[0]}),
+    "exported": (lambda: exported(WALK), {"action": 0}),
+    "wrapper": (wrapper, {"action": 0}),
+    "learner": (lambda: td.Learner(td.SarsaLambda(), states=2, actions=2, seed=0), IN_TABLE),
+    "linear_learner": (lambda: td.Learner(td.Sarsa(features=RBF), actions=2, seed=0), IN_PLANE),
+    "replayed": (lambda: td.replay(td.Sarsa(), LOG, seed=0), {}),
+    "chain": (lambda: td.MarkovChain(td.MDP(P, R), "uniform"), {"gamma": 0.5}),
+    "solution": (lambda: td.solve(MAZE, 0.9, horizon=2), IN_MAZE),
+    "lspi": (td.LSPI, ON_DATA),
+    "fitted_q": (lambda: td.FittedQ(**ARGUMENTS["FittedQ"]), ON_DATA),
+    "regressor_q": (
+        functools.cache(lambda: td.FittedQ(**ARGUMENTS["FittedQ"]).fit(MAZE, steps=30, seed=0).q),
+        IN_MAZE | {"target": 1},
+    ),
+    "swept": (swept, {"metric": "returns", "first": 0, "second": 1}),
+    "curves": (simulated, {}),
+    "bandit": (bandit, ON_ARMS),
+    "linear_bandit": (
+        lambda: bandit(td.bandits.LinUCB(), features=2),
+        ON_ARMS | {"context": R[0], "other": bandit(td.bandits.LinUCB(), features=2)},
+    ),
+    "summary": (lambda: bandit().summary(), {}),
+    "judged": (lambda: td.bandits.evaluate(**ARGUMENTS["bandits.evaluate"], seed=0), {}),
+}
+# Where one method needs other arguments than its object's. None: that object does not offer it.
+OWN_ARGUMENTS = {
+    "bandit.add_arm": {"arm": "c"},
+    "bandit.warm_start": {"log": PULLS},
+    "bandit.weights": None,
+    "linear_bandit.add_arm": {"arm": "c"},
+    "linear_bandit.update": {"arm": ["a", "b"], "reward": R[0], "context": R},
+    "linear_bandit.warm_start": {"log": PULLS | {"context": R}},
+    "network_q.correct": None,
+    "regressor_q.correct": None,
+    "lookup_q.plot": None,
+    "policy.plot": None,
+    "planned_policy.plot": None,
+}
+
+
+def on_fresh(make, method):
     @functools.wraps(getattr(make(), method))
     def call(*arguments, **keywords):
-        return getattr(make(), method)(*arguments, **keywords)
+        call.owner = make()
+        return getattr(call.owner, method)(*arguments, **keywords)
 
+    call.method = getattr(type(make()), method)
     return call
 
 
-def without_arguments(namespace):
-    """Every class that can be made from its defaults."""
-    for name in namespace.__all__:
-        kind = getattr(namespace, name)
-        described = dataclasses.is_dataclass(kind) or namespace is td.envs
-        if isinstance(kind, type) and described and name != "Agent":
-            defaults = [
-                p.default is not p.empty for p in inspect.signature(kind).parameters.values()
-            ]
-            if defaults and all(defaults):
-                yield name, (kind, {})
+def taken_by(function, arguments):
+    names = inspect.signature(function).parameters
+    return {name: x for name, x in ({"seed": 0} | arguments).items() if name in names}
 
 
-def bandit():
-    return td.bandits.Bandit(["a", "b"], seed=0)
-
-
-def learner():
-    return td.Learner(td.SarsaLambda(), states=2, actions=2)
-
-
-def rbf():
-    return td.RBF.grid(**BOX, n=3)
-
-
-CALLS = {
-    **dict(without_arguments(td)),
-    **dict(without_arguments(td.envs)),
-    **dict(without_arguments(td.bandits)),
-    "train": (td.train, {"agent": td.QLearning(), "env": WALK, "steps": 9}),
-    "resume": (td.resume, {"result": td.train(td.QLearning(), WALK, steps=9), "steps": 9}),
-    "rollout": (td.rollout, {"env": WALK, "policy": lambda state: "left"}),
-    "probabilities": (td.UCB().probabilities, {"values": [1, 2]}),
-    "LinearDecay": (td.LinearDecay, {"start": 1, "end": 0, "steps": 5}),
-    "ExponentialDecay": (td.ExponentialDecay, {"start": 1, "rate": 0.5}),
-    "RBF": (td.RBF, {"centers": POINTS, "sigma": 1}),
-    "RBF.grid": (td.RBF.grid, BOX | {"n": 3}),
-    "RBF.random": (td.RBF.random, BOX | {"n": 3}),
-    "RBF()": (on(rbf, "__call__"), {"points": POINTS}),
-    "least_squares": (on(rbf, "least_squares"), {"points": POINTS, "targets": POINTS[:, 0]}),
-    "Tiles": (td.Tiles, BOX),
-    "Bins": (td.Bins, BOX),
-    "Fourier": (td.Fourier, BOX),
-    "Coarse": (td.Coarse, {"centers": POINTS, "radius": 1}),
-    "Kanerva": (td.Kanerva, {"prototypes": POINTS, "active": 2}),
-    "Lookup": (td.Lookup, {"matrix": R}),
-    "QTable": (td.QTable, {"states": 2, "actions": 2}),
-    "QTable.correct": (
-        on(lambda: td.QTable(2, 2), "correct"),
-        {"state": 0, "action": 0, "target": 1},
-    ),
-    "LinearQ": (td.LinearQ, {"features": rbf(), "actions": 2}),
-    "LinearQ()": (on(lambda: td.LinearQ(rbf(), 2), "__call__"), {"state": POINTS[0]}),
-    "MDP": (td.MDP, {"P": P, "R": R}),
-    "MDP.explore": (td.MDP.explore, {"start": 0, "actions": 2, "outcomes": outcomes}),
-    "MDP.from_pairs": (
-        td.MDP.from_pairs,
-        {"P": P[0], "R": R[0], "s_indices": [0, 1], "a_indices": [0, 0]},
-    ),
-    "MDP.from_table": (td.MDP.from_table, {"table": LOG | {"probability": [1, 1]}}),
-    "MDP.estimate": (td.MDP.estimate, {"log": LOG}),
-    "POMDP": (td.POMDP, {"P": P, "R": R, "seen": P}),
-    "Maze": (td.envs.Maze, {"text": "S.G"}),
-    "solve": (td.solve, {"mdp": WALK, "gamma": 0.9}),
-    "evaluate": (td.evaluate, {"mdp": WALK, "policy": "uniform", "gamma": 0.9}),
-    "Simulator": (
-        td.Simulator,
-        {"reset": lambda r: 0, "step": lambda s, a, r: (0, 0, True), "states": 2, "actions": 2},
-    ),
-    "Rule": (td.Rule, {"update": lambda q, step: None}),
-    "Learner": (td.Learner, {"agent": td.QLearning(), "states": 2, "actions": 2}),
-    "Learner.act": (on(learner, "act"), {"state": 0}),
-    "Learner.observe": (
-        on(learner, "observe"),
-        {"state": 0, "action": 0, "reward": 1, "next_state": 1},
-    ),
-    "replay": (td.replay, {"agent": td.Sarsa(), "log": LOG}),
-    "simulate": (
-        td.bandits.simulate,
-        {"rule": td.UCB(), "problem": td.bandits.Testbed(), "steps": 9},
-    ),
-    "Bernoulli": (td.bandits.Bernoulli, {"means": [0.1, 0.5]}),
-    "Gaussian": (td.bandits.Gaussian, {"means": [0.1, 0.5]}),
-    "Samples": (td.bandits.Samples, {"rewards": [[0, 1], [2]]}),
-    "SlidingWindow": (td.bandits.SlidingWindow, {"rule": td.UCB()}),
-    "Bandit": (td.bandits.Bandit, {"arms": ["a", "b"]}),
-    "Bandit.decide": (on(bandit, "decide"), {}),
-    "Bandit.warm_start": (on(bandit, "warm_start"), {"log": PULLS}),
-    "Bandit.from_json": (td.bandits.Bandit.from_json, {"text": bandit().to_json(), "resume": True}),
-    "bandits.evaluate": (td.bandits.evaluate, {"target": {"a": 0.5, "b": 0.5}, "log": PULLS}),
-}
+def calls():
+    """By name: a function, and valid arguments. Some write `FILE` in the current folder."""
+    functions = {name: value for name, value in public().items() if name not in NEVER_MADE}
+    for name in ARGUMENTS.keys() - functions.keys():
+        functions[name] = functools.reduce(getattr, name.split("."), td)
+    found = {}
+    for name, function in functions.items():
+        given = ARGUMENTS.get(name, {})
+        found[name] = function, taken_by(function, {}) | (given() if callable(given) else given)
+    for owner, (make, usual) in OBJECTS.items():
+        sample = make()
+        for method in methods(type(sample)):
+            given = OWN_ARGUMENTS.get(f"{owner}.{method}", usual)
+            static = inspect.getattr_static(sample, method)
+            if given is not None and not isinstance(static, staticmethod | classmethod):
+                function = on_fresh(make, method)
+                found[f"{owner}.{method}"] = function, taken_by(function, given)
+    return dict(sorted(found.items()))
