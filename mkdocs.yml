@@ -44,5 +44,6 @@ nav:
       - moving-from-quantecon.md
       - moving-from-mabwiser.md
   - speed.md
+  - limits.md
   - api.md
   - contributing.md
