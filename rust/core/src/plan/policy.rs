@@ -31,6 +31,9 @@ impl Behaviour<'_> {
         let process = self.process(model, false, names, job)?;
         let mut rows = Rows { starts: vec![0], ..Rows::default() };
         for state in 0..process.states() {
+            if state % 1024 == 0 {
+                job.tick(0)?;
+            }
             let pair = process.chosen(state, 0);
             if let Some((next, probability)) = pair.map(|pair| process.row(pair)) {
                 rows.next.extend(next);
