@@ -18,6 +18,16 @@ VENV = ROOT / ".venv"
 LOCKS = ROOT / "requirements"
 TOUR = ROOT / "examples" / "tour.py"
 TOUR_EXTRAS = ["gymnasium", "plot"]
+OLDEST_TESTS = [
+    "tests/models/test_arrays.py",
+    "tests/models/test_layouts.py",
+    "tests/planning/test_known_answers.py",
+    "tests/features/test_fitting.py",
+    "tests/nonlinear/test_batch_methods.py",
+    "tests/bandits/test_evaluation.py",
+    "tests/online/test_logs.py",
+    "tests/process/test_full_disk.py",
+]
 WHEEL_SOURCES = ["Cargo.lock", "Cargo.toml", "pyproject.toml", "python", "rust"]
 
 
@@ -32,15 +42,14 @@ def run(*command: str | Path, cwd: Path = ROOT, **variables: str) -> None:
     """Run a command with .venv's tools on the path, and stop if it fails."""
     print("+", *(f"{name}={value}" for name, value in variables.items()), *command, flush=True)
     environment = {
-        **os.environ,
+        # Only the installed wheel may be imported.
+        **{name: value for name, value in os.environ.items() if name != "PYTHONPATH"},
         "PATH": f"{PYTHON.parent}{os.pathsep}{os.environ.get('PATH', '')}",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "PYO3_PYTHON": str(PYTHON),
         "PYTHONUTF8": "1",
         **variables,
     }
-    # Only the installed wheel may be imported.
-    environment.pop("PYTHONPATH", None)
     if status := subprocess.run(command, cwd=cwd, env=environment, check=False).returncode:
         sys.exit(status)
 
@@ -103,6 +112,29 @@ def test(*arguments: str) -> None:
     run("cargo", "test", "--quiet", "--locked", "--package", "tdzero-core")
     run(PYTHON, "-m", "pytest", "-q")
     run(PYTHON, "-m", "pytest", "-q", "-m", "simd", TDZERO_SIMD="scalar")
+
+
+def oldest() -> None:
+    """run a quick part of the tests on the oldest NumPy and SciPy that pyproject.toml allows"""
+    install_requirements("test")
+    install_wheel()
+    locked, folder = LOCKS / "oldest.txt", VENV / "oldest"
+
+    def install() -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        pip(
+            "install",
+            "--no-deps",
+            "--no-compile",
+            "--only-binary=:all:",
+            "-t",
+            folder,
+            "-r",
+            locked,
+        )
+
+    refresh("oldest", [locked], install)
+    run(PYTHON, "-m", "pytest", "-q", *OLDEST_TESTS, PYTHONPATH=str(folder))
 
 
 def lint() -> None:
@@ -170,12 +202,14 @@ def lock(*arguments: str) -> None:
     for group in ("tour", "test", "bench"):
         extras = [f"--extra={x}" for x in TOUR_EXTRAS] if group == "tour" else ["--all-extras"]
         run(*command, *extras, f"--group={group}", "-c", together, "-o", LOCKS / f"{group}.txt")
+    floors = ("--all-extras", "--resolution=lowest-direct", "--only-binary=:all:")
+    run(*command, *floors, "-o", LOCKS / "oldest.txt")
 
 
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"tdzero needs Python 3.11 or later, not {sys.version.split()[0]}")
-    jobs: list[Callable[..., None]] = [tour, test, lint, docs, bench, package, lock]
+    jobs: list[Callable[..., None]] = [tour, test, oldest, lint, docs, bench, package, lock]
     parser = argparse.ArgumentParser(prog="python dev.py", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for job in jobs:
