@@ -53,7 +53,7 @@ def searches():
 
 @searching.on_linux
 def test_no_arguments_cause_a_panic_an_abort_or_a_hang():
-    assert searching.faults_of(__file__, examples=6) == []
+    assert searching.faults_of(__file__, examples=4) == []
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,7 @@ def animate(played: Rollout, episode: int = 0, *, ax: Any = None, fps: float | N
     steps = slice(first, first + played.lengths[episode])
     states = np.concatenate([log.states[steps][:1], log.next_states[steps]])
     driving = isinstance(env, MountainCar)
-    rate = (30 if driving else 5) if fps is None else _checks.number("fps", fps, 0, 100, above=True)
+    rate = (30 if driving else 5) if fps is None else _checks.number("fps", fps, 0.001, 100)
     if driving:
         ax, path = _mountain(_canvas.axes(ax, (5, 3))), np.c_[states[:, 0], _height(states[:, 0])]
     elif env.states is not None and (places := _reading.cells(env.states)) is not None:
