@@ -169,7 +169,7 @@ def deafen(monkeypatch):
         (np.linalg, "qr", lambda: RBF.least_squares(POINTS, POINTS[:, 0])),
         (KMeans, "fit", lambda: td.RBF.kmeans(POINTS, 3)),
         (scipy.sparse.csgraph, "dijkstra", lambda: td.MarkovChain(WALK, "uniform").visits()),
-        (np.linalg, "solve", lambda: bandits.evaluate("uniform", PULLS)),
+        (np.linalg, "solve", lambda: bandits.evaluate("uniform", PULLS, context=POINTS[:4])),
         (np, "lexsort", lambda: td.MDP.estimate({"action": [0, 1], "reward": [0, 1]})),
     ],
 )
