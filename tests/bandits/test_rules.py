@@ -178,7 +178,7 @@ def test_problems_follow_their_definitions():
         ).record
 
     walked = recorded(bandits.Drifting(bandits.Gaussian([3, 3]), sigma=0.5), 5).means
-    assert stats.kstest(walked.ravel(), "norm", (3, 1)).pvalue > 1e-3
+    assert stats.kstest(walked.ravel(), stats.norm(3, 1).cdf).pvalue > 1e-3
     bounced = recorded(bandits.Drifting(bandits.Bernoulli([0, 1]), sigma=0.5), 20).means
     assert stats.kstest(bounced.ravel(), "uniform").pvalue > 1e-3
     dealt = bandits.Drifting(bandits.Gaussian([0, 1, 2]), sigma=0, shuffle=4)
