@@ -1,7 +1,7 @@
 """Tile-coded SARSA(λ), actor-critic and Dyna-Q, against hand-written Numba loops."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +10,7 @@ import tdzero as td
 
 from ..harness import Call, Comparison
 from ..peers import agent_numba, numba_loops
+from ._earnings import earned_alike
 
 ALPHA, GAMMA, EPSILON, LAM, PLANNING_STEPS = 0.1, 0.99, 0.1, 0.9, 10
 STEPS, RUNS = 200_000, 4
@@ -46,14 +47,10 @@ def dyna(name: str) -> Comparison:
     settings = env.spec.max_episode_steps or -1, ALPHA, GAMMA, EPSILON, PLANNING_STEPS
     model = numba_loops.tables(env)
 
-    def earned_alike(result: td.Result, totals: Any) -> bool:
-        ours = np.average(result.reward_rate, axis=1, weights=np.diff(result.x, prepend=0))
-        return np.isclose(ours.mean(), totals.mean() / STEPS, rtol=0.2, atol=0.02)
-
     return Comparison(
         f"Dyna-Q, {PLANNING_STEPS} planning steps, {name}, {RUNS} × {STEPS:,} steps",
         lambda: td.train(agent, env, steps=STEPS, runs=RUNS, seed=0),
         {"Numba": lambda: agent_numba.dyna_q(model, *settings, STEPS, RUNS)},
         must=1.5,
-        check=earned_alike,
+        check=partial(earned_alike, atol=0.02),
     )

@@ -1,7 +1,7 @@
 """Bonuses: counts against Numba, SimHash against no bonus, and curiosity against NumPy."""
 
 from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -11,6 +11,7 @@ import tdzero as td
 
 from ..harness import Comparison
 from ..peers import count_numba, numba_loops
+from ._earnings import earned_alike
 
 ALPHA, GAMMA, EPSILON, BETA = 0.1, 0.99, 0.1, 0.01
 STEPS, RUNS = 1_000_000, 4
@@ -28,16 +29,12 @@ def count(name: str) -> Comparison:
     settings = env.spec.max_episode_steps or -1, ALPHA, GAMMA, EPSILON, BETA
     model = numba_loops.tables(env)
 
-    def earned_alike(result: td.Result, totals: Any) -> bool:
-        ours = np.average(result.reward_rate, axis=1, weights=np.diff(result.x, prepend=0))
-        return np.isclose(ours.mean(), totals.mean() / STEPS, rtol=0.2, atol=0.002)
-
     return Comparison(
         f"Count bonus, {name}, {RUNS} × {STEPS:,} steps",
         lambda: td.train(agent, env, steps=STEPS, runs=RUNS, seed=0),
         {"Numba": lambda: count_numba.counting(model, *settings, STEPS, RUNS)},
         must=1.5,
-        check=earned_alike,
+        check=partial(earned_alike, atol=0.002),
     )
 
 

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
+import jax
+
 import tdzero as td
 
 from ..harness import Comparison
+from ..peers import dqn_jax
 
 STEPS = 4000
 AGENT = td.DQN()
@@ -38,9 +41,16 @@ def stable_baselines() -> Any:
 
 
 def rows() -> Iterator[Comparison]:
+    yield Comparison(
+        f"DQN, CartPole, {STEPS:,} steps, against a jitted loop",
+        lambda: td.train(AGENT, td.envs.CartPole(), steps=STEPS, seed=0),
+        {"JAX": lambda: dqn_jax.train(jax.random.key(0), AGENT, STEPS).block_until_ready()},
+        1,
+        lambda ours, episodes: 0.7 < ours.episodes[0] / episodes < 1.4,
+    )
     if find_spec("stable_baselines3") is None:
         # It brings PyTorch, which is too large to install with the other peers.
-        print("Skipping DQN: pip install stable-baselines3 into .venv to time it", file=sys.stderr)
+        print("Install stable-baselines3 into .venv to time it too", file=sys.stderr)
         return
     updates = (STEPS - AGENT.warmup) // AGENT.train_every + 1
     yield Comparison(

@@ -1,15 +1,14 @@
 """Tabular Q-learning on Gymnasium's toy-text problems, against a hand-written Numba loop."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 import tdzero as td
 
 from ..harness import Comparison
 from ..peers import numba_loops
+from ._earnings import earned_alike
 
 ALPHA, GAMMA, EPSILON = 0.1, 0.99, 0.1
 
@@ -26,17 +25,11 @@ def comparison(name: str, steps: int, runs: int) -> Comparison:
     tables = numba_loops.tables(env)
     limit = env.spec.max_episode_steps or -1
 
-    def earned_alike(result: td.Result, peer: Any) -> bool:
-        ours = np.average(result.reward_rate, axis=1, weights=np.diff(result.x, prepend=0))
-        return (result.steps == steps).all() and np.isclose(
-            ours.mean(), peer[1].mean() / steps, rtol=0.15
-        )
-
     return Comparison(
         f"Q-learning, {name}, {runs} × {steps:,} steps",
         lambda: td.train(agent, env, steps=steps, runs=runs, seed=0),
         {"Numba": lambda: numba_loops.tabular(*tables, limit, ALPHA, GAMMA, EPSILON, steps, runs)},
         must=1.3,
-        check=earned_alike,
+        check=lambda ours, peer: (ours.steps == steps).all() and earned_alike(ours, peer[1], 0.15),
         group=("Tabular Q-learning", 2.0),
     )
