@@ -16,7 +16,7 @@ from .tabulation import as_model, tabulate
 _FORGETTING = 1e-12
 """The chance a step of starting afresh, which makes the stationary equations solvable."""
 _MOST_REFINEMENTS = 50
-_MET = 1e-14
+_MET = 1e-12
 
 
 class MarkovChain:

@@ -68,6 +68,18 @@ macro_rules! dispatch {
     };
 }
 
+/// Asks for a value to be brought into the cache. A plain read would hold up what follows.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(_value: Option<&T>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(value) = _value {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast()) }
+    }
+}
+
 /// `2^x` for `x <= 1023`, within a few units in the last place. Below `2^-1022.5` it gives 0.
 #[inline(always)]
 pub fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {

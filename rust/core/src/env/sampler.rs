@@ -7,6 +7,7 @@ use rand_core::Rng as _;
 use super::alias::{self, Arrival, Builder, Column};
 use crate::model::{Model, Outcome};
 use crate::random::Rng;
+use crate::simd::prefetch;
 use crate::{Result, memory};
 
 /// Copies share the memory. A slot is a state-action pair, whether allowed or not.
@@ -141,11 +142,7 @@ impl Sampler {
 
     #[inline(always)]
     pub(super) fn draw(&self, state: usize, action: usize, rng: &mut Rng) -> (Arrival, f64) {
-        self.draw_at(state * self.actions + action, rng)
-    }
-
-    #[inline(always)]
-    fn draw_at(&self, slot: usize, rng: &mut Rng) -> (Arrival, f64) {
+        let slot = state * self.actions + action;
         if let Some(&arrival) = self.sure_arrivals.get(slot) {
             return (arrival, self.slot_rewards[slot]);
         }
@@ -159,14 +156,16 @@ impl Sampler {
         }
     }
 
-    /// Starts what the next draw from a state may read on its way from memory, whichever of its
-    /// first few actions is picked.
+    /// Starts what the next draw from a state will read on its way from memory, if it has few
+    /// actions.
     pub(super) fn fetch(&self, state: usize, rng: &Rng) {
-        let slots = state * self.actions..state * self.actions + self.actions.min(8);
-        let next = |slot| self.draw_at(slot, &mut rng.clone()).0.state();
-        // In a ragged table some slots have no columns to read.
-        if let Spans::Even { .. } = self.spans {
-            std::hint::black_box(slots.map(next).sum::<usize>());
+        for slot in [state * self.actions, (state + 1) * self.actions - 1] {
+            let (first, stride, width) = self.spans.of(slot);
+            let place = first + alias::split(rng.clone().next_u64(), width).0 * stride;
+            prefetch(self.sure_arrivals.get(slot));
+            prefetch(self.columns.get(place));
+            prefetch(self.column_rewards.get(place));
+            prefetch(self.slot_rewards.get(slot));
         }
     }
 }

@@ -99,22 +99,26 @@ impl<'a> Process<'a> {
 
     #[inline(always)]
     pub fn value(&self, pair: usize, gamma: f64, values: &[f64]) -> f64 {
-        self.valuer(gamma, values).of(pair..pair + 1).next().expect("one pair")
+        if gamma == 0.0 {
+            return self.reward[pair];
+        }
+        let (next, probability) = self.row(pair);
+        self.reward[pair] + gamma * dot(next, probability, values, self.distinct)
     }
 
-    #[inline(always)]
-    pub fn valuer<'b>(&'b self, gamma: f64, values: &'b [f64]) -> Valuer<'b> {
-        let (firsts, lengths, rewards) = (&*self.first_outcome, &*self.continuing, &*self.reward);
-        let (next, probability, distinct) = (&*self.next, &*self.probability, self.distinct);
-        Valuer {
-            firsts,
-            lengths,
-            rewards,
-            next: &next[..probability.len()],
-            probability,
-            distinct,
-            gamma,
-            values,
+    /// `value` for a run of pairs, in a loop short enough to keep all that it needs in registers.
+    #[inline(never)]
+    pub fn values(&self, pairs: Range<usize>, gamma: f64, values: &[f64], out: &mut [f64]) {
+        out.copy_from_slice(&self.reward[pairs.clone()]);
+        if gamma == 0.0 {
+            return;
+        }
+        let (probability, distinct) = (&*self.probability, self.distinct);
+        let next = &self.next[..probability.len()];
+        let rows = self.first_outcome[pairs.clone()].iter().zip(&self.continuing[pairs]);
+        for (out, (&first, &length)) in out.iter_mut().zip(rows) {
+            let span = first..first + length as usize;
+            *out += gamma * dot(&next[span.clone()], &probability[span], values, distinct);
         }
     }
 
@@ -139,37 +143,6 @@ impl<'a> Process<'a> {
         let sums = self.traits.longest as f64 * before + self.reward_terms as f64 * reward;
         let underflow = if reward > 0.0 { f64::MIN_POSITIVE } else { 0.0 };
         f64::EPSILON * (2.0 * sums + 3.0 * (before + after)) + underflow
-    }
-}
-
-/// Gives pairs their values. It holds plain slices, which a sweep keeps in registers.
-#[derive(Clone, Copy)]
-pub struct Valuer<'a> {
-    firsts: &'a [usize],
-    lengths: &'a [u32],
-    rewards: &'a [f64],
-    next: &'a [u32],
-    probability: &'a [f64],
-    distinct: bool,
-    gamma: f64,
-    values: &'a [f64],
-}
-
-impl Valuer<'_> {
-    #[inline(always)]
-    pub fn of(self, pairs: Range<usize>) -> impl Iterator<Item = f64> {
-        let Self { next, probability, distinct, gamma, values, .. } = self;
-        let rows = self.firsts[pairs.clone()].iter().zip(&self.lengths[pairs.clone()]);
-        rows.zip(&self.rewards[pairs]).map(
-            #[inline(always)]
-            move |((&first, &length), &reward)| {
-                if gamma == 0.0 {
-                    return reward;
-                }
-                let span = first..first + length as usize;
-                reward + gamma * dot(&next[span.clone()], &probability[span], values, distinct)
-            },
-        )
     }
 }
 

@@ -73,6 +73,13 @@ pub fn greater(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
+#[inline(always)]
+fn first_best(worths: &[f64]) -> (f64, u32) {
+    (0..).zip(worths).fold((f64::NEG_INFINITY, 0), |(best, leader), (choice, &worth)| {
+        (greater(worth, best), std::hint::select_unpredictable(worth > best, choice, leader))
+    })
+}
+
 /// The operator `v ↦ max (reward + bonus + γ · P · v)`.
 #[derive(Clone, Copy)]
 pub struct Bellman<'a> {
@@ -111,23 +118,24 @@ impl Bellman<'_> {
         backed: &mut [f64],
         choices: &mut [u32],
     ) -> Residual {
-        let (mut residual, valuer) = (Residual::NONE, self.process.valuer(self.gamma, values));
+        let (process, mut residual) = (self.process, Residual::NONE);
+        let all = process.pairs(first).start..process.pairs(first + backed.len() - 1).end;
+        let mut worths = Vec::new();
+        if !self.fixed {
+            worths.resize(all.len(), 0.0);
+            process.values(all.clone(), self.gamma, values, &mut worths);
+        }
         for ((state, backed), choice) in (first..).zip(backed).zip(choices) {
-            let mut pairs = self.process.pairs(state);
+            let pairs = process.pairs(state);
             if pairs.is_empty() {
                 *backed = 0.0;
                 continue;
             }
-            let origin = pairs.start;
-            if self.fixed {
-                pairs = origin + *choice as usize..origin + *choice as usize + 1;
-            }
-            let (mut best, mut leader) = (f64::NEG_INFINITY, pairs.start);
-            for (pair, value) in (pairs.start..).zip(valuer.of(pairs)) {
-                leader = std::hint::select_unpredictable(value > best, pair, leader);
-                best = greater(value, best);
-            }
-            let chosen = (leader - origin) as u32;
+            let (best, chosen) = if self.fixed {
+                (process.value(pairs.start + *choice as usize, self.gamma, values), *choice)
+            } else {
+                first_best(&worths[pairs.start - all.start..pairs.end - all.start])
+            };
             *backed = best + self.bonus;
             residual.note(values[state], *backed, chosen != *choice);
             *choice = chosen;
