@@ -24,6 +24,9 @@ pub struct Context<V> {
     pub scratch: Vec<f64>,
     #[serde(skip)]
     pub hooks: Hooks,
+    /// The most steps to make without a look at the clock.
+    #[serde(skip)]
+    pub longest_lap: u64,
     #[serde(skip)]
     store: PhantomData<V>,
 }
@@ -39,6 +42,7 @@ impl<V: Values> Context<V> {
             visits: vec![0; counted_states * actions],
             scratch: Vec::new(),
             hooks: Hooks::default(),
+            longest_lap: 1,
             store: PhantomData,
         }
     }

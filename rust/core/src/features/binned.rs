@@ -65,6 +65,10 @@ impl Learner for Binned {
         self.learner.log_probability(action)
     }
 
+    fn longest_lap(&self) -> u64 {
+        self.learner.longest_lap()
+    }
+
     fn clock(&self) -> Clock {
         self.learner.clock()
     }

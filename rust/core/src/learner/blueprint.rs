@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Learner;
-use super::pace::Uneven;
+use super::pace;
 use crate::bonus::{self, Bonuses, Rewarded};
 use crate::context::Context;
 use crate::custom::Hooks;
@@ -135,11 +135,10 @@ impl Blueprint {
 
     pub fn start(&self, seed: u64, run: u64) -> Box<dyn Learner> {
         let learner = self.start_agent(seed, run);
-        let learner = match &self.spec.bonus {
+        match &self.spec.bonus {
             Some(bonus) => Rewarded::around(learner, Bonuses::new(bonus, seed, run)),
             None => learner,
-        };
-        Uneven::around(learner, self.spec.slowest_step)
+        }
     }
 
     fn start_agent(&self, seed: u64, run: u64) -> Box<dyn Learner> {
@@ -181,7 +180,8 @@ impl Blueprint {
     fn context<V: Values>(&self, seed: u64, run: u64) -> Context<V> {
         let Spec { states, actions, counts_visits, .. } = &self.spec;
         let mut cx = Context::new(seed, run, *actions, if *counts_visits { *states } else { 0 });
-        cx.hooks = self.hooks.clone();
+        (cx.hooks, cx.longest_lap) =
+            (self.hooks.clone(), pace::longest_lap(self.spec.slowest_step));
         cx
     }
 }

@@ -169,6 +169,10 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
         policy.log_probability(row, (here.index(), action), cx)
     }
 
+    fn longest_lap(&self) -> u64 {
+        self.live.cx.longest_lap
+    }
+
     fn clock(&self) -> Clock {
         self.live.cx.clock
     }
@@ -186,9 +190,9 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
-        let hooks = self.live.cx.hooks.clone();
+        let unsaved = (self.live.cx.hooks.clone(), self.live.cx.longest_lap);
         saving::restore(&mut self.live, saved)?;
-        self.live.cx.hooks = hooks;
+        (self.live.cx.hooks, self.live.cx.longest_lap) = unsaved;
         Ok(())
     }
 

@@ -2,13 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Learner, Player};
-use crate::Result;
-use crate::bonus::Bonuses;
-use crate::env::{Finite, Outcome, State};
-use crate::run::Course;
-use crate::schedule::Clock;
-use crate::value::Snapshot;
+use super::Learner;
 
 /// So many of the quickest steps make a look at the clock free.
 pub const LONGEST_LAP: u64 = 1 << 16;
@@ -50,88 +44,8 @@ impl Pace {
     }
 }
 
-/// A learner whose steps can turn slow without warning, as when a warm-up ends, so that the laps
-/// before say nothing of the next.
-#[repr(align(128))]
-pub struct Uneven {
-    learner: Box<dyn Learner>,
-    longest_lap: u64,
-}
-
-impl Uneven {
-    pub fn around(learner: Box<dyn Learner>, slowest_step: f64) -> Box<dyn Learner> {
-        match (WORST_SECONDS / slowest_step) as u64 {
-            LONGEST_LAP.. => learner,
-            steps => Box::new(Self { learner, longest_lap: steps.max(1) }),
-        }
-    }
-}
-
-impl Player for Uneven {
-    fn begin(&mut self, state: State) {
-        self.learner.begin(state);
-    }
-
-    fn act(&mut self) -> Result<usize> {
-        self.learner.act()
-    }
-
-    fn observe(&mut self, action: usize, outcome: &Outcome) -> Result<f64> {
-        self.learner.observe(action, outcome)
-    }
-}
-
-impl Learner for Uneven {
-    fn longest_lap(&self) -> u64 {
-        self.longest_lap
-    }
-
-    fn look_again(&mut self, state: State) {
-        self.learner.look_again(state);
-    }
-
-    fn observe_then(
-        &mut self,
-        action: usize,
-        outcome: Outcome,
-        next_action: Option<usize>,
-    ) -> Result<f64> {
-        self.learner.observe_then(action, outcome, next_action)
-    }
-
-    fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]> {
-        self.learner.probabilities(state)
-    }
-
-    fn log_probability(&mut self, action: usize) -> Result<f64> {
-        self.learner.log_probability(action)
-    }
-
-    fn clock(&self) -> Clock {
-        self.learner.clock()
-    }
-
-    fn snapshot(&self) -> Snapshot {
-        self.learner.snapshot()
-    }
-
-    fn bonuses(&self) -> Option<&Bonuses> {
-        self.learner.bonuses()
-    }
-
-    fn duplicate(&self) -> Box<dyn Learner> {
-        Box::new(Self { learner: self.learner.duplicate(), ..*self })
-    }
-
-    fn save(&self) -> Vec<u8> {
-        self.learner.save()
-    }
-
-    fn load(&mut self, saved: &[u8]) -> Result<()> {
-        self.learner.load(saved)
-    }
-
-    fn play_finite(&mut self, env: &mut Finite, course: &mut Course, until: Clock) -> Result<()> {
-        self.learner.play_finite(env, course, until)
-    }
+/// For a learner whose steps can turn slow without warning, as when a warm-up ends, so that the
+/// laps before say nothing of the next.
+pub fn longest_lap(slowest_step: f64) -> u64 {
+    ((WORST_SECONDS / slowest_step) as u64).clamp(1, LONGEST_LAP)
 }

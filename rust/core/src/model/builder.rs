@@ -3,10 +3,10 @@
 use std::iter::repeat_n;
 
 use super::{Model, Outcome, Traits, footprint};
+use crate::env::LARGEST_REWARD;
 use crate::job::Job;
 use crate::{Result, memory, require};
 
-const LARGEST_REWARD: f64 = 1e100;
 const MOST_LABELS: usize = i32::MAX as usize;
 const ENTRIES_PER_TICK: usize = 1 << 16;
 const SINGLE_ROUNDING: f64 = f32::EPSILON as f64;

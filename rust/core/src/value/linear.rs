@@ -45,10 +45,7 @@ impl Point for Encoded {
     #[inline]
     fn encode(&mut self, encoder: &Encoder, state: State, previous: &Self) {
         let Encoder { features, coordinates } = encoder;
-        let point = match state.point {
-            [] => &coordinates[state.index * features.dimensions..][..features.dimensions],
-            point => point,
-        };
+        let point = features.locate(state, coordinates);
         match &features.form {
             Form::Dense(dense) => {
                 self.dense.resize(features.count.next_multiple_of(LANES), 0.0);
