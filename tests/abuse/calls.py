@@ -113,8 +113,7 @@ NEVER_MADE = {
     *("Transitions", "Replay", "Solution", "Fit", "RegressorQ", "Comparison", "Score", "Scores"),
     *("Sweep", "bandits.ArmSummary", "bandits.Curves", "bandits.Estimate", "bandits.Evaluation"),
     *("bandits.Problem", "bandits.Record", "bandits.Rule", "bandits.Summary", "bonus.Bonus"),
-    "ValuePolicy",
-}
+    }
 
 # The arguments of each function and class that needs some, or that takes arrays.
 ARGUMENTS = {
@@ -146,6 +145,7 @@ ARGUMENTS = {
     "LinearQ": {"features": RBF, "actions": 2, "init": POINTS[:9]},
     "NetworkQ": {"features": RBF, "actions": 2, "hidden": np.array([3, 2])},
     "MDP": {"P": P, "R": R, "start": P[0, 0], "allowed": ALLOWED},
+    "ValuePolicy": {"rule": td.Softmax(), "q": td.QTable(2, 2)},
     "MDP.per_action": {"P": P, "R": R},
     "MDP.explore": {"start": 0, "actions": 2, "outcomes": outcomes},
     "MDP.explore_arrays": {"start": 0, "actions": 2, "outcomes": outcomes},

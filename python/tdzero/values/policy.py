@@ -21,6 +21,8 @@ class ValuePolicy:
     """Where it was learned, for its picture. A pickle leaves it out."""
 
     def __init__(self, rule: Policy, q: ActionValues, seed: int | None = None) -> None:
+        if not isinstance(rule, Policy):
+            raise TypeError(f"rule must be such as td.Greedy(), not {_checks.describe(rule)}")
         if not isinstance(q, ActionValues):
             raise TypeError(f"q must be a QTable or a LinearQ, not {_checks.describe(q)}")
         if rule._counts_visits and q.states is None:

@@ -94,6 +94,8 @@ class Maze(MDP):
 
     def cells(self, kinds: str) -> list[Cell]:
         """The (row, column) of every cell whose character is in `kinds`, row by row."""
+        if not isinstance(kinds, str):
+            raise TypeError(f"kinds must be characters, as in 'SG', not {_checks.describe(kinds)}")
         rows = enumerate(self.grid)
         return [(r, c) for r, row in rows for c, kind in enumerate(row) if kind in kinds]
 
