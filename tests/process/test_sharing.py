@@ -5,6 +5,7 @@ import multiprocessing
 import pickle
 import sys
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -169,3 +170,33 @@ def test_an_array_that_changes_during_a_call_gives_an_answer_or_a_refusal(name):
                 call()
     flat[place] = right
     call()
+
+
+def yielding(values):
+    """Lets another thread run in the middle of the engine's call."""
+    time.sleep(1e-4)
+    return np.ones(len(values))
+
+
+def test_threads_take_turns_at_a_learner_and_a_policy_that_call_python():
+    rule = td.CustomPolicy(yielding)
+    learner = td.Learner(td.QLearning(alpha=1, gamma=0, policy=rule), states=4, actions=2)
+    policy = rule.on(td.QTable(4, 2), seed=0)
+
+    def work(state):
+        for _ in range(20):
+            learner.observe(state, learner.act(state, allowed=[1]), state, state)
+        return [policy(state) for _ in range(20)]
+
+    with ThreadPoolExecutor(4) as pool:
+        picked = sum(map(sum, pool.map(work, range(4))))
+    alone = rule.on(td.QTable(4, 2), seed=0)
+    assert picked == sum(alone(0) for _ in range(80))
+    assert learner.steps == 80
+    assert learner.q.values[:, 1].tolist() == [0, 1, 2, 3]
+
+
+def test_a_rule_that_uses_its_own_learner_is_refused_and_does_not_hang():
+    learner = td.Learner(td.Rule(lambda q, step: learner.steps), states=1, actions=1)
+    with pytest.raises(RuntimeError, match="cannot use the learner"):
+        learner.observe(0, 0, 1.0, 0)

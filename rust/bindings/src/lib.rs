@@ -6,6 +6,7 @@ mod allocator;
 mod bandit;
 mod bonus;
 mod call;
+mod exclusive;
 mod learn;
 mod model;
 mod network;

@@ -8,20 +8,19 @@ use tdzero_core::saving;
 use tdzero_core::value::{Lead, Row, Table};
 
 use crate::call::{from_spec, guarded, raise};
+use crate::exclusive::Exclusive;
 use crate::user::UserHooks;
 
 /// Python checks the rows: `allowed` is empty or as long as `values`, and so is `visits`.
-#[pyclass(module = "tdzero._core.learn")]
+#[pyclass(frozen, module = "tdzero._core.learn")]
 pub struct Chooser {
     policy: Policy,
-    cx: Context<Table>,
+    cx: Exclusive<Context<Table>>,
 }
 
-impl Chooser {
-    fn recall(&mut self, actions: usize, visits: Vec<u64>) {
-        (self.cx.actions, self.cx.visits) = (actions, visits);
-        self.cx.visits.resize(actions, 0);
-    }
+fn recall(cx: &mut Context<Table>, actions: usize, visits: Vec<u64>) {
+    (cx.actions, cx.visits) = (actions, visits);
+    cx.visits.resize(actions, 0);
 }
 
 #[pymethods]
@@ -30,43 +29,52 @@ impl Chooser {
     fn new(policy: &Bound<PyAny>, hooks: UserHooks, seed: u64) -> PyResult<Self> {
         let mut cx = Context::new(seed, 0, 0, 0);
         cx.hooks = hooks.into_hooks(policy.py())?;
-        Ok(Self { policy: from_spec(policy)?, cx })
+        Ok(Self { policy: from_spec(policy)?, cx: Exclusive::new(cx) })
     }
 
     /// Picks an action, which counts as a step for schedules.
-    fn pick(&mut self, values: Vec<f64>, allowed: Vec<bool>, visits: Vec<u64>) -> PyResult<usize> {
-        self.recall(values.len(), visits);
+    fn pick(
+        &self,
+        py: Python,
+        values: Vec<f64>,
+        allowed: Vec<bool>,
+        visits: Vec<u64>,
+    ) -> PyResult<usize> {
+        let cx = &mut *self.cx.lock(py)?;
+        recall(cx, values.len(), visits);
         let action = guarded(|| {
             let lead = Lead::of(&values, &allowed);
-            self.policy.pick(Row::new(&values, &allowed, &lead), 0, &mut self.cx)
+            self.policy.pick(Row::new(&values, &allowed, &lead), 0, cx)
         })?;
-        self.cx.clock.steps += 1;
+        cx.clock.steps += 1;
         action.map_err(raise)
     }
 
     fn probabilities<'py>(
-        &mut self,
+        &self,
         py: Python<'py>,
         values: Vec<f64>,
         allowed: Vec<bool>,
         visits: Vec<u64>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        self.recall(values.len(), visits);
+        let cx = &mut *self.cx.lock(py)?;
+        recall(cx, values.len(), visits);
         guarded(|| {
             let lead = Lead::of(&values, &allowed);
             let row = Row::new(&values, &allowed, &lead);
-            let chances = self.policy.probabilities(row, 0, &mut self.cx).map_err(raise)?;
+            let chances = self.policy.probabilities(row, 0, cx).map_err(raise)?;
             Ok(PyArray1::from_slice(py, chances))
         })?
     }
 
-    fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&self.cx)
+    fn save(&self, py: Python) -> PyResult<Vec<u8>> {
+        Ok(saving::to_bytes(&*self.cx.lock(py)?))
     }
 
-    fn load(&mut self, saved: &[u8]) -> PyResult<()> {
+    fn load(&self, py: Python, saved: &[u8]) -> PyResult<()> {
         let loaded = saving::from_bytes(saved).map_err(raise)?;
-        self.cx.hooks = std::mem::replace(&mut self.cx, loaded).hooks;
+        let cx = &mut *self.cx.lock(py)?;
+        cx.hooks = std::mem::replace(cx, loaded).hooks;
         Ok(())
     }
 }

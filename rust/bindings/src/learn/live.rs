@@ -10,6 +10,7 @@ use tdzero_core::learner::Guided;
 use super::gymnasium::read_point;
 use super::start::Start;
 use crate::call::{guarded, raise};
+use crate::exclusive::Exclusive;
 use crate::reading::Names;
 
 type Any<'py> = Bound<'py, PyAny>;
@@ -54,12 +55,12 @@ impl Reader {
     }
 }
 
-#[pyclass(subclass, module = "tdzero._core.learn")]
+#[pyclass(frozen, subclass, module = "tdzero._core.learn")]
 pub struct LiveLearner {
-    live: Guided,
+    /// With room for a step's two states.
+    live: Exclusive<(Guided, [Seen; 2])>,
     reader: Reader,
     action_labels: Py<PyTuple>,
-    seen: [Seen; 2],
 }
 
 const HERE: [&str; 2] = ["state", "allowed"];
@@ -78,21 +79,22 @@ impl LiveLearner {
     ) -> PyResult<Self> {
         let action_labels =
             PyTuple::new(actions.py(), actions.try_iter()?.collect::<PyResult<Vec<_>>>()?)?;
+        let live = Guided::new(start.learner(seed, 0), action_labels.len(), usual);
         Ok(Self {
-            live: Guided::new(start.learner(seed, 0), action_labels.len(), usual),
+            live: Exclusive::new((live, Default::default())),
             reader: Reader { states, dimensions, actions: actions.extract()? },
             action_labels: action_labels.unbind(),
-            seen: Default::default(),
         })
     }
 
     /// Pick an action for a state, from among the actions in `allowed` if that is given.
     #[pyo3(signature = (state, allowed=None))]
-    fn act<'py>(&mut self, state: &Any<'py>, allowed: Option<&Any<'py>>) -> PyResult<Any<'py>> {
-        self.reader.read(HERE, state, allowed, &mut self.seen[0])?;
+    fn act<'py>(&self, state: &Any<'py>, allowed: Option<&Any<'py>>) -> PyResult<Any<'py>> {
+        let (live, [here, _]) = &mut *self.live.lock(state.py())?;
+        self.reader.read(HERE, state, allowed, here)?;
         let action = guarded(|| {
-            self.live.visit(self.seen[0].state());
-            self.live.learner.act()
+            live.visit(here.state());
+            live.learner.act()
         })?
         .map_err(raise)?;
         self.action_labels.bind(state.py()).get_item(action)
@@ -101,13 +103,13 @@ impl LiveLearner {
     /// The chance that `act` would give each action. Asking changes nothing that is learned.
     #[pyo3(signature = (state, allowed=None))]
     fn probabilities<'py>(
-        &mut self,
+        &self,
         state: &Any<'py>,
         allowed: Option<&Any<'py>>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        self.reader.read(HERE, state, allowed, &mut self.seen[0])?;
-        let chances =
-            guarded(|| self.live.probabilities_at(self.seen[0].state()))?.map_err(raise)?;
+        let (live, [here, _]) = &mut *self.live.lock(state.py())?;
+        self.reader.read(HERE, state, allowed, here)?;
+        let chances = guarded(|| live.probabilities_at(here.state()))?.map_err(raise)?;
         Ok(PyArray1::from_vec(state.py(), chances))
     }
 
@@ -122,7 +124,7 @@ impl LiveLearner {
     )]
     #[expect(clippy::too_many_arguments, reason = "they are the Python signature")]
     fn observe(
-        &mut self,
+        &self,
         state: &Any,
         action: &Any,
         reward: &Any,
@@ -132,7 +134,8 @@ impl LiveLearner {
         next_allowed: Option<&Any>,
         next_action: Option<&Any>,
     ) -> PyResult<f64> {
-        let Self { live, reader, seen: [here, next], .. } = self;
+        let (live, [here, next]) = &mut *self.live.lock(state.py())?;
+        let reader = &self.reader;
         let ending = Ending::new(flag("terminated", terminated)?, flag("truncated", truncated)?);
         let (reward, taken) = (checked_reward(reward)?, reader.actions.position(action)?);
         reader.read(HERE, state, None, here)?;
@@ -167,31 +170,32 @@ impl LiveLearner {
 
     /// The steps that it has learned from.
     #[getter]
-    fn steps(&self) -> u64 {
-        self.live.learner.clock().steps
+    fn steps(&self, py: Python) -> PyResult<u64> {
+        Ok(self.live.lock(py)?.0.learner.clock().steps)
     }
 
     /// The episodes whose end it has seen.
     #[getter]
-    fn episodes(&self) -> u64 {
-        self.live.learner.clock().episodes
+    fn episodes(&self, py: Python) -> PyResult<u64> {
+        Ok(self.live.lock(py)?.0.learner.clock().episodes)
     }
 
     fn _snapshot<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
-        super::runs::snapshot_arrays(py, guarded(|| self.live.learner.snapshot())?)
+        let (live, _) = &*self.live.lock(py)?;
+        super::runs::snapshot_arrays(py, guarded(|| live.learner.snapshot())?)
     }
 
-    fn _save(&self) -> Vec<u8> {
-        self.live.save()
+    fn _save(&self, py: Python) -> PyResult<Vec<u8>> {
+        Ok(self.live.lock(py)?.0.save())
     }
 
-    fn _load(&mut self, saved: &[u8]) -> PyResult<()> {
-        self.live.load(saved).map_err(raise)
+    fn _load(&self, py: Python, saved: &[u8]) -> PyResult<()> {
+        self.live.lock(py)?.0.load(saved).map_err(raise)
     }
 
     /// Takes over the state of a run's learner.
-    fn _adopt(&mut self, saved: &[u8]) -> PyResult<()> {
-        self.live.learner.load(saved).map_err(raise)
+    fn _adopt(&self, py: Python, saved: &[u8]) -> PyResult<()> {
+        self.live.lock(py)?.0.learner.load(saved).map_err(raise)
     }
 }
 
