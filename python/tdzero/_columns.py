@@ -185,7 +185,8 @@ def numbers(name: str, column: Any, rows: int | None = None) -> Floats:
 
 
 def flags(name: str, column: Any) -> Booleans:
-    if column.dtype.kind in "biuf" and column.ndim == 1 and np.isin(column, (0, 1)).all():
+    is_numbers = column.dtype.kind in "biuf" and column.ndim == 1
+    if is_numbers and ((column == 0) | (column == 1)).all():
         found: Booleans = column.astype(np.bool_)
         return found
     cells = column.tolist()

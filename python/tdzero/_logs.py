@@ -38,11 +38,16 @@ class Log:
         **columns: Hashable,
     ) -> None:
         self.bounds: tuple[Floats, Floats] | None = None
+        recorded = None
         if hasattr(data, "_labelled_columns"):
             self.bounds = None if data.env.low is None else (data.env.low, data.env.high)
+            # Its own labels need no finding: it holds their positions.
+            as_it_is = states is None and actions is None and group is None and not columns
+            recorded = data if as_it_is else None
             states = data.env.states if states is None else states
             actions = data.env.actions if actions is None else actions
-            data = data._labelled_columns() | data._allowed_columns()
+            held = data._labelled_columns() if recorded is None else data._columns()
+            data = held | data._allowed_columns()
         table = _columns.Columns(data)
         self._columns = found = table.read(["action", "reward"], _OPTIONAL, columns, "td.Log(log")
         if "next_state" in found and (lacking := {"state", "terminated"} - found.keys()):
@@ -57,8 +62,13 @@ class Log:
         if "next_state" not in found and not self.terminated.all():
             raise ValueError("the log needs a column 'next_state', since not every row terminates")
         self.given_states = None if states is None else Labels("state", states)
-        taken = {"action": found["action"]}
-        self.actions, (self.taken,) = _columns.encoded("action", actions, taken, _sorted)
+        if recorded is None:
+            taken = {"action": found["action"]}
+            self.actions, (self.taken,) = _columns.encoded("action", actions, taken, _sorted)
+        else:
+            self.actions, self.taken = recorded.env.actions, found["action"]
+            if self.given_states is not None:
+                vars(self)["finite"] = self.given_states, found["state"], found["next_state"]
         self.groups: Labels | None = None
         self.group_of: Integers = np.zeros(rows, np.int64)
         if group is not None:

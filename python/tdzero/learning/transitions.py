@@ -41,19 +41,26 @@ class Transitions:
         """A DataFrame of state, action, reward, next_state, terminated and truncated, by label."""
         return _extras.require("pandas").DataFrame(self._labelled_columns())
 
+    def _columns(self) -> dict[str, Any]:
+        return {
+            "state": self.states,
+            "action": self.actions,
+            "reward": self.rewards,
+            "next_state": self.next_states,
+            "terminated": self.terminated,
+            "truncated": self.truncated,
+        }
+
     def _labelled_columns(self) -> dict[str, Any]:
         labels = self.env.states
 
         def named(states: Any) -> list[Any]:
             return [tuple(x) if labels is None else labels[x] for x in states.tolist()]
 
-        return {
+        return self._columns() | {
             "state": named(self.states),
             "action": [self.env.actions[action] for action in self.actions.tolist()],
-            "reward": self.rewards,
             "next_state": named(self.next_states),
-            "terminated": self.terminated,
-            "truncated": self.truncated,
         }
 
     def _allowed_columns(self) -> dict[str, Any]:

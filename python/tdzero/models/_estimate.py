@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._aside import aside
 from .._core.model import from_listing
 from .._labels import Labels
@@ -30,17 +31,17 @@ class EstimatedMDP(MDP):
         )
         acted_in = self.counts.any(axis=1)
         arrivals = 2 * there + (log.terminated | ~acted_in[there])
-        order = aside(lambda: np.lexsort((arrivals, pairs)), len(log))
-        pairs, arrivals = pairs[order], arrivals[order]
-        firsts = np.flatnonzero(np.diff(pairs, prepend=-1) | np.diff(arrivals, prepend=-1))
-        times = np.diff(firsts, append=len(log))
-        pairs, arrivals = pairs[firsts], arrivals[firsts]
+        outcomes = np.column_stack([pairs, arrivals]).view(np.uint8).ravel()
+        places, firsts = aside(lambda: _core.bandit.number_distinct(outcomes, 16), len(log))
+        order = aside(lambda: np.lexsort((arrivals[firsts], pairs[firsts])), len(firsts))
+        times, paid = (np.bincount(places, weights)[order] for weights in (None, log.rewards))
+        pairs, arrivals = pairs[firsts[order]], arrivals[firsts[order]]
         seen, widths = np.unique(pairs, return_counts=True)
         listing = (
             *(column.astype(np.uint32) for column in (*np.divmod(seen, len(actions)), widths)),
             times / self.counts.ravel()[pairs],
             (arrivals // 2).astype(np.uint32),
-            np.add.reduceat(log.rewards[order], firsts) / times,
+            paid / times,
             arrivals % 2 == 1,
         )
         opens = np.ones(len(log), np.bool_)
