@@ -17,7 +17,7 @@ import tdzero as td
 
 from ..harness import Comparison
 from ..peers.planning_models import garnet
-from .planning import quantecon_model
+from .planning import MODIFIED, quantecon_model
 
 GAMMA, ROWS, RIDGE = 0.9, 50_000, 1e-6
 CAR, RANDOM = td.envs.MountainCar(), td.QLearning(policy=td.EpsilonGreedy(1))
@@ -177,18 +177,21 @@ def explore(side: int = 100) -> Comparison:
 def gap(runs: int = 64) -> Comparison:
     taxi = td.MDP.from_gymnasium(gym.make("Taxi-v4"))
     result = td.train(td.QLearning(gamma=GAMMA), taxi, steps=50_000, runs=runs, seed=0)
-    P, R = sparse.lil_array((3000, 500)), np.nan_to_num(taxi.expected_rewards)
+    # An ending, and whatever is not allowed, leads to one more state that pays nothing.
+    P, R = sparse.lil_array((3006, 501)), np.zeros((501, 6))
+    P[:, 500], R[:500] = 1.0, np.nan_to_num(taxi.expected_rewards)
     for state, action in np.argwhere(taxi.allowed):
-        for chance, reached, _, ended in taxi.outcomes(state, action):
-            P[6 * state + action, reached] += chance * (not ended)
-    P, identity = P.tocsr(), sparse.eye_array(500, format="csr")
+        ((_, reached, _, ended),) = taxi.outcomes(state, action)
+        if not ended:
+            P[6 * state + action, [reached, 500]] = 1.0, 0.0
+    P, identity = P.tocsr(), sparse.eye_array(501, format="csr")
     peer, tables = quantecon_model((P, R), GAMMA), [run.q.values for run in result]
 
     def by_hand() -> Any:
-        best = peer.solve("value_iteration", epsilon=1e-8).v
-        chosen = (6 * np.arange(500) + table.argmax(axis=1) for table in tables)
+        best = peer.solve(MODIFIED, epsilon=1e-8).v
+        chosen = (6 * np.arange(501) + np.append(table.argmax(axis=1), 0) for table in tables)
         values = [linalg.spsolve(identity - GAMMA * P[pairs], R.ravel()[pairs]) for pairs in chosen]
-        return (best - values) @ taxi.start
+        return (best - values)[:, :500] @ taxi.start
 
     return Comparison(
         f"`gap` of {runs} runs on Taxi-v4",
@@ -211,7 +214,7 @@ def empowerment() -> Comparison:
 
 
 def saving() -> Comparison:
-    """NumPy neither flushes the file to disk nor writes it atomically."""
+    """NumPy makes no SHA-256 checksum, and does not flush the file to disk."""
     q = td.QTable(500_000, 4, np.random.default_rng(0).random((500_000, 4)))
 
     def round_trip(save: Any, load: Any) -> Any:

@@ -113,7 +113,7 @@ NEVER_MADE = {
     *("Transitions", "Replay", "Solution", "Fit", "RegressorQ", "Comparison", "Score", "Scores"),
     *("Sweep", "bandits.ArmSummary", "bandits.Curves", "bandits.Estimate", "bandits.Evaluation"),
     *("bandits.Problem", "bandits.Record", "bandits.Rule", "bandits.Summary", "bonus.Bonus"),
-    }
+}
 
 # The arguments of each function and class that needs some, or that takes arrays.
 ARGUMENTS = {

@@ -206,7 +206,11 @@ fn weigh_softmax<S: Simd>(simd: S, row: Row, scale: f64, weights: &mut [f64]) {
 fn pick_by_bound(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> usize {
     cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
     let lead = upper_bounds(row, c, state, cx);
-    epsilon_greedy(Row::new(&cx.scratch[..row.actions], &[], &lead), 0.0, &mut cx.policy_rng)
+    let bounded = Row::new(&cx.scratch[..row.actions], &[], &lead);
+    let (action, greedy) =
+        (epsilon_greedy(bounded, 0.0, &mut cx.policy_rng), row.lead.leaders.first);
+    // They are mostly the same, and a branch lets the processor go on before the bounds are known.
+    if action == greedy as usize { std::hint::black_box(greedy) as usize } else { action }
 }
 
 /// Leaves each action's bound in `cx.scratch`. That of an action never taken is infinite.

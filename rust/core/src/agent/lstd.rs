@@ -1,13 +1,15 @@
 //! Least-squares TD(λ): sums the equations `A w = b` that TD(λ) settles on, for Python to solve.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::parts::{Prediction, Task};
 use super::{Agent, Step};
-use crate::Result;
 use crate::context::Context;
 use crate::policy::Policy;
 use crate::value::{Point, Row, Snapshot, Values};
+use crate::{Result, dispatch, simd};
 
 /// A smaller trace is dropped, so that a step costs what is eligible.
 const NEGLIGIBLE: f64 = 1e-30;
@@ -30,6 +32,9 @@ pub struct Lstd<V> {
     /// What one step adds to a row for each unit of trace, by position.
     #[serde(skip)]
     terms: Vec<(usize, f64)>,
+    /// The same as a whole row, where they fill much of one.
+    #[serde(skip)]
+    gathered: Vec<f64>,
 }
 
 impl<V: Values> Agent<V> for Lstd<V> {
@@ -40,7 +45,15 @@ impl<V: Values> Agent<V> for Lstd<V> {
         let task = Prediction::new(&settings.task, values, cx);
         let size = task.limits.rows() * task.columns;
         let (traces, equations) = (vec![0.0; size], vec![0.0; size * (size + 1)]);
-        Self { task, lam: settings.lam, traces, eligible: Vec::new(), equations, terms: Vec::new() }
+        Self {
+            task,
+            lam: settings.lam,
+            traces,
+            eligible: Vec::new(),
+            equations,
+            terms: Vec::new(),
+            gathered: Vec::new(),
+        }
     }
 
     fn begin(&mut self) {
@@ -54,7 +67,7 @@ impl<V: Values> Agent<V> for Lstd<V> {
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let seen = self.task.weigh(&step, cx)?;
         self.fade(self.task.gamma * self.lam * seen.ratio);
-        let Self { task, traces, eligible, equations, terms, .. } = self;
+        let Self { task, traces, eligible, equations, terms, gathered, .. } = self;
         let (size, columns, gamma) = (traces.len(), task.columns, task.gamma);
         terms.clear();
         step.point.terms().for_each(|row, x| terms.push((row * columns + seen.column, x)));
@@ -73,9 +86,21 @@ impl<V: Values> Agent<V> for Lstd<V> {
             }
         }
         terms.push((size, step.reward));
-        for &weight in eligible.iter() {
-            let row = &mut equations[weight * (size + 1)..][..=size];
-            terms.iter().for_each(|&(position, term)| row[position] += traces[weight] * term);
+        let span = |weight: usize| weight * (size + 1)..(weight + 1) * (size + 1);
+        if 8 * terms.len() > size {
+            gathered.clear();
+            gathered.resize(size + 1, 0.0);
+            terms.iter().for_each(|&(position, term)| gathered[position] += term);
+            add_rows(
+                eligible.iter().map(|&weight| (span(weight), traces[weight])),
+                gathered,
+                equations,
+            );
+        } else {
+            for &weight in eligible.iter() {
+                let row = &mut equations[span(weight)];
+                terms.iter().for_each(|&(position, term)| row[position] += traces[weight] * term);
+            }
         }
         Ok(seen.error)
     }
@@ -87,6 +112,13 @@ impl<V: Values> Agent<V> for Lstd<V> {
     fn snapshot(&self) -> Snapshot {
         self.task.limits.snapshot_of([&self.task.values.weights()[..], &self.equations].concat())
     }
+}
+
+/// Adds a multiple of `added` to each of some rows.
+fn add_rows(rows: impl Iterator<Item = (Range<usize>, f64)>, added: &[f64], matrix: &mut [f64]) {
+    dispatch!(simd::level(), _simd => for (span, scale) in rows {
+        matrix[span].iter_mut().zip(added).for_each(|(sum, term)| *sum += scale * term);
+    });
 }
 
 impl<V> Lstd<V> {

@@ -26,8 +26,11 @@ impl Spec {
 
     /// Writes the bin of every coordinate of some points.
     pub fn locate(&self, points: &[f64], out: &mut [i64]) {
-        for ((out, &x), cuts) in out.iter_mut().zip(points).zip(self.cuts.iter().cycle()) {
-            *out = bin(cuts, x) as i64;
+        let dimensions = self.cuts.len();
+        for (out, point) in out.chunks_exact_mut(dimensions).zip(points.chunks_exact(dimensions)) {
+            for ((out, &x), cuts) in out.iter_mut().zip(point).zip(&self.cuts) {
+                *out = bin(cuts, x) as i64;
+            }
         }
     }
 }
