@@ -128,6 +128,7 @@ impl<'a> Bracket<'a> {
 
     /// How far the search's values lie above these, or below them for a negative `sign`.
     fn excess(&self, values: &[f64], sign: f64) -> f64 {
+        // A margin also reaches states that have no pairs, which nothing reads.
         let live = (0..values.len()).filter(|&state| !self.process.pairs(state).is_empty());
         live.fold(0.0, |most, state| (sign * (self.search.values[state] - values[state])).max(most))
     }
@@ -147,7 +148,6 @@ impl<'a> Bracket<'a> {
             let rounding = self.search.rounding(&residual);
             let (done, margin) = verdict(&residual, rounding);
             if done {
-                self.clear_ends();
                 return Ok(None);
             }
             unchecked |= residual.switched > 0;
@@ -166,15 +166,6 @@ impl<'a> Bracket<'a> {
                 return Err(ill_conditioned());
             }
             self.search.advance(&residual, margin / 2.0)?;
-        }
-    }
-
-    /// A bonus also reaches states that have no pairs, which nothing reads.
-    fn clear_ends(&mut self) {
-        for (state, value) in self.search.values.iter_mut().enumerate() {
-            if self.process.pairs(state).is_empty() {
-                *value = 0.0;
-            }
         }
     }
 
