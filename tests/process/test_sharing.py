@@ -11,6 +11,8 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 import scipy.sparse
+from sklearn.cluster import KMeans
+from sklearn.ensemble import HistGradientBoostingRegressor
 
 import tdzero as td
 from tdzero import bandits
@@ -99,6 +101,29 @@ def test_a_fork_while_another_thread_trains():
             child.start()
             child.join(60)
             assert child.exitcode == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("name", ["kmeans", "gmm", "boosting"])
+def test_a_fork_after_scikit_learn_has_used_its_threads(name):
+    points = np.random.default_rng(0).random((1000, 2))
+
+    def fitted():
+        if name != "boosting":
+            return getattr(td.RBF, name)(points, 3, seed=0).centers
+        method = td.FittedQ(HistGradientBoostingRegressor(max_iter=2), iterations=2)
+        return method.fit(td.envs.MountainCar(), steps=300, seed=0).changes
+
+    KMeans(3).fit(points)
+    expected = fitted()
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_allclose(fitted(), expected)
+    )
+    child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == 0
 
 
 @contextlib.contextmanager

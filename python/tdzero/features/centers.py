@@ -86,7 +86,8 @@ def clustered(model: str, points: object, n: object, seed: object, **settings: A
     module, _, name = model.rpartition(".")
     state = np.random.RandomState(np.random.MT19937(_checks.seed(seed)))
     made = getattr(_extras.require(module), name)(count, random_state=state, **settings)
-    return aside(lambda: made.fit((data - mean) / spread), data.size * count), mean, spread
+    # At any size: after a fork, OpenMP waits for ever on the main thread's former workers.
+    return aside(lambda: made.fit((data - mean) / spread)), mean, spread
 
 
 def _distinct_rows(rows: Floats) -> int:
