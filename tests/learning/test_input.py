@@ -90,6 +90,7 @@ BAD_VALUES = [
     (lambda: PLANE(np.zeros((2, 3))), "points"),
     (lambda: PLANE([0, 0], out=np.zeros(8)), "out"),
     (lambda: train().plot("loss"), "curve"),
+    (lambda: td.RBF.grid([0] * 12, [1] * 12, 16), "lower n"),
 ]
 BAD_TYPES = [
     (lambda: td.QLearning(alpha="0.1"), "alpha"),
@@ -129,7 +130,6 @@ TOO_LARGE = [
         "runs",
     ),
     (lambda: td.QTable(10**9, 10**6), "fewer states"),
-    (lambda: td.RBF.grid([0] * 12, [1] * 12, 16), "lower n"),
     (lambda: td.Tiles(0, 1, size=2**28)(np.zeros(10**5)), "fewer points"),
     (lambda: td.LinearQ(td.Tiles(0, 1), 10**5)(np.zeros(10**7)), "fewer"),
 ]
