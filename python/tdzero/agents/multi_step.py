@@ -17,8 +17,6 @@ class NStepSarsa(TDControl):
 
     n: int = 4
 
-    _plain_path = False
-
     def __post_init__(self) -> None:
         super().__post_init__()
         _checks.settle(self, n=_checks.count("n", self.n, 1, sizes.MOST_WAITING_STEPS))
@@ -45,8 +43,6 @@ class MonteCarlo(TDControl):
 
     first_visit: bool = True
     horizon: int = sizes.HORIZON
-
-    _plain_path = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

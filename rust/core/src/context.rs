@@ -19,6 +19,10 @@ pub struct Context<V> {
     pub actions: usize,
     /// How often each state-action pair was taken, or empty where nothing asks.
     pub visits: Vec<u64>,
+    /// For UCB, by state: the number of the next visit, and the root of its logarithm. That is
+    /// worked out a visit ahead, so that no choice waits for it.
+    #[serde(skip)]
+    pub reaches: Vec<(u64, f64)>,
     /// Room for one row of probabilities, and more up to a whole number of vectors.
     #[serde(skip)]
     pub scratch: Vec<f64>,
@@ -40,6 +44,7 @@ impl<V: Values> Context<V> {
             learning_rng: stream(seed, run, Role::Learning),
             actions,
             visits: vec![0; counted_states * actions],
+            reaches: Vec::new(),
             scratch: Vec::new(),
             hooks: Hooks::default(),
             longest_lap: 1,

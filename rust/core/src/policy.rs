@@ -11,7 +11,7 @@ use crate::random::{Rng, below, uniform};
 use crate::schedule::Schedule;
 use crate::simd::{self, LANES, Select, Simd, SimdBase, SimdFloat, exp2, f64x8};
 use crate::value::{Lead, Row, Values, larger, smaller};
-use crate::{Error, Result, custom, dispatch, with_length};
+use crate::{Error, Result, custom, dispatch, rare, with_length};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(u8)]
@@ -206,24 +206,28 @@ fn weigh_softmax<S: Simd>(simd: S, row: Row, scale: f64, weights: &mut [f64]) {
 fn pick_by_bound(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> usize {
     cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
     let lead = upper_bounds(row, c, state, cx);
-    let bounded = Row::new(&cx.scratch[..row.actions], &[], &lead);
-    let (action, greedy) =
-        (epsilon_greedy(bounded, 0.0, &mut cx.policy_rng), row.lead.leaders.first);
-    // They are mostly the same, and a branch lets the processor go on before the bounds are known.
-    if action == greedy as usize { std::hint::black_box(greedy) as usize } else { action }
+    epsilon_greedy(Row::new(&cx.scratch[..row.actions], &[], &lead), 0.0, &mut cx.policy_rng)
 }
 
 /// Leaves each action's bound in `cx.scratch`. That of an action never taken is infinite.
 #[inline(always)]
 fn upper_bounds(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> Lead {
     let visits = &cx.visits[state * row.actions..][..row.actions];
-    score_bounds(row, c, visits, &mut cx.scratch);
+    if cx.reaches.len() <= state {
+        cx.reaches.resize(state + 1, (0, 0.0));
+    }
+    score_bounds(row, c, visits, &mut cx.reaches[state], &mut cx.scratch);
     Lead::of(&cx.scratch[..row.actions], &[])
 }
 
-fn score_bounds(row: Row, c: f64, visits: &[u64], bounds: &mut [f64]) {
+fn score_bounds(row: Row, c: f64, visits: &[u64], ahead: &mut (u64, f64), bounds: &mut [f64]) {
+    let total: u64 = visits.iter().sum();
     dispatch!(simd::level(), simd => {
-        let reach = c * ln(visits.iter().sum::<u64>().max(1) as i64 as f64).sqrt();
+        if ahead.0 != total {
+            rare();
+            ahead.1 = ln(total.max(1) as f64).sqrt();
+        }
+        let reach = c * ahead.1;
         for (block, bounds) in bounds.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
             let count = |lane| visits.get(block * LANES + lane).map_or(1.0, |&n| n as i64 as f64);
             let (counts, values) = (f64x8::from_fn(simd, count), block_of(simd, row, block));
@@ -232,5 +236,6 @@ fn score_bounds(row: Row, c: f64, visits: &[u64], bounds: &mut [f64]) {
             let untried = values + f64::MAX + f64::MAX + f64::MAX;
             *bounds = counts.simd_eq(0.0).select(untried, bound).to_array();
         }
+        *ahead = (total + 1, ln((total + 1) as i64 as f64).sqrt());
     });
 }

@@ -47,9 +47,9 @@ impl Player for Callable {
         Python::attach(|py| ask(py, &self.pick, state)).map_err(carry)
     }
 
-    fn observe(&mut self, _: usize, &outcome: &Outcome) -> Result<f64> {
+    fn observe(&mut self, _: usize, &outcome: &Outcome) -> Result<()> {
         self.begin(outcome.next);
-        Ok(0.0)
+        Ok(())
     }
 }
 
@@ -60,7 +60,7 @@ impl Learner for Callable {
     }
 
     fn observe_then(&mut self, action: usize, outcome: Outcome, _: Option<usize>) -> Result<f64> {
-        self.observe(action, &outcome)
+        self.observe(action, &outcome).map(|()| 0.0)
     }
 
     fn probabilities(&mut self, _: Option<State>) -> Result<&[f64]> {

@@ -43,6 +43,8 @@ pub struct Step<'a, P> {
     pub next_action: usize,
     /// Whether the episode stops here, for either reason.
     pub ends: bool,
+    /// Whether anyone will read the prediction error, for an agent that has no use for it itself.
+    pub needs_error: bool,
 }
 
 pub trait Agent<V: Values>: Part {

@@ -28,7 +28,6 @@ pub struct MonteCarlo<V: Values> {
 impl<V: Values> Agent<V> for MonteCarlo<V> {
     type Settings = Settings;
     const STABLE_ON_TABLES: bool = true;
-    const PLAIN_PATH: bool = false;
 
     fn new(settings: &Settings, q: V, cx: &mut Context<V>) -> Self {
         let tallies =
@@ -45,15 +44,19 @@ impl<V: Values> Agent<V> for MonteCarlo<V> {
         (&self.settings.control.policy, self.q.row(point))
     }
 
+    #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { settings: Settings { control, horizon, .. }, q, history, tallies } = self;
+        let stops = step.ends || history.len() + 1 == *horizon;
         let future = match step.next {
-            Some(next) => expected_value(&control.policy, q.row(next), next.index(), cx)?,
-            None => 0.0,
+            Some(next) if stops || step.needs_error => {
+                expected_value(&control.policy, q.row(next), next.index(), cx)?
+            }
+            _ => 0.0,
         };
         let error = step.reward + control.gamma * future - q.value(step.point, step.action);
         history.push(&step);
-        if step.ends || history.len() == *horizon {
+        if stops {
             history.look_back(control.gamma, future);
             tallies.start_episode();
             history.release(history.len(), |visit| {

@@ -58,7 +58,7 @@ impl<V: Values> Agent<V> for MonteCarloPrediction<V> {
         let seen = task.weigh(&step, cx)?;
         history.push(&step).ratio = seen.ratio;
         if step.ends || history.len() == *horizon {
-            history.look_back(task.gamma, seen.future);
+            history.look_back_weighted(task.gamma, seen.future);
             tallies.start_episode();
             history.release(history.len(), |visit| {
                 let (point, column) = (&visit.point, task.column(visit.action));

@@ -27,7 +27,6 @@ impl<V: Values> Agent<V> for NStepSarsa<V> {
     type Settings = Settings;
     const PICKS_FIRST: bool = true;
     const STABLE_ON_TABLES: bool = true;
-    const PLAIN_PATH: bool = false;
 
     fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self { settings: settings.clone(), q, history: History::default() }
@@ -42,6 +41,7 @@ impl<V: Values> Agent<V> for NStepSarsa<V> {
         (&self.settings.control.policy, self.q.row(point))
     }
 
+    #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { settings: Settings { control, n }, q, history } = self;
         let future = step.next.map_or(0.0, |next| q.value(next, step.next_action));

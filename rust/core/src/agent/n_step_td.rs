@@ -57,7 +57,7 @@ impl<V: Values> Agent<V> for NStepTd<V> {
             visit.offset = task.state_value(step.point, cx)? - seen.ratio * seen.value;
         }
         if step.ends || history.len() == *n {
-            history.look_back(task.gamma, seen.future);
+            history.look_back_weighted(task.gamma, seen.future);
             history.release(if step.ends { history.len() } else { 1 }, |visit| {
                 let (point, column) = (&visit.point, task.column(visit.action));
                 let target = if task.of_actions { visit.action_return } else { visit.state_return };

@@ -83,7 +83,7 @@ impl<P: Player + ?Sized> Player for Counting<'_, P> {
     }
 
     #[inline(always)]
-    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
         let Counter { beta, count, visits, paid } = &mut self.counter;
         visits[count.here] += 1;
         let next = (outcome.ending != Ending::Terminated).then_some(outcome.next.index);

@@ -39,7 +39,7 @@ impl Player for Rewarded {
         self.learner.act()
     }
 
-    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
         let outcome = self.rewarded(action, outcome)?;
         self.learner.observe(action, &outcome)
     }

@@ -34,7 +34,7 @@ impl Player for Binned {
         self.learner.act()
     }
 
-    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
         self.learner.observe(action, &Outcome { next: self.binned(outcome.next), ..outcome })
     }
 }

@@ -59,7 +59,13 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
     }
 
     #[inline(always)]
-    fn learn(&mut self, action: usize, outcome: Outcome, planned: Option<usize>) -> Result<f64> {
+    fn learn(
+        &mut self,
+        action: usize,
+        outcome: Outcome,
+        planned: Option<usize>,
+        reports: bool,
+    ) -> Result<f64> {
         let Outcome { reward, ending, .. } = outcome;
         let goes_on = ending != Ending::Terminated;
         if goes_on {
@@ -75,6 +81,7 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
             };
             *picked = Some(next_action);
         }
+        let stable = V::TABULAR && A::STABLE_ON_TABLES;
         let ends = ending != Ending::Continues;
         let step = Step {
             point: &*here,
@@ -83,6 +90,7 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
             next: goes_on.then_some(&*next),
             next_action,
             ends,
+            needs_error: reports || !stable,
         };
         let error = agent.learn(step, cx)?;
         cx.clock.steps += 1;
@@ -92,7 +100,7 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
         if goes_on {
             here.become_next(next);
         }
-        if (V::TABULAR && A::STABLE_ON_TABLES) || error.abs() <= *alarm {
+        if stable || error.abs() <= *alarm {
             return Ok(error);
         }
         rare();
@@ -130,8 +138,8 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
     }
 
     #[inline(always)]
-    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
-        self.learn(action, outcome, None)
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
+        self.learn(action, outcome, None, false).map(drop)
     }
 }
 
@@ -150,7 +158,7 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     ) -> Result<f64> {
         // Plain runs are never driven by hand, and so are spared another copy of the update.
         assert!(!V::PLAIN);
-        self.learn(action, outcome, next_action)
+        self.learn(action, outcome, next_action, true)
     }
 
     fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]> {

@@ -28,16 +28,16 @@ pub trait Player {
     /// Picks an action for the present state.
     fn act(&mut self) -> Result<usize>;
 
-    /// Learns from an action taken in the present state, and moves on to the next. Returns the
-    /// prediction error.
-    fn observe(&mut self, action: usize, outcome: &Outcome) -> Result<f64>;
+    /// Learns from an action taken in the present state, and moves on to the next.
+    fn observe(&mut self, action: usize, outcome: &Outcome) -> Result<()>;
 }
 
 pub trait Learner: Player + Send + Sync {
     /// Takes the present state afresh, with other allowed actions, in the same episode.
     fn look_again(&mut self, state: State);
 
-    /// `observe`, where the action to follow may have been chosen by someone else.
+    /// `observe`, where the action to follow may have been chosen by someone else. Returns the
+    /// prediction error.
     fn observe_then(
         &mut self,
         action: usize,

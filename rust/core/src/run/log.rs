@@ -62,7 +62,7 @@ impl Player for Recording<'_> {
         self.player.act()
     }
 
-    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<f64> {
+    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
         let log = &mut *self.log;
         log.states.extend_from_slice(&log.here);
         log.arrive(outcome.next);

@@ -51,7 +51,15 @@ impl<P: Point> History<P> {
 
     /// Works out every step's return, given the value of what follows the last.
     #[inline(always)]
-    pub fn look_back(&mut self, gamma: f64, mut future: f64) {
+    pub fn look_back(&mut self, gamma: f64, future: f64) {
+        self.visits.iter_mut().rev().fold(future, |future, visit| {
+            visit.action_return = visit.reward + gamma * future;
+            visit.action_return
+        });
+    }
+
+    /// The same, where the steps have ratios and offsets.
+    pub fn look_back_weighted(&mut self, gamma: f64, mut future: f64) {
         let (mut plain, mut ratios) = (future, 1.0);
         for visit in self.visits.iter_mut().rev() {
             visit.action_return = visit.reward + gamma * future;
@@ -69,7 +77,9 @@ impl<P: Point> History<P> {
         for _ in 0..count {
             let Some(visit) = self.visits.pop_front() else { return };
             learn(&visit);
-            self.spare.push(visit.point);
+            if std::mem::needs_drop::<P>() {
+                self.spare.push(visit.point);
+            }
         }
     }
 
@@ -99,6 +109,7 @@ impl Tallies {
     }
 
     /// The step size for a visit to a value, unless the visit does not count.
+    #[inline(always)]
     pub fn step_size(&mut self, value: usize, alpha: &Schedule, clock: &Clock) -> Option<f64> {
         let counts = !self.first_visit || self.seen.insert(value);
         counts.then(|| {
