@@ -47,3 +47,4 @@ nav:
   - limits.md
   - api.md
   - contributing.md
+  - mutation.md
