@@ -9,6 +9,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.base import BaseEstimator
 
 import tdzero as td
@@ -205,3 +206,17 @@ def test_an_adjustable_limit_has_its_stated_default_and_is_obeyed(what):
 def test_what_cannot_fit_in_memory_is_refused_before_it_starts(call):
     with pytest.raises(MemoryError, match=r"would need .* GB of memory"):
         call()
+
+
+def test_a_direct_solve_that_would_fill_in_is_refused():
+    states = 40_000
+    following = np.random.default_rng(0).integers(states, size=8 * states)
+    P = sparse.csr_array((np.full(8 * states, 1 / 8), (np.arange(states).repeat(8), following)))
+    model = td.MDP(P, np.arange(states) % 3)
+    with pytest.raises(ValueError, match="over 1e12 multiplications"):
+        td.evaluate(model, "uniform", 0.9, method="direct")
+
+
+def test_a_pair_with_no_end_of_outcomes_is_refused():
+    with pytest.raises(ValueError, match="10,000,000"):
+        td.MDP.explore(0, 1, lambda state, action: itertools.repeat((0.0, 0, 0.0, False)))
