@@ -125,7 +125,8 @@ class LeastSquaresProblem(PredictionProblem):
             )
 
         def solve() -> Floats:
-            matrix = equations[:, :-1] + self.agent.ridge * np.eye(self.size)
+            matrix = equations[:, :-1].copy()
+            matrix[np.diag_indices(self.size)] += self.agent.ridge
             wanted = equations[:, -1] + self.agent.ridge * start
             return np.asarray(np.linalg.solve(matrix, wanted), dtype=np.float64)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _checks, _columns
+from .._aside import aside
 from .._checks import Floats
 from . import _logs, _reward_model, _targets
 from .estimates import Estimate, Evaluation, checked_level, half_width
@@ -73,7 +74,7 @@ def evaluate(
         _logs.require_rows(
             "the target's probability", wanted, (wanted >= 0) & (wanted <= 1), "in [0, 1]"
         )
-        return _evaluation(wanted / chances, rewards, None, 0.0, level, seed)
+        return aside(lambda: _evaluation(wanted / chances, rewards, None, 0.0, level, seed), rows)
 
     offers = columns.optional("among", among)
     if callable(target) and contexts is not None:
@@ -89,7 +90,7 @@ def evaluate(
         given = _targets.predictions(predictions, labels, rows)
         model = _reward_model.given(given, table, pulled, rewards)
     unseen = table.mean(axis=0)[np.bincount(pulled, minlength=len(labels)) == 0].sum()
-    return _evaluation(weights, rewards, model, float(unseen), level, seed)
+    return aside(lambda: _evaluation(weights, rewards, model, float(unseen), level, seed), rows)
 
 
 def _contexts(given: Any, names: Any, rows: int) -> Floats | None:
@@ -98,7 +99,8 @@ def _contexts(given: Any, names: Any, rows: int) -> Floats | None:
     contexts = _logs.features(given, names)
     if len(contexts) != rows:
         raise ValueError(f"context must have {rows:,} rows, not {len(contexts):,}")
-    _logs.require_rows("context", contexts, abs(contexts) <= 1e50, "finite and within ±1e50")
+    fine = aside(lambda: (contexts >= -1e50) & (contexts <= 1e50), contexts.size)
+    _logs.require_rows("context", contexts, fine, "finite and within ±1e50")
     return contexts.reshape(rows, -1)
 
 

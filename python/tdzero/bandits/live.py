@@ -290,5 +290,7 @@ def _unpickled(kind: type[Bandit], data: Any, rule: Any) -> Bandit:
 
 
 def _by_arm(arms: list[Any], table: Floats) -> Any:
-    rows = [dict(zip(arms, row, strict=True)) for row in np.atleast_2d(table).tolist()]
-    return rows if table.ndim == 2 else rows[0]
+    if table.ndim == 1:
+        return dict(zip(arms, table.tolist(), strict=True))
+    # Row by row, since Ctrl-C would have to wait for one `tolist` of them all.
+    return [dict(zip(arms, row.tolist(), strict=True)) for row in table]

@@ -1,11 +1,12 @@
 """Exploring a model whose function takes arrays of states and actions."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import _checks
+from .._aside import aside
 from .._core.model import Exploration, Model
 from .._labels import Labels, plain
 from .._progress import Progress
@@ -33,9 +34,9 @@ def explore(
                     f"found more than max_states={limit:,} states: bound the states, or raise"
                     " max_states"
                 )
-    rows, places = search.sorted()
+    rows, places = aside(search.sorted, len(search.found))
     is_range = rows.ndim == 1 and rows[-1] - rows[0] == len(rows) - 1
-    states = Labels("state", range(rows[0], rows[-1] + 1) if is_range else rows.tolist())
+    states = Labels("state", range(rows[0], rows[-1] + 1) if is_range else list(_labels(rows)))
     first = _keywords.start_distribution(chances, states)
     return search.found.build(states, actions, first, places), states, actions
 
@@ -95,6 +96,13 @@ class _Search:
                 ) from None
             count += 1
         return tuple(part[:count].reshape(-1) for part in parts)
+
+
+def _labels(rows: Any) -> Iterator[Any]:
+    """In pieces, since Ctrl-C would have to wait for one `tolist` of them all."""
+    for first in range(0, len(rows), _PAIRS_AT_ONCE):
+        piece = rows[first : first + _PAIRS_AT_ONCE].T.tolist()
+        yield from piece if rows.ndim == 1 else zip(*piece, strict=True)
 
 
 def _whole(name: str, states: list[Any]) -> Any:
