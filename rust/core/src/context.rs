@@ -77,10 +77,6 @@ impl<V: Values> Context<V> {
 
     #[inline(always)]
     fn now(&self, setting: &Schedule, visits: impl FnOnce() -> u64) -> f64 {
-        match *setting {
-            Schedule::Constant(value) => value,
-            _ if V::PLAIN => unreachable!("a plain run has no schedules"),
-            _ => setting.at(&self.clock, visits),
-        }
+        if V::PLAIN { setting.start() } else { setting.at(&self.clock, visits) }
     }
 }

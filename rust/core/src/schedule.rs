@@ -53,6 +53,16 @@ impl Schedule {
         if let Self::Constant(value) = *self { value } else { self.varying(clock, visits) }
     }
 
+    /// The first value. Every kind keeps it in the same place, so reading it takes no test.
+    #[inline(always)]
+    pub fn start(&self) -> f64 {
+        let (Self::Constant(start)
+        | Self::LinearDecay { start, .. }
+        | Self::ExponentialDecay { start, .. }
+        | Self::VisitDecay { start, .. }) = *self;
+        start
+    }
+
     /// Out of line, so that a constant pays for one test, not for a jump table or a division.
     #[inline(never)]
     fn varying(&self, clock: &Clock, visits: impl FnOnce() -> u64) -> f64 {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::rare;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Count {
     cells: usize,
@@ -26,8 +28,15 @@ impl Count {
     /// A step that ends the task arrives nowhere, and so is counted by its pair.
     #[inline(always)]
     pub fn pay(&mut self, action: usize, next: Option<usize>) -> f64 {
-        let pair = self.cells + self.here * self.actions + action;
-        let [number, pay] = &mut self.counts[next.filter(|_| !self.pairs).unwrap_or(pair)];
+        let counted = match next {
+            Some(cell) if !self.pairs => cell,
+            _ => {
+                // Keeps this a branch, so that counting states does none of its arithmetic.
+                rare();
+                self.cells + self.here * self.actions + action
+            }
+        };
+        let [number, pay] = &mut self.counts[counted];
         self.here = next.unwrap_or(0);
         *number += 1.0;
         std::mem::replace(pay, number.sqrt() * (1.0 / *number))
