@@ -9,8 +9,8 @@ type Any<'py> = Bound<'py, PyAny>;
 /// A Python `Labels`.
 pub struct Names {
     labels: Py<PyAny>,
-    /// The tuple or range that holds them.
-    listed: Py<PyAny>,
+    /// The labels themselves, unless they are a range.
+    listed: Vec<Py<PyAny>>,
     /// Their positions, unless they are a range.
     positions: Option<Py<PyDict>>,
     /// How many there are if they count from 0, and otherwise 0.
@@ -22,20 +22,23 @@ impl FromPyObject<'_, '_> for Names {
 
     fn extract(labels: Borrowed<PyAny>) -> PyResult<Self> {
         let positions: Option<Py<PyDict>> = labels.getattr("_positions")?.extract()?;
-        let (listed, length) = (labels.getattr("_labels")?, labels.len()?);
-        let ends_fit = listed.get_item(0)?.eq(0)? && listed.get_item(length - 1)?.eq(length - 1)?;
+        let length = labels.len()?;
+        let listed =
+            if positions.is_some() { labels.getattr("_labels")?.extract()? } else { vec![] };
+        let ends_fit = labels.get_item(0)?.eq(0)? && labels.get_item(length - 1)?.eq(length - 1)?;
         let counted = if positions.is_none() && ends_fit { length } else { 0 };
-        Ok(Self { labels: labels.to_owned().unbind(), listed: listed.unbind(), positions, counted })
+        Ok(Self { labels: labels.to_owned().unbind(), listed, positions, counted })
     }
 }
 
 impl Names {
     #[inline]
     pub fn label<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Any<'py>> {
-        if position < self.counted {
-            return Ok(PyInt::new(py, position).into_any());
+        match self.listed.get(position) {
+            Some(label) => Ok(label.bind(py).clone()),
+            None if position < self.counted => Ok(PyInt::new(py, position).into_any()),
+            None => self.labels.bind(py).get_item(position),
         }
-        self.listed.bind(py).get_item(position)
     }
 
     /// Where a label stands, if that is plain to see.
@@ -51,6 +54,15 @@ impl Names {
     pub fn position(&self, label: &Any) -> PyResult<usize> {
         let ask = || self.labels.bind(label.py()).call_method1("position", (label,))?.extract();
         self.find(label).map_or_else(ask, Ok)
+    }
+
+    /// The same, for a label that is probably the very object at `guess`.
+    #[inline]
+    pub fn position_at(&self, guess: usize, label: &Any) -> PyResult<usize> {
+        match self.listed.get(guess) {
+            Some(listed) if listed.is(label) => Ok(guess),
+            _ => self.position(label),
+        }
     }
 
     pub fn read_flags(

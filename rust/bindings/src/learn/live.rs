@@ -3,7 +3,6 @@
 use numpy::PyArray1;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 use tdzero_core::env::{Ending, LARGEST_REWARD, Outcome, State};
 use tdzero_core::learner::Guided;
 
@@ -21,6 +20,8 @@ struct Seen {
     index: usize,
     point: Vec<f64>,
     allowed: Vec<bool>,
+    /// The action last picked there.
+    action: usize,
 }
 
 impl Seen {
@@ -45,7 +46,7 @@ impl Reader {
         seen: &mut Seen,
     ) -> PyResult<()> {
         if let Some(states) = &self.states {
-            seen.index = states.position(state)?;
+            seen.index = states.position_at(seen.index, state)?;
         } else if !read_point(state, self.dimensions, &mut seen.point) {
             let message =
                 format!("{} must be {} finite numbers, not {state:?}", names[0], self.dimensions);
@@ -60,7 +61,6 @@ pub struct LiveLearner {
     /// With room for a step's two states.
     live: Exclusive<(Guided, [Seen; 2])>,
     reader: Reader,
-    action_labels: Py<PyTuple>,
 }
 
 const HERE: [&str; 2] = ["state", "allowed"];
@@ -77,13 +77,10 @@ impl LiveLearner {
         actions: Any,
         usual: Vec<bool>,
     ) -> PyResult<Self> {
-        let action_labels =
-            PyTuple::new(actions.py(), actions.try_iter()?.collect::<PyResult<Vec<_>>>()?)?;
-        let live = Guided::new(start.learner(seed, 0), action_labels.len(), usual);
+        let live = Guided::new(start.learner(seed, 0), actions.len()?, usual);
         Ok(Self {
             live: Exclusive::new((live, Default::default())),
             reader: Reader { states, dimensions, actions: actions.extract()? },
-            action_labels: action_labels.unbind(),
         })
     }
 
@@ -97,7 +94,8 @@ impl LiveLearner {
             live.learner.act()
         })?
         .map_err(raise)?;
-        self.action_labels.bind(state.py()).get_item(action)
+        here.action = action;
+        self.reader.actions.label(state.py(), action)
     }
 
     /// The chance that `act` would give each action. Asking changes nothing that is learned.
@@ -137,7 +135,8 @@ impl LiveLearner {
         let (live, [here, next]) = &mut *self.live.lock(state.py())?;
         let reader = &self.reader;
         let ending = Ending::new(flag("terminated", terminated)?, flag("truncated", truncated)?);
-        let (reward, taken) = (checked_reward(reward)?, reader.actions.position(action)?);
+        let (reward, taken) =
+            (checked_reward(reward)?, reader.actions.position_at(here.action, action)?);
         reader.read(HERE, state, None, here)?;
         if !guarded(|| live.allows(here.state(), taken))? {
             return Err(not_allowed(state, action));
@@ -154,7 +153,10 @@ impl LiveLearner {
             }
         }
         let outcome = Outcome { next: arrival, reward, ending };
-        guarded(|| live.observe(here.state(), taken, outcome, planned))?.map_err(|error| {
+        let learned = guarded(|| live.observe(here.state(), taken, outcome, planned))?;
+        // The next call will probably start there.
+        here.index = next.index;
+        learned.map_err(|error| {
             let (py, exception) = (state.py(), raise(error));
             let explain = |batch: Bound<PyModule>| {
                 batch

@@ -1,5 +1,6 @@
 //! The pairs that exploring by arrays has found, until they become a model.
 
+use super::builder::Pacer;
 use super::numbering::Numbering;
 use super::{Builder, Frame, Model, Outcome};
 use crate::job::Job;
@@ -94,7 +95,7 @@ impl Exploration {
     fn chunk_with_room(&mut self, room: usize) -> Result<usize> {
         if self.chunks.last().is_none_or(|chunk| chunk.outcomes.len() + room > CHUNK) {
             // The model may be complete before any chunk can go.
-            let bytes = 20.0 * (self.outcomes + CHUNK) as f64 + 44.0 * self.pairs.len() as f64;
+            let bytes = 20.0 * (self.outcomes + CHUNK) as f64 + 60.0 * self.pairs.len() as f64;
             let what = format!("exploring beyond {} states", self.numbering.count());
             memory::ensure(bytes, &what, "use a smaller model")?;
             self.chunks.push(Chunk { outcomes: Vec::with_capacity(CHUNK), pairs: 0 });
@@ -111,15 +112,28 @@ impl Exploration {
             "the places do not match the states"
         );
         drop(numbering);
-        let mut terminal = vec![true; frame.states];
+        // Sorted by counting, which can stop for Ctrl-C.
+        let (mut ends, mut pacer) = (vec![0; frame.states], Pacer::new(job));
         for pair in &mut pairs {
             pair.state = places[pair.state as usize];
-            terminal[pair.state as usize] = false;
+            ends[pair.state as usize] += 1;
+            pacer.count(1)?;
         }
-        pairs.sort_unstable_by_key(|pair| (pair.state, pair.action));
+        let terminal = Vec::from_iter(ends.iter().map(|&count| count == 0));
+        ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
+        let mut order = vec![0; pairs.len()];
+        for (position, pair) in pairs.iter().enumerate() {
+            order[ends[pair.state as usize]] = position;
+            ends[pair.state as usize] += 1;
+            pacer.count(1)?;
+        }
+        for own in order.chunk_by_mut(|&a, &b| pairs[a].state == pairs[b].state) {
+            own.sort_unstable_by_key(|&position| pairs[position].action);
+            pacer.count(own.len())?;
+        }
         let mut builder = Builder::new(frame, &terminal, pairs.len(), total, job)?;
         let mut outcomes = Vec::new();
-        for pair in pairs {
+        for pair in order.into_iter().map(|position| &pairs[position]) {
             let chunk = &mut chunks[pair.chunk as usize];
             let packed = &chunk.outcomes[pair.first as usize..pair.end as usize];
             outcomes.extend(packed.iter().map(|&Packed { probability, reward, next }| Outcome {

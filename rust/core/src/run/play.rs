@@ -1,7 +1,5 @@
 //! The one loop.
 
-use std::mem::ManuallyDrop;
-
 use serde::{Deserialize, Serialize};
 
 use super::Tally;
@@ -62,9 +60,12 @@ fn play_on<E: Env + ?Sized, P: Player + ?Sized>(
         loop {
             let action = player.act()?;
             // Read in place: a copy would load in wide words what was just stored in narrow ones.
-            // Never dropped, since the mere chance of that would keep it out of registers.
-            let stepped = ManuallyDrop::new(env.step(action, rng));
-            let Ok(outcome) = &*stepped else { return ManuallyDrop::into_inner(stepped).map(drop) };
+            // Moving the error out leaves nothing to drop, which would keep it out of registers.
+            let stepped = env.step(action, rng);
+            let outcome = match stepped {
+                Ok(ref outcome) => outcome,
+                Err(error) => return Err(error),
+            };
             tally.count_step(outcome.reward);
             // The usual step has a call of its own, compiled knowing that the episode goes on.
             if outcome.ending == Ending::Continues && tally.steps < stop {
