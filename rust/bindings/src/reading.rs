@@ -2,7 +2,7 @@
 
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyTuple};
 
 type Any<'py> = Bound<'py, PyAny>;
 
@@ -80,12 +80,15 @@ impl Names {
     }
 }
 
-/// A float or an integer, as opposed to whatever can be turned into one.
-#[inline]
-pub fn plain_number(given: &Any) -> Option<f64> {
-    match given.cast::<PyFloat>() {
-        Ok(float) => Some(float.value()),
-        Err(_) => given.cast::<PyInt>().ok()?.extract().ok(),
+/// A number whose reading runs no Python code.
+#[inline(always)]
+pub fn plain_number(value: &Any) -> Option<f64> {
+    if let Ok(flag) = value.cast_exact::<PyBool>() {
+        Some(f64::from(u8::from(flag.is_true())))
+    } else if value.is_exact_instance_of::<PyInt>() {
+        value.extract::<i64>().ok().map(|whole| whole as f64)
+    } else {
+        value.cast::<PyFloat>().ok().map(|float| float.value())
     }
 }
 

@@ -3,18 +3,20 @@
 //! The lock is only ever held together with the GIL, and no Python code runs under it. So no thread
 //! waits for it, and `fork` never copies it locked. Long work is done on a view, or in pieces.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList};
+use pyo3::types::{PyDict, PyList};
 use tdzero_core::Result;
 use tdzero_core::bandit::live::{Feedback, Live, Question, Saved, View};
 use tdzero_core::custom::PolicyHook;
 use tdzero_core::job::Job;
 
 use crate::call::{attached_call, from_spec, long_call, raise};
+use crate::reading::plain_number;
 
 type Any<'py> = Bound<'py, PyAny>;
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
@@ -33,6 +35,8 @@ pub struct Engine {
     labels: Py<PyList>,
     #[pyo3(get, name = "_numbers")]
     numbers: Py<PyDict>,
+    /// The address of the label last chosen, which `labels` keeps alive, and its number.
+    chosen: [AtomicUsize; 2],
 }
 
 struct Held {
@@ -64,6 +68,15 @@ impl Engine {
         outcome.map_err(raise)
     }
 
+    /// A reward mostly follows its choice, and then the label needs no looking up.
+    #[inline(always)]
+    fn number(&self, arm: &Any) -> Option<usize> {
+        if arm.as_ptr().addr() == self.chosen[0].load(Relaxed) {
+            return Some(self.chosen[1].load(Relaxed));
+        }
+        self.numbers.bind(arm.py()).get_item(arm).ok()??.extract().ok()
+    }
+
     fn answer<T: Send>(
         py: Python,
         view: &View,
@@ -75,18 +88,6 @@ impl Engine {
             long_call(py, 1, None, work)
         };
         outcome?.map_err(raise)
-    }
-}
-
-/// A number whose reading runs no Python code.
-#[inline(always)]
-fn plain_number(value: &Any) -> Option<f64> {
-    if let Ok(flag) = value.cast_exact::<PyBool>() {
-        Some(f64::from(u8::from(flag.is_true())))
-    } else if value.is_exact_instance_of::<PyInt>() {
-        value.extract::<i64>().ok().map(|whole| whole as f64)
-    } else {
-        value.cast::<PyFloat>().ok().map(|float| float.value())
     }
 }
 
@@ -126,7 +127,13 @@ impl Engine {
         }
         let held = Mutex::new(Held { live, forks: forkguard::new() });
         let (hook, _) = super::hook_of(settings)?;
-        Ok(Self { held, hook, labels: labels.unbind(), numbers: numbers.unbind() })
+        Ok(Self {
+            held,
+            hook,
+            labels: labels.unbind(),
+            numbers: numbers.unbind(),
+            chosen: Default::default(),
+        })
     }
 
     /// Choose an arm.
@@ -149,7 +156,10 @@ impl Engine {
             && let Some(context) = plain_context(context)
             && let Ok(arm) = engine.with(|live| live.choose(&context))
         {
-            return engine.labels.bind(this.py()).get_item(arm);
+            let label = engine.labels.bind(this.py()).get_item(arm)?;
+            engine.chosen[0].store(label.as_ptr().addr(), Relaxed);
+            engine.chosen[1].store(arm, Relaxed);
+            return Ok(label);
         }
         this.call_method1("_choose", (context, among, k, n))
     }
@@ -174,8 +184,7 @@ impl Engine {
             && !arm.is_exact_instance_of::<PyDict>()
             && let Some(reward) = reward.and_then(plain_number)
             && let Some(context) = plain_context(context)
-            && let Ok(Some(number)) = engine.numbers.bind(this.py()).get_item(arm)
-            && let number = number.extract()?
+            && let Some(number) = engine.number(arm)
             && engine.with(|live| live.update(number, reward, &context, None)).is_ok()
         {
             return Ok(());
