@@ -1,3 +1,6 @@
+import gc
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 # Seeded and quick by default; `pytest --hypothesis-profile=thorough` searches afresh and longer.
@@ -5,3 +8,9 @@ _patient = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("quick", max_examples=60, derandomize=True, **_patient)
 settings.register_profile("thorough", max_examples=2000, derandomize=False, **_patient)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def no_collection_callbacks():
+    """Hypothesis leaves one behind, and Python drops a Ctrl-C that lands inside it."""
+    gc.callbacks.clear()
