@@ -42,6 +42,38 @@ def problems(draw):
     return chances, rewards, {"terminal": terminal, "allowed": allowed}
 
 
+@given(st.integers(1, 40), st.sampled_from([np.float32, np.float64]), st.booleans(), st.randoms())
+def test_full_rows_give_the_same_model_in_any_order(states, dtype, ends, random):
+    rng = np.random.default_rng(random.getrandbits(32))
+    chances, rewards = (
+        rng.dirichlet(np.ones(states), 2 * states).astype(dtype),
+        rng.random(2 * states),
+    )
+    columns, starts = np.tile(np.arange(states), 2 * states), states * np.arange(2 * states + 1)
+    rising = sparse.csr_array((chances.ravel(), columns, starts))
+    falling = sparse.csr_array((chances[:, ::-1].ravel(), columns[::-1], starts))
+    terminal = [1] if ends and states > 1 else None
+    first, *others = (
+        MDP(given, rewards, terminal=terminal) for given in (falling, rising, chances)
+    )
+    assert all(contents(other) == contents(first) for other in others)
+
+
+@pytest.mark.parametrize(
+    ("row", "reward", "message"),
+    [
+        ([1.5, -0.5], 0, "probability -0.5"),
+        ([0.5, np.nan], 0, "probability NaN"),
+        ([0.5, np.inf], 0, "probability inf"),
+        ([0.5, 0.6], 0, "sum to 1.1"),
+        ([0.5, 0.5], np.nan, "reward of state 1"),
+    ],
+)
+def test_a_full_row_is_checked_like_any_other(row, reward, message):
+    with pytest.raises(ValueError, match=message):
+        MDP([[0.5, 0.5], row], [0, reward])
+
+
 @given(problems())
 def test_a_model_holds_what_it_was_given(problem):
     chances, rewards, masks = problem

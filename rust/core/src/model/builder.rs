@@ -2,14 +2,13 @@
 
 use std::iter::repeat_n;
 
-use super::{Model, Outcome, Traits, footprint};
+use super::chances::{SINGLE_ROUNDING, normaliser, start_distribution, total};
+use super::{Model, Outcome, Pacer, Traits, footprint};
 use crate::env::LARGEST_REWARD;
 use crate::job::Job;
 use crate::{Result, memory, require};
 
 const MOST_LABELS: usize = i32::MAX as usize;
-const ENTRIES_PER_TICK: usize = 1 << 16;
-const SINGLE_ROUNDING: f64 = f32::EPSILON as f64;
 const SHRINK: &str = "use fewer states, actions or outcomes";
 
 /// The user's names for states and actions, for messages.
@@ -33,6 +32,7 @@ pub struct Builder<'a> {
     model: Model,
     frame: Frame<'a>,
     terminal: &'a [bool],
+    has_terminal: bool,
     pacer: Pacer<'a>,
     last: Option<(usize, usize)>,
 }
@@ -67,24 +67,18 @@ impl<'a> Builder<'a> {
             traits: Traits::default(),
         };
         model.first_outcome.push(0);
-        Ok(Self { model, frame, terminal, pacer: Pacer::new(job), last: None })
+        let has_terminal = terminal.contains(&true);
+        Ok(Self { model, frame, terminal, has_terminal, pacer: Pacer::new(job), last: None })
     }
 
     /// Checks and adds one pair, and leaves `outcomes` empty for the next.
     pub fn push(&mut self, state: usize, action: usize, outcomes: &mut Vec<Outcome>) -> Result<()> {
-        require!(
-            self.terminal.get(state) == Some(&false)
-                && action < self.frame.actions
-                && self.last < Some((state, action)),
-            "pairs must be distinct, in order and in range, and not of a terminal state"
-        );
-        self.last = Some((state, action));
-        self.pacer.count(outcomes.len())?;
+        self.admit(state, action, outcomes.len())?;
         let names = self.frame.names;
         let place = || format!("state {}, action {}", names.state(state), names.action(action));
         self.clean(outcomes, place)?;
         merge(outcomes);
-        let total: f64 = outcomes.iter().map(|outcome| outcome.probability).sum();
+        let total = total(outcomes, |outcome| outcome.probability);
         require!(
             !outcomes.is_empty(),
             "{} has no outcome: its probabilities sum to 0, not 1; give it one, or make the \
@@ -103,6 +97,45 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    /// Adds a pair with one reward straight from a matrix's row, if `push` would change nothing in
+    /// it, and says whether it did. Without `columns` the row has every state.
+    pub fn push_unchanged(
+        &mut self,
+        (state, action): (usize, usize),
+        (columns, chances): (Option<&[i32]>, &[f64]),
+        reward: f64,
+    ) -> Result<bool> {
+        let (model, states) = (&mut self.model, self.frame.states as u32);
+        let fits = chances.len() <= model.next.capacity() - model.next.len();
+        if !(fits && model.reward.is_empty() && chances.first().is_some_and(|&first| first > 0.0)) {
+            return Ok(false);
+        }
+        // The copy is what gets checked, since another thread may change the original.
+        let first = model.next.len();
+        model.probability.extend_from_slice(chances);
+        match columns {
+            Some(columns) => model.next.extend(columns.iter().map(|&column| column as u32)),
+            None => model.next.extend(0..states),
+        }
+        let (next, chances) = (&model.next[first..], &model.probability[first..]);
+        let rises = || next.iter().zip(&next[1..]).fold(true, |rises, (a, b)| rises & (a < b));
+        let is_clean = chances.iter().fold(true, |positive, &chance| positive & (chance > 0.0))
+            && (columns.is_none() || rises())
+            && next[next.len() - 1] < states
+            && !(self.has_terminal && next.iter().any(|&to| self.terminal[to as usize]))
+            && reward.abs() <= LARGEST_REWARD
+            && normaliser(total(chances, |&chance| chance), chances.len()) == Some(1.0);
+        if is_clean {
+            let count = next.len();
+            self.admit(state, action, count)?;
+            self.end_pair(state, action, count, reward + 0.0);
+        } else {
+            model.next.truncate(first);
+            model.probability.truncate(first);
+        }
+        Ok(is_clean)
+    }
+
     pub fn finish(self) -> Result<Model> {
         let Self { mut model, frame, terminal, .. } = self;
         model.first_pair.resize(frame.states + 1, model.pair_count());
@@ -117,6 +150,18 @@ impl<'a> Builder<'a> {
         model.probability.shrink_to_fit();
         model.reward.shrink_to_fit();
         Ok(model)
+    }
+
+    #[inline]
+    fn admit(&mut self, state: usize, action: usize, outcomes: usize) -> Result<()> {
+        require!(
+            self.terminal.get(state) == Some(&false)
+                && action < self.frame.actions
+                && self.last < Some((state, action)),
+            "pairs must be distinct, in order and in range, and not of a terminal state"
+        );
+        self.last = Some((state, action));
+        self.pacer.count(outcomes)
     }
 
     /// Drops what cannot happen, checks the rest, and marks arrivals at terminal states.
@@ -169,20 +214,28 @@ impl<'a> Builder<'a> {
         let weighted = outcomes.iter().map(|outcome| outcome.probability * outcome.reward);
         let mean = if varies { weighted.clone().sum() } else { first };
         let traits = &mut model.traits;
-        traits.longest = traits.longest.max(outcomes.len());
         traits.can_end |= continuing < outcomes.len();
         if varies {
             let cancelled = weighted.map(f64::abs).sum::<f64>() - mean.abs();
             traits.cancelled = traits.cancelled.max(cancelled);
         }
+        model.next.extend(outcomes.iter().map(|outcome| outcome.next as u32));
+        model.probability.extend(outcomes.iter().map(|outcome| outcome.probability));
+        self.end_pair(state, action, continuing, mean);
+        Ok(())
+    }
+
+    /// Makes a pair of the outcomes that were stored since the last.
+    #[inline]
+    fn end_pair(&mut self, state: usize, action: usize, continuing: usize, reward: f64) {
+        let model = &mut self.model;
+        let count = model.next.len() - model.first_outcome[model.pair_count()];
+        model.traits.longest = model.traits.longest.max(count);
         model.first_pair.resize(state + 1, model.pair_action.len());
         model.pair_action.push(action as u32);
         model.pair_continuing.push(continuing as u32);
-        model.pair_reward.push(mean);
-        model.next.extend(outcomes.iter().map(|outcome| outcome.next as u32));
-        model.probability.extend(outcomes.iter().map(|outcome| outcome.probability));
+        model.pair_reward.push(reward);
         model.first_outcome.push(model.next.len());
-        Ok(())
     }
 }
 
@@ -204,65 +257,4 @@ fn merge(outcomes: &mut Vec<Outcome>) {
         }
         same
     });
-}
-
-/// What to divide `terms` probabilities by, or `None` if float32 rounding cannot explain their
-/// `total`. Those already as near 1 as division would bring them are left alone, so that a model
-/// rebuilt from its own outcomes has the same bits.
-pub(crate) fn normaliser(total: f64, terms: usize) -> Option<f64> {
-    let (excess, terms) = ((total - 1.0).abs(), terms as f64);
-    if excess <= terms * f64::EPSILON {
-        Some(1.0)
-    } else {
-        (excess <= (4.0 + terms.sqrt()) * SINGLE_ROUNDING).then_some(total)
-    }
-}
-
-fn start_distribution(frame: Frame, terminal: &[bool]) -> Result<Vec<f64>> {
-    let live = terminal.iter().filter(|&&ends| !ends).count();
-    let Some(start) = frame.start else {
-        require!(live > 0, "every state is terminal, so no episode can start");
-        return Ok(terminal.iter().map(|&ends| f64::from(!ends) / live as f64).collect());
-    };
-    require!(start.len() == frame.states, "start must have one probability for each state");
-    for (state, &probability) in start.iter().enumerate() {
-        let name = || frame.names.state(state);
-        require!(
-            probability >= 0.0 && probability.is_finite(),
-            "start gives state {} the probability {probability}, which is not in [0, 1]",
-            name()
-        );
-        require!(
-            probability == 0.0 || !terminal[state],
-            "start includes state {}, which is terminal: an episode needs an action to take",
-            name()
-        );
-    }
-    let total: f64 = start.iter().sum();
-    let scale = normaliser(total, start.iter().filter(|&&probability| probability > 0.0).count());
-    let refusal = || format!("the probabilities of start sum to {total}, not 1");
-    let scale = scale.ok_or_else(|| crate::Error::Invalid(refusal()))?;
-    Ok(start.iter().map(|probability| probability / scale).collect())
-}
-
-/// Ticks a job once enough entries have been read for the clock to cost nothing.
-pub(crate) struct Pacer<'a> {
-    job: &'a Job<'a>,
-    entries: usize,
-}
-
-impl<'a> Pacer<'a> {
-    pub(crate) fn new(job: &'a Job<'a>) -> Self {
-        Self { job, entries: 0 }
-    }
-
-    #[inline]
-    pub(crate) fn count(&mut self, entries: usize) -> Result<()> {
-        self.entries += entries + 1;
-        if self.entries >= ENTRIES_PER_TICK {
-            self.entries = 0;
-            self.job.tick(0)?;
-        }
-        Ok(())
-    }
 }

@@ -1,6 +1,6 @@
 //! The pairs that exploring by arrays has found, until they become a model.
 
-use super::builder::Pacer;
+use super::Pacer;
 use super::numbering::Numbering;
 use super::{Builder, Frame, Model, Outcome};
 use crate::job::Job;

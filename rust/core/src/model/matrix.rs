@@ -1,6 +1,6 @@
 //! Models from a matrix with a row for each state and action, and a column for each next state.
 
-use super::builder::Pacer;
+use super::Pacer;
 use super::{Builder, Frame, Model, Outcome};
 use crate::job::Job;
 use crate::{Result, require};
@@ -62,6 +62,11 @@ pub fn build(
     for (state, action, row) in pairs() {
         let (columns, values) = transitions.row(row, states);
         pacer.count(values.len())?;
+        if let Rewards::ByPair(rewards) = rewards
+            && builder.push_unchanged((state, action), (columns, values), rewards[row])?
+        {
+            continue;
+        }
         for (at, &probability) in values.iter().enumerate().filter(|&(_, &p)| p != 0.0) {
             let next = columns.map_or(at, |columns| columns[at] as usize);
             let reward = match rewards {

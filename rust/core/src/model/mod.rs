@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 mod builder;
+mod chances;
 pub mod exploration;
 pub mod listing;
 pub mod matrix;
 pub mod numbering;
+mod pacer;
 
 pub use builder::{Builder, Frame, Names};
-pub(crate) use builder::{Pacer, normaliser};
+pub(crate) use chances::normaliser;
+pub(crate) use pacer::Pacer;
 
 /// One way in which an action can turn out.
 #[derive(Clone, Copy, Debug, PartialEq)]
