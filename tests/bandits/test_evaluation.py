@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import special
+from scipy import special, stats
 
 import tdzero as td
 from reference import bandit_rules as reference
@@ -61,6 +61,36 @@ def test_estimates_match_the_reference(seed, rows):
     result = evaluate(target, log)
     for name, value in reference.off_policy(target, *log.values()).items():
         assert getattr(result, name).value == pytest.approx(value, abs=1e-7)
+
+
+@pytest.mark.parametrize("rows", [7, 9000])
+@pytest.mark.parametrize("by_row", [False, True])
+def test_a_log_without_contexts_is_judged_as_one_whose_context_never_varies(rows, by_row):
+    log, table, _ = simulated(np.random.default_rng(0), rows)
+    target = table if by_row else dict(enumerate(table[0]))
+    del log["context"]
+    bare, regressed = (evaluate(target, log, context=c, arms=3) for c in (None, np.ones(rows)))
+    pd.testing.assert_frame_equal(bare.to_pandas(), regressed.to_pandas(), rtol=1e-7)
+
+
+def test_standard_errors_are_those_of_the_terms():
+    rng, rows = np.random.default_rng(0), 9000
+    wanted, rewards = rng.integers(2, size=rows), 1e6 + rng.random(rows)
+    result = evaluate(wanted, arm=[0] * rows, reward=rewards, probability=[0.25] * rows)
+    kept, shares = rewards[wanted > 0], wanted / wanted.mean()
+    assert (result.replayed, result.ess) == (len(kept), pytest.approx(len(kept)))
+    assert result.replay.value == pytest.approx(kept.mean(), abs=1e-8)
+    terms = kept, 4 * wanted * rewards, shares * (rewards - kept.mean())
+    errors = [result.replay.se, result.ips.se, result.snips.se]
+    assert errors == pytest.approx(list(map(stats.sem, terms)), rel=1e-9)
+
+
+def test_rewards_that_never_vary_say_nothing_of_the_spread():
+    log = {"arm": [0, 1, 0, 0], "reward": [0.1, 5, 0.1, 0.1], "probability": [0.3, 0.5, 0.7, 0.9]}
+    assert evaluate({0: 1}, log).snips[:3] == (pytest.approx(0.1), -np.inf, np.inf)
+    nothing = evaluate([0.0] * 4, log)
+    assert np.isnan([nothing.snips.value, nothing.replay.value]).all()
+    assert (nothing.ess, nothing.ips.value) == (0, 0)
 
 
 def test_intervals_cover_the_truth_95_times_in_100():

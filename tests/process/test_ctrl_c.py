@@ -170,7 +170,6 @@ def deafen(monkeypatch):
         (KMeans, "fit", lambda: td.RBF.kmeans(POINTS, 3)),
         (scipy.sparse.csgraph, "dijkstra", lambda: td.MarkovChain(WALK, "uniform").visits()),
         (np.linalg, "solve", lambda: bandits.evaluate("uniform", PULLS, context=POINTS[:4])),
-        (np, "ptp", lambda: bandits.evaluate("uniform", PULLS)),
         (np, "lexsort", lambda: td.MDP.explore_arrays(0, 1, lambda s, a: [(1.0, s, 0.0, True)])),
         (np, "lexsort", lambda: td.MDP.estimate({"action": [0, 1], "reward": [0, 1]})),
     ],

@@ -6,7 +6,7 @@ from typing_extensions import disjoint_base
 
 from .._checks import Floats, Integers
 
-__all__ = ["Engine", "number_distinct", "simulate"]
+__all__ = ["Engine", "judge", "number_distinct", "simulate"]
 
 @disjoint_base
 class Engine:
@@ -42,6 +42,13 @@ class Engine:
     def _save(self, compact: str | None) -> tuple[dict[str, Any], int]: ...
     def _merge(self, other: Engine) -> None: ...
 
+def judge(
+    weights: Floats,
+    rewards: Floats,
+    seed: int,
+    given: tuple[Floats, Floats, Floats, Floats] | None = None,
+    averaged: tuple[Floats, Integers, float] | None = None,
+) -> tuple[list[tuple[float, float, int]], float, float]: ...
 def number_distinct(
     bytes: np.ndarray[Any, np.dtype[np.uint8]], width: int
 ) -> tuple[Integers, Integers]: ...

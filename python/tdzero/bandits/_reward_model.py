@@ -1,6 +1,6 @@
 """The model behind the direct and doubly robust estimates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,33 +24,29 @@ class Modelled(NamedTuple):
     """The row's part in the error of the mean of `expected`, through the fit."""
 
 
-def given(predictions: Floats, target: Floats, arms: Integers, rewards: Floats) -> Modelled:
+def of_logged(table: Floats, arms: Integers) -> Floats:
+    """Each row's entry for its arm, from a table that has a row for each, or one for all."""
+    entries: Floats = table[np.arange(len(arms)), arms] if len(table) > 1 else table[0][arms]
+    return entries
+
+
+def given(predictions: Floats, target: Floats, arms: Integers, rewards: Floats) -> dict[str, Any]:
+    """The user's model, as keywords of the engine's `judge`."""
     expected = (predictions * target).sum(axis=1)
-    error = rewards - predictions[np.arange(len(arms)), arms]
-    return Modelled(expected, error, expected, np.zeros(len(arms)))
+    error = rewards - of_logged(predictions, arms)
+    return {"given": Modelled(expected, error, expected, np.zeros(len(arms)))}
 
 
-def fitted(contexts: Floats | None, target: Floats, arms: Integers, rewards: Floats) -> Modelled:
-    """A ridge regression for each arm, on an intercept and the standardised features.
+def fitted(
+    contexts: Floats | None, target: Floats, arms: Integers, rewards: Floats
+) -> dict[str, Any]:
+    """The same for a ridge regression for each arm, on an intercept and the standardised features.
 
     Leaving one row out of such a fit has a closed form, so no rows are split off at random.
     """
     if contexts is None:
-        return aside(lambda: _averaged(target, arms, rewards), len(arms))
-    return aside(lambda: _regressed(contexts, target, arms, rewards), contexts.size)
-
-
-def _averaged(target: Floats, arms: Integers, rewards: Floats) -> Modelled:
-    """With an intercept alone, each fit is a mean, and no rows need gathering."""
-    rows, centre, count = len(arms), rewards.mean(), target.shape[1]
-    shares, error = 1 / (np.bincount(arms, minlength=count) + _INTERCEPT_PENALTY), rewards - centre
-    means = np.bincount(arms, error, count) * shares
-    error -= means[arms]
-    error /= (1 - shares)[arms]
-    own = (target * shares)[np.arange(rows) if len(target) > 1 else 0, arms]
-    expected = np.broadcast_to(centre + target @ means, rows)
-    influence = (shares * rows * target.mean(axis=0))[arms] * error
-    return Modelled(expected, error, expected - own * error, influence)
+        return {"averaged": (np.ascontiguousarray(target), arms, _INTERCEPT_PENALTY)}
+    return {"given": aside(lambda: _regressed(contexts, target, arms, rewards), contexts.size)}
 
 
 def _regressed(contexts: Floats, target: Floats, arms: Integers, rewards: Floats) -> Modelled:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks, _columns
+from .. import _checks, _columns, _core
 from .._aside import aside
 from .._checks import Floats
 from . import _logs, _reward_model, _targets
@@ -13,6 +13,7 @@ from .estimates import Estimate, Evaluation, checked_level, half_width
 from .live import Bandit
 
 _SMALLEST_PROBABILITY = 1e-30
+_NO_ESTIMATE = Estimate(math.nan, -math.inf, math.inf, math.nan)
 
 
 def evaluate(
@@ -57,7 +58,8 @@ def evaluate(
     if not rows:
         raise ValueError("the log has no rows")
     rewards = _columns.numbers("reward", columns.column("reward", reward), rows)
-    _logs.require_rows("reward", rewards, abs(rewards) <= 1e100, "finite and within ±1e100")
+    fine = (rewards >= -1e100) & (rewards <= 1e100)
+    _logs.require_rows("reward", rewards, fine, "finite and within ±1e100")
     chances = _columns.numbers("probability", columns.column("probability", probability), rows)
     _logs.require_rows("probability", chances, (chances > 0) & (chances <= 1), "in (0, 1]")
     _logs.require_rows("probability", chances, chances >= _SMALLEST_PROBABILITY, "at least 1e-30")
@@ -74,14 +76,16 @@ def evaluate(
         _logs.require_rows(
             "the target's probability", wanted, (wanted >= 0) & (wanted <= 1), "in [0, 1]"
         )
-        return aside(lambda: _evaluation(wanted / chances, rewards, None, 0.0, level, seed), rows)
+        return _evaluation(wanted / chances, rewards, {}, 0.0, level, seed)
 
     offers = columns.optional("among", among)
     if callable(target) and contexts is not None:
         target = _targets.of_rows(target, found_names)
     labels, table = _targets.table(target, arms, logged, contexts, offers, rows)
-    pulled = np.array([labels.position(label) for label in logged])[places]
-    weights = table[np.arange(rows) if len(table) > 1 else 0, pulled] / chances
+    positions = np.array([labels.position(label) for label in logged], np.int64)
+    pulled = positions[places]
+    weights = _reward_model.of_logged(table, pulled)
+    weights /= chances
     if predictions is None:
         model = _reward_model.fitted(contexts, table, pulled, rewards)
     else:
@@ -89,8 +93,10 @@ def evaluate(
             raise ValueError("give arms=, to say which arm each column of predictions is for")
         given = _targets.predictions(predictions, labels, rows)
         model = _reward_model.given(given, table, pulled, rewards)
-    unseen = table.mean(axis=0)[np.bincount(pulled, minlength=len(labels)) == 0].sum()
-    return aside(lambda: _evaluation(weights, rewards, model, float(unseen), level, seed), rows)
+    unseen = 0.0
+    if len(labels) > len(logged):
+        unseen = float(np.delete(table.mean(axis=0), positions).sum())
+    return _evaluation(weights, rewards, model, unseen, level, seed)
 
 
 def _contexts(given: Any, names: Any, rows: int) -> Floats | None:
@@ -107,44 +113,28 @@ def _contexts(given: Any, names: Any, rows: int) -> Floats | None:
 def _evaluation(
     weights: Floats,
     rewards: Floats,
-    model: _reward_model.Modelled | None,
+    model: dict[str, Any],
     unseen: float,
     level: float,
     seed: int,
 ) -> Evaluation:
-    def estimate(terms: Floats, value: float | None = None) -> Estimate:
-        """The mean of the terms, or a value whose error is that of their mean."""
-        if not len(terms):
-            return Estimate(math.nan, -math.inf, math.inf, math.nan)
-        mean = float(terms.mean())
-        value, offsets, se = mean if value is None else value, terms - mean, 0.0
-        if (terms != terms[0]).any():
-            se = math.sqrt(np.einsum("i,i", offsets, offsets) / (len(terms) - 1) / len(terms))
-        half = float(half_width(se, len(terms), level))
-        return Estimate(value, value - half, value + half, se or math.nan)
-
-    rows, largest, mean_weight = len(weights), weights.max(), float(weights.mean())
-    kept = rewards[np.random.default_rng(seed).random(rows) * largest < weights]
-    snips, ess = estimate(np.empty(0)), 0.0
-    if mean_weight > 0:
-        shares = weights / mean_weight
-        ratio = float(np.mean(shares * rewards))
-        varies = np.ptp(rewards[weights > 0]) > 0
-        snips, ess = estimate(varies * shares * (rewards - ratio), ratio), rows / np.mean(shares**2)
-    direct = doubly_robust = None
-    if model is not None:
-        direct = estimate(model.expected + model.influence, float(model.expected.mean()))
-        doubly_robust = estimate(model.expected_unseen + weights * model.error)
+    found, ess, mean_weight = _core.bandit.judge(weights, rewards, seed, **model)
+    _, errors, counts = np.array(found).T
+    halves = half_width(errors, counts, level).tolist()
+    replay, ips, snips, direct, doubly_robust = (
+        Estimate(value, value - half, value + half, se or math.nan) if count else _NO_ESTIMATE
+        for (value, se, count), half in zip(found, halves, strict=True)
+    )
     return Evaluation(
-        replay=estimate(kept),
-        ips=estimate(weights * rewards),
+        replay=replay,
+        ips=ips,
         snips=snips,
-        direct=direct,
-        doubly_robust=doubly_robust,
-        ess=float(ess),
+        direct=direct if model else None,
+        doubly_robust=doubly_robust if model else None,
+        ess=ess,
         mean_weight=mean_weight,
         unseen=unseen,
-        rows=rows,
-        replayed=len(kept),
+        rows=len(weights),
+        replayed=found[0][2],
         level=level,
     )

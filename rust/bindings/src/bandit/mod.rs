@@ -13,12 +13,14 @@ use tdzero_core::simd;
 use crate::call::{attached_call, from_spec, long_call, raise};
 use crate::user::UserHooks;
 
+mod judging;
 mod live;
 
 type Integers<'py> = Bound<'py, PyArray1<i64>>;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<live::Engine>()?;
+    module.add_function(wrap_pyfunction!(judging::judge, module)?)?;
     module.add_function(wrap_pyfunction!(number_distinct, module)?)?;
     module.add_function(wrap_pyfunction!(simulate, module)?)
 }

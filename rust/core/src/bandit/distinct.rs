@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 pub fn number_distinct(bytes: &[u8], width: usize) -> (Vec<i64>, Vec<i64>) {
     match width {
         8 => number(bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word))),
+        16 => number(bytes.as_chunks().0.iter().map(|&words| u128::from_ne_bytes(words))),
         _ => number(bytes.chunks_exact(width.max(1))),
     }
 }
