@@ -30,6 +30,15 @@ def test_a_bin_holds_its_lower_edge():
     assert pickle.loads(pickle.dumps(uneven)) == uneven != td.Bins([0, -1], [10, 1], (2, 3))
 
 
+@given(st.floats(-1e9, 1e9), st.floats(1e-3, 1e3), st.integers(1, 200))
+def test_a_point_beside_an_edge_falls_on_its_own_side(low, width, n):
+    cells = td.Bins([low, 0], [low + width, 1], (n, 3))
+    edges = cells.edges[0]
+    x = np.concatenate([np.nextafter(edges, -np.inf), edges, np.nextafter(edges, np.inf)])
+    found = cells.cell(np.column_stack([x, np.full_like(x, 0.5)]))
+    assert found.tolist() == [[at, 1] for at in np.searchsorted(edges[1:-1], x, "right")]
+
+
 @given(env=strategies.mdps() | strategies.continuous_envs(), seed=strategies.seeds, data=st.data())
 def test_learning_matches_the_reference(env, seed, data):
     agent = td.QLearning(**data.draw(strategies.linear_settings(env, bins)))

@@ -115,4 +115,4 @@ class Bins(SparseFeatures):
         return BinnedQ
 
     def _spec(self) -> Any:
-        return {"Bins": {"cuts": [edges[1:-1].tolist() for edges in self.edges]}}
+        return {"Bins": {"edges": [axis.tolist() for axis in self.edges], "even": not self.cuts}}

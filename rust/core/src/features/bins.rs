@@ -3,49 +3,93 @@
 use serde::Deserialize;
 
 use super::{Features, Form, Sparse};
+use crate::value::{larger, smaller};
 
-/// The cells run through the last dimension fastest.
+/// Points are located so many at a time, one dimension after another, without leaving the cache.
+const BLOCK: usize = 256;
+
 #[derive(Deserialize)]
 pub struct Spec {
-    /// For each dimension, where each bin but the first begins, in rising order.
-    cuts: Vec<Vec<f64>>,
+    /// For each dimension, the edges of its bins in rising order, with both outer ends.
+    edges: Vec<Vec<f64>>,
+    /// Whether the bins of a dimension are equal, but for rounding.
+    even: bool,
+}
+
+/// The cells run through the last dimension fastest.
+pub struct Bins {
+    axes: Vec<Axis>,
+}
+
+struct Axis {
+    /// Where each bin begins, and where the last ends. The outer ends are infinite.
+    edges: Vec<f64>,
+    low: f64,
+    /// The number of the last bin.
+    last: f64,
+    /// Bins to a unit, if they are equal.
+    density: Option<f64>,
 }
 
 impl Spec {
     pub fn build(self) -> Features {
-        let count = self.cuts.iter().map(|cuts| cuts.len() + 1).product();
-        Features { dimensions: self.cuts.len(), count, form: Form::Sparse(Box::new(self)) }
+        let axes = Vec::from_iter(self.edges.into_iter().map(|mut edges| {
+            let bins = edges.len() - 1;
+            let (low, high) = (edges[0], edges[bins]);
+            (edges[0], edges[bins]) = (f64::NEG_INFINITY, f64::INFINITY);
+            let density = self.even.then_some(bins as f64 / (high - low));
+            Axis { edges, low, last: (bins - 1) as f64, density }
+        }));
+        let (dimensions, count) = (axes.len(), axes.iter().map(Axis::bins).product());
+        Features { dimensions, count, form: Form::Sparse(Box::new(Bins { axes })) }
     }
+}
 
+impl Bins {
     pub fn cell(&self, point: &[f64]) -> usize {
-        self.cuts
-            .iter()
-            .zip(point)
-            .fold(0, |cell, (cuts, &x)| cell * (cuts.len() + 1) + bin(cuts, x))
+        self.axes.iter().zip(point).fold(0, |cell, (axis, &x)| cell * axis.bins() + axis.bin(x))
     }
 
     /// Writes the bin of every coordinate of some points.
     pub fn locate(&self, points: &[f64], out: &mut [i64]) {
-        let dimensions = self.cuts.len();
-        for (out, point) in out.chunks_exact_mut(dimensions).zip(points.chunks_exact(dimensions)) {
-            for ((out, &x), cuts) in out.iter_mut().zip(point).zip(&self.cuts) {
-                *out = bin(cuts, x) as i64;
+        let width = self.axes.len();
+        for (out, points) in out.chunks_mut(BLOCK * width).zip(points.chunks(BLOCK * width)) {
+            for (dimension, axis) in self.axes.iter().enumerate() {
+                for place in (dimension..out.len().min(points.len())).step_by(width) {
+                    out[place] = axis.bin(points[place]) as i64;
+                }
             }
         }
     }
 }
 
-#[inline(always)]
-fn bin(cuts: &[f64], x: f64) -> usize {
-    cuts.partition_point(|&cut| cut <= x)
+impl Axis {
+    #[inline(always)]
+    fn bins(&self) -> usize {
+        self.edges.len() - 1
+    }
+
+    /// Arithmetic only guesses, since it may round otherwise than the edges did.
+    #[inline(always)]
+    fn bin(&self, x: f64) -> usize {
+        if let Some(density) = self.density {
+            let near = smaller(larger(0.0, (x - self.low) * density - 0.5), self.last);
+            // Adding 2⁵² rounds to a whole number and leaves it in the low bits, sooner than `as`.
+            let guess = (near + (1u64 << 52) as f64).to_bits() as u32 as usize;
+            if self.edges[guess] <= x && x < self.edges[guess + 1] {
+                return guess;
+            }
+        }
+        self.edges[1..self.bins()].partition_point(|&edge| edge <= x)
+    }
 }
 
-impl Sparse for Spec {
+impl Sparse for Bins {
     fn activate(&self, point: &[f64], active: &mut Vec<u32>) {
         active.push(self.cell(point) as u32);
     }
 
-    fn as_bins(&self) -> Option<&Spec> {
+    fn as_bins(&self) -> Option<&Bins> {
         Some(self)
     }
 }

@@ -33,7 +33,7 @@ pub trait Sparse: Send + Sync {
     /// Appends the features that are on at one point.
     fn activate(&self, point: &[f64], active: &mut Vec<u32>);
 
-    fn as_bins(&self) -> Option<&bins::Spec> {
+    fn as_bins(&self) -> Option<&bins::Bins> {
         None
     }
 }
@@ -83,7 +83,7 @@ impl Features {
     }
 
     /// Bins are learned as a table, with a row for each cell.
-    pub fn as_bins(&self) -> Option<&bins::Spec> {
+    pub fn as_bins(&self) -> Option<&bins::Bins> {
         if let Form::Sparse(sparse) = &self.form { sparse.as_bins() } else { None }
     }
 
