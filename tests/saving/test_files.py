@@ -178,6 +178,13 @@ def test_a_newer_or_edited_file_is_refused(path, change, message):
         td.load(path)
 
 
+def test_an_array_whose_shape_has_shrunk_is_refused(path):
+    td.save([np.arange(9000.0)], path)
+    path.write_bytes(path.read_bytes().replace(b"(9000,)", b"(1000,)"))
+    with pytest.raises(ValueError, match="damaged"):
+        td.load(path)
+
+
 def test_only_our_own_classes_are_made(path):
     archive.write(path, {"type": "object", "class": "pathlib.Path", "arguments": [], "id": 0}, [])
     with pytest.raises(ValueError, match="does not have"):

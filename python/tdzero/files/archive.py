@@ -27,7 +27,6 @@ def write(path: Path, content: Any, arrays: Sequence[Any]) -> None:
     manifest = json.dumps(header | {"content": content}, separators=(",", ":")).encode()
     members = {"manifest": np.frombuffer(manifest, np.uint8)}
     members |= {str(number): array for number, array in enumerate(arrays)}
-    members["checksum"] = np.frombuffer(_checksum(list(members.values())), np.uint8)
     path = path.resolve()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"cannot save to {path}: there is no folder {path.parent}")
@@ -49,12 +48,12 @@ def read(path: Path) -> tuple[Any, list[Any]]:
     """The content and the arrays of a file that is whole, and of a version that is known."""
     with path.open("rb") as file:
         try:
-            members = _members(file)
+            members, checksum = _members(file)
             manifest = json.loads(members["manifest"].tobytes())
             version = int(manifest["version"]) if manifest["format"] == FORMAT else 0
             if 1 <= version <= VERSION:
                 arrays = [members[str(number)] for number in range(len(members) - 2)]
-                if members["checksum"].tobytes() == _checksum([members["manifest"], *arrays]):
+                if members["checksum"].tobytes() == checksum:
                     return manifest["content"], arrays
         except MemoryError:
             raise
@@ -75,12 +74,18 @@ def damaged(path: Path, cause: str) -> ValueError:
 def _write_members(file: BinaryIO, members: dict[str, Any]) -> None:
     """As `np.savez`, which in older versions leaves its archive open when a write fails."""
     with zipfile.ZipFile(file, "w") as archive:
-        for name, array in members.items():
+
+        def add(name: str, array: Any) -> None:
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array)
 
+        for name, array in members.items():
+            add(name, array)
+        add("checksum", np.frombuffer(_checksum(archive), np.uint8))
 
-def _members(file: BinaryIO) -> dict[str, Any]:
+
+def _members(file: BinaryIO) -> tuple[dict[str, Any], bytes]:
+    """The arrays by name, and what the checksum among them should be."""
     with zipfile.ZipFile(file) as archive:
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
             raise ValueError("it is compressed")
@@ -89,12 +94,14 @@ def _members(file: BinaryIO) -> dict[str, Any]:
         for name in archive.namelist():
             with archive.open(name) as member:
                 members[name.removesuffix(".npy")] = np.lib.format.read_array(member)
-        return members
+                # A member's CRC is checked only once all of it has been read.
+                if member.read(1):
+                    raise ValueError(f"{name} is longer than its array")
+        return members, _checksum(archive)
 
 
-def _checksum(arrays: Sequence[Any]) -> bytes:
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(f"{array.dtype.str}{array.shape}".encode())
-        digest.update(np.ravel(array).view(np.uint8).data)
-    return digest.digest()
+def _checksum(archive: zipfile.ZipFile) -> bytes:
+    """The archive's own CRCs vouch for each member, and this for the set of them."""
+    members = (info for info in archive.infolist() if info.filename != "checksum.npy")
+    lines = (f"{info.filename} {info.file_size} {info.CRC}\n" for info in members)
+    return hashlib.sha256("".join(lines).encode()).digest()
