@@ -92,7 +92,7 @@ def floats(name: str, value: object, *, finite: bool = True) -> Floats:
         raise TypeError(f"{name} must hold real numbers: {error}") from None
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if finite and not (fine := np.isfinite(array)).all():
+    if finite and np.count_nonzero(fine := np.isfinite(array)) < array.size:
         place = tuple(np.argwhere(~fine)[0].tolist())
         where = f"{name}[{', '.join(map(str, place))}]" if place else "it"
         raise ValueError(f"{name} must be finite, but {where} is {array[place]}")

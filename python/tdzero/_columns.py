@@ -2,6 +2,7 @@
 
 import ast
 import difflib
+import functools
 import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
@@ -106,7 +107,12 @@ class Columns:
 
 
 def _plain_heading(heading: object) -> str:
-    return "_".join(str(heading).lower().replace("-", " ").split())
+    return _plain_text(str(heading))
+
+
+@functools.lru_cache(256)
+def _plain_text(text: str) -> str:
+    return "_".join(text.lower().replace("-", " ").split())
 
 
 def _resembles(heading: object, role: str) -> bool:
@@ -186,7 +192,7 @@ def numbers(name: str, column: Any, rows: int | None = None) -> Floats:
 
 def flags(name: str, column: Any) -> Booleans:
     is_numbers = column.dtype.kind in "biuf" and column.ndim == 1
-    if is_numbers and ((column == 0) | (column == 1)).all():
+    if is_numbers and (column.dtype.kind == "b" or ((column == 0) | (column == 1)).all()):
         found: Booleans = column.astype(np.bool_)
         return found
     cells = column.tolist()

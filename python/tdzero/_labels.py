@@ -111,6 +111,8 @@ class Labels(Sequence[Any]):
 
 def plain(label: Any) -> Any:
     """A label as Python writes it: NumPy scalars become Python's, and lists or rows tuples."""
+    if type(label) in (int, str):
+        return label
     if isinstance(label, np.generic | np.ndarray):
         _checks.ensure_room_for_objects("this array", label.size)
         label = label.tolist()

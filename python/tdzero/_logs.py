@@ -111,6 +111,8 @@ class Log:
     @cached_property
     def order(self) -> Integers:
         """The rows group by group, each in its own order."""
+        if self.groups is None:
+            return np.arange(len(self))
         return np.argsort(self.group_of, kind="stable")
 
     @cached_property
@@ -122,13 +124,15 @@ class Log:
     def following(self) -> Integers:
         """The row that continues each row's episode, or -1."""
         rows, later = self.order[:-1], self.order[1:]
-        goes_on = self.group_of[rows] == self.group_of[later]
-        goes_on &= ~(self.terminated | self.truncated)[rows]
+        # Slices copy nothing.
+        before, after = (np.s_[:-1], np.s_[1:]) if self.groups is None else (rows, later)
+        goes_on = self.group_of[before] == self.group_of[after]
+        goes_on &= ~(self.terminated | self.truncated)[before]
         states = self._states()
-        joined = states["next_state"][rows] == states["state"][later]
+        joined = states["next_state"][before] == states["state"][after]
         goes_on &= joined.all(axis=tuple(range(1, joined.ndim)))
         following = np.full(len(self), -1)
-        following[rows[goes_on]] = later[goes_on]
+        following[before] = np.where(goes_on, later, -1)
         return following
 
     def _states(self) -> dict[Any, Any]:

@@ -77,3 +77,15 @@ def test_true_online_td_equals_the_online_lambda_return():
         for x, target in zip(rows[log.states], targets, strict=False):
             weights += alpha * (target - x @ weights) * x
     np.testing.assert_allclose(result.v.weights, weights, rtol=1e-10)
+
+
+@pytest.mark.parametrize("kind", [td.TD, td.TDLambda])
+@few
+@given(env=strategies.mdps(), seed=strategies.seeds)
+def test_the_quick_path_of_prediction_gives_the_same_bits(kind, env, seed):
+    quick, general = kind(alpha=0.3), kind(alpha=td.LinearDecay(0.3, 0.3, steps=1))
+    assert (quick._plain, general._plain) == (True, False)
+    assert (
+        td.train(quick, env, steps=150, seed=seed).v
+        == td.train(general, env, steps=150, seed=seed).v
+    )

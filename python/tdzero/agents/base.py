@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import KW_ONLY
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _checks, schedules
@@ -62,7 +63,7 @@ class Agent(Description):
                 " features=td.Bins(low, high) makes a table of continuous states"
             )
 
-    @property
+    @cached_property
     def _counts_visits(self) -> bool:
         return any(
             isinstance(value, VisitDecay) or (isinstance(value, Policy) and value._counts_visits)
@@ -72,18 +73,22 @@ class Agent(Description):
     @property
     def _plain(self) -> bool:
         """Whether every setting is constant and every policy ε-greedy, which runs quickest."""
-        if not self._plain_path:
-            return False
-        fields = self._fields().values()
-        policies = [value for value in fields if isinstance(value, Policy)]
-        return not any(isinstance(value, Schedule) for value in fields) and all(
-            type(policy) in (Greedy, EpsilonGreedy) and not policy._schedules for policy in policies
+        return self._plain_path and self._is_constant_and_greedy
+
+    @cached_property
+    def _is_constant_and_greedy(self) -> bool:
+        return not any(isinstance(value, Schedule) for value in self._fields().values()) and all(
+            type(policy) in (Greedy, EpsilonGreedy) and not policy._schedules
+            for policy in self._policies
         )
+
+    @cached_property
+    def _policies(self) -> list[Policy]:
+        return [value for value in self._fields().values() if isinstance(value, Policy)]
 
     def _hooks(self) -> dict[str, Any]:
         """The user's own functions that the engine calls."""
-        policies = (value for value in self._fields().values() if isinstance(value, Policy))
-        return {name: hook for policy in policies for name, hook in policy._hooks().items()}
+        return {name: hook for policy in self._policies for name, hook in policy._hooks().items()}
 
     def _step_size(self, name: str) -> float | Schedule:
         """A checked step size. Only a raw step on features may pass 1."""

@@ -44,6 +44,11 @@ class Prediction(Agent):
             behavior=None if self.behavior is None else given.frozen("behavior", self.behavior),
         )
 
+    @property
+    def _plain(self) -> bool:
+        is_uniform = isinstance(self.policy, str) and self.behavior is None
+        return is_uniform and self.learn == "v" and super()._plain
+
     def _problem(self, env: Environment) -> Problem:
         return PredictionProblem(self, env)
 
@@ -77,6 +82,8 @@ class TD(SteppedPrediction):
         learn: "v" for state values in `result.v`, or "q" for action values in `result.q`.
     """
 
+    _plain_path = True
+
     def _spec(self, problem: Problem) -> Any:
         return {"TdLambda": self._settings(problem, lam=0.0)}
 
@@ -107,6 +114,8 @@ class TDLambda(SteppedPrediction):
 
     lam: float = 0.8
 
+    _plain_path = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         _checks.settle(self, lam=_checks.number("lam", self.lam, 0, 1))
@@ -117,6 +126,8 @@ class TDLambda(SteppedPrediction):
 
 class TrueOnlineTD(TDLambda):
     """True online TD(λ), whose values are at every step those of the online λ-return."""
+
+    _plain_path = False
 
     def _spec(self, problem: Problem) -> Any:
         return {"TrueOnlineTd": self._settings(problem, lam=self.lam)}

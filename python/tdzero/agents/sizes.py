@@ -19,7 +19,7 @@ def pairs(problem: Problem) -> int:
 
 def traced(problem: Problem, columns: int) -> float:
     """Weights with their traces."""
-    return (rows(problem) + 8.0) * (16 * columns + 9)
+    return (rows(problem) + 8.0) * (16 * columns + 25)
 
 
 def history(problem: Problem, steps: int) -> float:

@@ -44,10 +44,11 @@ class EstimatedMDP(MDP):
             paid / times,
             arrivals % 2 == 1,
         )
-        opens = np.ones(len(log), np.bool_)
-        following = aside(lambda: log.following, len(log))
-        opens[following[following >= 0]] = False
-        start = np.bincount(here[opens], minlength=len(states)) / opens.sum()
+        # A last, spare entry takes the -1 of the rows that nothing follows.
+        opens = np.ones(len(log) + 1, np.bool_)
+        opens[aside(lambda: log.following, len(log))] = False
+        openings = here[opens[:-1]]
+        start = np.bincount(openings, minlength=len(states)) / len(openings)
         self._ends = _only_ended_in(states, there, log.terminated) & ~acted_in
         self._adopt(from_listing(states, actions, start, listing), states, actions, time_limit)
 
@@ -63,7 +64,5 @@ class EstimatedMDP(MDP):
 
 
 def _only_ended_in(states: Labels, there: Any, terminated: Any) -> Any:
-    ended, passed = (
-        np.bincount(there[rows], minlength=len(states)) for rows in (terminated, ~terminated)
-    )
-    return (ended > 0) & (passed == 0)
+    ended = np.bincount(there[terminated], minlength=len(states))
+    return (ended > 0) & (ended == np.bincount(there, minlength=len(states)))

@@ -91,18 +91,18 @@ class MarkovChain:
     def _classified(self, P: Any) -> tuple[Booleans, Booleans, Any]:
         from scipy.sparse import csgraph
 
-        links = P.copy()
         # SciPy's graph routines take 32-bit indices.
-        links.indices, links.indptr = links.indices.astype(np.int32), links.indptr.astype(np.int32)
+        links = type(P)((P.data, P.indices.astype(np.int32), P.indptr.astype(np.int32)), P.shape)
         origins = np.flatnonzero(self.start)
         count, classes = csgraph.connected_components(links, connection="strong")
         reached = np.ones(len(classes), dtype=np.bool_)
         if len(np.unique(classes[origins])) < count:
             steps = csgraph.dijkstra(links, indices=origins, unweighted=True, min_only=True)
             reached = np.isfinite(steps)
-        source, target = classes.repeat(np.diff(links.indptr)), classes[links.indices]
         leaks = np.zeros(count, dtype=np.bool_)
-        leaks[source[source != target]] = True
+        if count > 1:
+            source, target = classes.repeat(np.diff(links.indptr)), classes[links.indices]
+            leaks[source[source != target]] = True
         leaks[classes[self.ending > 0]] = True
         return reached, reached & ~leaks[classes], classes
 

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use crate::custom::Hooks;
+use crate::doubts::Doubts;
 use crate::random::{Rng, Role, stream};
 use crate::schedule::{Clock, Schedule};
 use crate::value::Values;
@@ -19,10 +20,8 @@ pub struct Context<V> {
     pub actions: usize,
     /// How often each state-action pair was taken, or empty where nothing asks.
     pub visits: Vec<u64>,
-    /// For UCB, by state: the number of the next visit, and the root of its logarithm. That is
-    /// worked out a visit ahead, so that no choice waits for it.
     #[serde(skip)]
-    pub reaches: Vec<(u64, f64)>,
+    pub doubts: Doubts,
     /// Room for one row of probabilities, and more up to a whole number of vectors.
     #[serde(skip)]
     pub scratch: Vec<f64>,
@@ -44,7 +43,7 @@ impl<V: Values> Context<V> {
             learning_rng: stream(seed, run, Role::Learning),
             actions,
             visits: vec![0; counted_states * actions],
-            reaches: Vec::new(),
+            doubts: Doubts::default(),
             scratch: Vec::new(),
             hooks: Hooks::default(),
             longest_lap: 1,
@@ -55,7 +54,9 @@ impl<V: Values> Context<V> {
     #[inline(always)]
     pub fn count_visit(&mut self, state: usize, action: usize) {
         if !V::PLAIN && !self.visits.is_empty() {
-            self.visits[state * self.actions + action] += 1;
+            let pair = state * self.actions + action;
+            self.visits[pair] += 1;
+            self.doubts.note(state, pair, self.visits[pair]);
         }
     }
 
@@ -76,7 +77,7 @@ impl<V: Values> Context<V> {
     }
 
     #[inline(always)]
-    fn now(&self, setting: &Schedule, visits: impl FnOnce() -> u64) -> f64 {
+    pub fn now(&self, setting: &Schedule, visits: impl FnOnce() -> u64) -> f64 {
         if V::PLAIN { setting.start() } else { setting.at(&self.clock, visits) }
     }
 }

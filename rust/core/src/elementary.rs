@@ -43,14 +43,22 @@ pub fn sin_cos<F: Lanes>(angle: F) -> (F, F) {
     (angle * polynomial(&const { taylor(1) }, square), polynomial(&const { taylor(0) }, square))
 }
 
-/// The coefficients start at the lowest power.
+/// Estrin's scheme, which sums by pairs: the wait for the answer is half of Horner's. The
+/// coefficients, of which there are 9 or 10, start at the lowest power.
 #[inline(always)]
-fn polynomial<F: Lanes, const N: usize>(coefficients: &[f64; N], x: F) -> F {
-    let mut sum = x.all(coefficients[N - 1]);
-    for power in (0..N - 1).rev() {
-        sum = sum.fused(x, x.all(coefficients[power]));
-    }
-    sum
+pub fn polynomial<F: Lanes, const N: usize>(coefficients: &[f64; N], x: F) -> F {
+    const { assert!(N == 9 || N == 10) };
+    let pair = {
+        #[inline(always)]
+        |low: usize| match coefficients.get(low + 1) {
+            Some(&high) => x.all(high).fused(x, x.all(coefficients[low])),
+            None => x.all(coefficients[low]),
+        }
+    };
+    let square = x * x;
+    let fourth = square * square;
+    let upper = pair(8).fused(fourth, pair(6).fused(square, pair(4)));
+    upper.fused(fourth, pair(2).fused(square, pair(0)))
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ pub mod bandit;
 pub mod bonus;
 pub mod context;
 pub mod custom;
+pub mod doubts;
 mod elementary;
 pub mod env;
 pub mod error;

@@ -6,12 +6,11 @@ use rand_core::Rng as _;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
-use crate::elementary::ln;
 use crate::random::{Rng, below, uniform};
 use crate::schedule::Schedule;
-use crate::simd::{self, LANES, Select, Simd, SimdBase, SimdFloat, exp2, f64x8};
+use crate::simd::{self, LANES, Simd, SimdBase, exp2, f64x8};
 use crate::value::{Lead, Row, Values, larger, smaller};
-use crate::{Error, Result, custom, dispatch, rare, with_length};
+use crate::{Error, Result, custom, dispatch, with_length};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[repr(u8)]
@@ -69,10 +68,12 @@ impl Policy {
         cx: &'a mut Context<impl Values>,
     ) -> Result<&'a [f64]> {
         self.weigh(row, state, cx)?;
-        let weights = &mut cx.scratch[..row.actions];
-        let total: f64 = weights.iter().sum();
-        weights.iter_mut().for_each(|weight| *weight /= total);
-        Ok(weights)
+        with_length!(row.actions, actions => {
+            let weights = &mut cx.scratch[..actions];
+            let total: f64 = weights.iter().sum();
+            weights.iter_mut().for_each(|weight| *weight /= total);
+            Ok(weights)
+        })
     }
 
     /// The logarithm of an action's chance, which under a softmax may be too small for a float.
@@ -94,6 +95,7 @@ impl Policy {
     /// Leaves a weight for each action at the start of `cx.scratch`.
     #[inline(always)]
     pub fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> Result<()> {
+        let row = row.aside(|row| row);
         cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
         match self {
             Self::EpsilonGreedy { epsilon } => {
@@ -212,30 +214,15 @@ fn pick_by_bound(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) 
 /// Leaves each action's bound in `cx.scratch`. That of an action never taken is infinite.
 #[inline(always)]
 fn upper_bounds(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> Lead {
-    let visits = &cx.visits[state * row.actions..][..row.actions];
-    if cx.reaches.len() <= state {
-        cx.reaches.resize(state + 1, (0, 0.0));
-    }
-    score_bounds(row, c, visits, &mut cx.reaches[state], &mut cx.scratch);
-    Lead::of(&cx.scratch[..row.actions], &[])
-}
-
-fn score_bounds(row: Row, c: f64, visits: &[u64], ahead: &mut (u64, f64), bounds: &mut [f64]) {
-    let total: u64 = visits.iter().sum();
-    dispatch!(simd::level(), simd => {
-        if ahead.0 != total {
-            rare();
-            ahead.1 = ln(total.max(1) as f64).sqrt();
+    let (reach, widths) = cx.doubts.of(state, row.actions, &cx.visits);
+    let mut lead = Lead::default();
+    with_length!(row.actions, actions => {
+        let (values, bounds) = (&row.values()[..actions], &mut cx.scratch[..actions]);
+        for (action, &width) in widths[..actions].iter().enumerate() {
+            let bound = if width > 0.0 { values[action] + width * (c * reach) } else { f64::INFINITY };
+            bounds[action] = if row.allows(action) { bound } else { f64::NEG_INFINITY };
         }
-        let reach = c * ahead.1;
-        for (block, bounds) in bounds.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            let count = |lane| visits.get(block * LANES + lane).map_or(1.0, |&n| n as i64 as f64);
-            let (counts, values) = (f64x8::from_fn(simd, count), block_of(simd, row, block));
-            let bound = values + f64x8::splat(simd, 1.0) / counts.sqrt() * reach;
-            // A barred action stays at minus infinity.
-            let untried = values + f64::MAX + f64::MAX + f64::MAX;
-            *bounds = counts.simd_eq(0.0).select(untried, bound).to_array();
-        }
-        *ahead = (total + 1, ln((total + 1) as i64 as f64).sqrt());
+        lead.rescan_inline(bounds, &[]);
     });
+    lead
 }

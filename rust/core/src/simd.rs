@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 pub use fearless_simd::prelude::*;
 pub use fearless_simd::{Level, f64x8, i64x8, mask64x8, u64x8};
 
+use crate::elementary::polynomial;
+
 pub const LANES: usize = 8;
 
 /// The best instruction set of this processor, or the one that `TDZERO_SIMD` holds it to.
@@ -83,29 +85,25 @@ pub fn prefetch<T>(_value: Option<&T>) {
 /// `2^x` for `x <= 1023`, within a few units in the last place. Below `2^-1022.5` it gives 0.
 #[inline(always)]
 pub fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {
-    // A Chebyshev fit of (2^r - 1) / r on [-1/2, 1/2], highest power first.
+    // A Chebyshev fit of (2^r - 1) / r on [-1/2, 1/2], lowest power first.
     const SERIES: [f64; 10] = [
-        7.070977866508138e-09,
-        1.0205905413765595e-07,
-        1.3215451633221434e-06,
-        1.5252672924850737e-05,
-        0.00015403530424776529,
-        0.0013333558200794592,
-        0.009618129107618665,
-        0.05550410866465167,
-        0.24022650695910075,
         0.6931471805599462,
+        0.24022650695910075,
+        0.05550410866465167,
+        0.009618129107618665,
+        0.0013333558200794592,
+        0.00015403530424776529,
+        1.5252672924850737e-05,
+        1.3215451633221434e-06,
+        1.0205905413765595e-07,
+        7.070977866508138e-09,
     ];
     // Adding this rounds to a whole number and leaves its biased exponent in the low bits.
     const ROUNDER: f64 = (3u64 << 51) as f64 + 1023.0;
     let x = x.max(-1023.0);
     let rounded = x + ROUNDER;
     let rest = x - (rounded - ROUNDER);
-    let mut sum = f64x8::splat(x.simd, SERIES[0]);
-    for coefficient in &SERIES[1..] {
-        sum = sum.mul_add_precise(rest, *coefficient);
-    }
-    sum.mul_add_precise(rest, 1.0) * f64x8::from_bits(rounded.to_bits() << 52)
+    polynomial(&SERIES, rest).mul_add_precise(rest, 1.0) * f64x8::from_bits(rounded.to_bits() << 52)
 }
 
 #[cfg(test)]

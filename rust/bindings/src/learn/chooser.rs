@@ -21,6 +21,7 @@ pub struct Chooser {
 fn recall(cx: &mut Context<Table>, actions: usize, visits: Vec<u64>) {
     (cx.actions, cx.visits) = (actions, visits);
     cx.visits.resize(actions, 0);
+    cx.doubts.forget();
 }
 
 #[pymethods]

@@ -4,11 +4,15 @@ use std::sync::OnceLock;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
+use tdzero_core::Error;
 use tdzero_core::job::Job;
-use tdzero_core::learner::{self, Guided, States, Transitions};
+use tdzero_core::learner::{self, Guided, Pace, States, Transitions};
 
 use super::start::Start;
 use crate::call::{attached_call, long_call};
+
+/// Enough to keep threads level, and few enough that short groups share what they learn of the pace.
+const TASKS_PER_THREAD: usize = 32;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Column<'py, T> = PyReadonlyArray1<'py, T>;
@@ -68,22 +72,21 @@ pub fn replay<'py>(
     let mut unclaimed = &mut out[..];
     let groups =
         sizes.iter().map_while(|&size| rows.split_off(..size).zip(unclaimed.split_off_mut(..size)));
-    let (groups, action_count) = (Vec::from_iter(groups), columns.action_count);
+    let (mut groups, action_count) = (Vec::from_iter(groups), columns.action_count);
     let (kept, culprit) = (OnceLock::new(), OnceLock::new());
+    let share = groups.len().div_ceil(TASKS_PER_THREAD * threads.max(1)).max(1);
     let work = |job: &Job| {
-        job.for_each(groups, |(rows, out)| {
-            // One stream for all, so that a group's result does not depend on the others.
-            let (mut live, mut at) =
-                (Guided::new(start.learner(seed, 0), action_count, Vec::new()), 0);
-            if let Err(error) = learner::replay(job, &mut live, log, rows, out, &mut at) {
-                return Err(if culprit.set(at).is_ok() {
-                    error
-                } else {
-                    tdzero_core::Error::Stopped
-                });
-            }
-            if keep {
-                kept.get_or_init(|| live.save());
+        job.for_each(groups.chunks_mut(share), |groups| {
+            let (mut pace, mut at) = (Pace::start(), 0);
+            for (rows, out) in groups {
+                // One stream for all, so that a group's result does not depend on the others.
+                let mut live = Guided::new(start.learner(seed, 0), action_count, Vec::new());
+                learner::replay(job, &mut live, log, rows, out, (&mut pace, &mut at)).map_err(
+                    |error| if culprit.set(at).is_ok() { error } else { Error::Stopped },
+                )?;
+                if keep {
+                    kept.get_or_init(|| live.save());
+                }
             }
             Ok(())
         })

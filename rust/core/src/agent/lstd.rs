@@ -8,8 +8,9 @@ use super::parts::{Prediction, Task};
 use super::{Agent, Step};
 use crate::context::Context;
 use crate::policy::Policy;
-use crate::value::{Point, Row, Snapshot, Values};
-use crate::{Result, dispatch, simd};
+use crate::simd::{self, LANES};
+use crate::value::{Point, Row, Snapshot, Values, kernels};
+use crate::{Result, dispatch};
 
 /// A smaller trace is dropped, so that a step costs what is eligible.
 const NEGLIGIBLE: f64 = 1e-30;
@@ -20,6 +21,11 @@ pub struct Settings {
     lam: f64,
 }
 
+/// Part of a row. A vector that straddles two cache lines takes twice as long to write.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[repr(align(64))]
+struct Line([f64; LANES]);
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Lstd<V> {
     task: Prediction<V>,
@@ -27,8 +33,8 @@ pub struct Lstd<V> {
     traces: Vec<f64>,
     /// The weights whose trace is not 0.
     eligible: Vec<usize>,
-    /// A row for each weight: that of `A`, and then its entry of `b`.
-    equations: Vec<f64>,
+    /// A row for each weight: that of `A`, then its entry of `b`, then zeros to fill a line.
+    equations: Vec<Line>,
     /// What one step adds to a row for each unit of trace, by position.
     #[serde(skip)]
     terms: Vec<(usize, f64)>,
@@ -44,7 +50,7 @@ impl<V: Values> Agent<V> for Lstd<V> {
     fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
         let task = Prediction::new(&settings.task, values, cx);
         let size = task.limits.rows() * task.columns;
-        let (traces, equations) = (vec![0.0; size], vec![0.0; size * (size + 1)]);
+        let (traces, equations) = (vec![0.0; size], vec![Line::default(); size * lines(size)]);
         Self {
             task,
             lam: settings.lam,
@@ -86,20 +92,19 @@ impl<V: Values> Agent<V> for Lstd<V> {
             }
         }
         terms.push((size, step.reward));
-        let span = |weight: usize| weight * (size + 1)..(weight + 1) * (size + 1);
+        let span = |weight: usize| weight * lines(size)..(weight + 1) * lines(size);
         if 8 * terms.len() > size {
             gathered.clear();
-            gathered.resize(size + 1, 0.0);
+            gathered.resize(lines(size) * LANES, 0.0);
             terms.iter().for_each(|&(position, term)| gathered[position] += term);
-            add_rows(
-                eligible.iter().map(|&weight| (span(weight), traces[weight])),
-                gathered,
-                equations,
-            );
+            let rows = eligible.iter().map(|&weight| (span(weight), traces[weight]));
+            add_rows(rows, gathered, equations);
         } else {
             for &weight in eligible.iter() {
                 let row = &mut equations[span(weight)];
-                terms.iter().for_each(|&(position, term)| row[position] += traces[weight] * term);
+                for &(position, term) in terms.iter() {
+                    row[position / LANES].0[position % LANES] += traces[weight] * term;
+                }
             }
         }
         Ok(seen.error)
@@ -110,14 +115,26 @@ impl<V: Values> Agent<V> for Lstd<V> {
     }
 
     fn snapshot(&self) -> Snapshot {
-        self.task.limits.snapshot_of([&self.task.values.weights()[..], &self.equations].concat())
+        let (size, mut numbers) = (self.traces.len(), self.task.values.weights());
+        numbers.reserve_exact(size * (size + 1));
+        for row in self.equations.chunks(lines(size)) {
+            numbers.extend(row.iter().flat_map(|line| line.0).take(size + 1));
+        }
+        self.task.limits.snapshot_of(numbers)
     }
 }
 
+/// The lines of a row of the equations, for so many weights.
+fn lines(size: usize) -> usize {
+    (size + 1).div_ceil(LANES)
+}
+
 /// Adds a multiple of `added` to each of some rows.
-fn add_rows(rows: impl Iterator<Item = (Range<usize>, f64)>, added: &[f64], matrix: &mut [f64]) {
-    dispatch!(simd::level(), _simd => for (span, scale) in rows {
-        matrix[span].iter_mut().zip(added).for_each(|(sum, term)| *sum += scale * term);
+fn add_rows(rows: impl Iterator<Item = (Range<usize>, f64)>, added: &[f64], matrix: &mut [Line]) {
+    dispatch!(simd::level(), simd => for (span, scale) in rows {
+        for (line, added) in matrix[span].iter_mut().zip(added.as_chunks::<LANES>().0) {
+            kernels::add_scaled(simd, &mut line.0, added, scale);
+        }
     });
 }
 

@@ -26,7 +26,6 @@ pub struct TdLambda<V> {
 
 impl<V: Values> Agent<V> for TdLambda<V> {
     type Settings = Settings;
-    const PLAIN_PATH: bool = false;
 
     fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
         Self {

@@ -69,7 +69,8 @@ impl Spec {
     /// The memory that one run's learner needs at the start.
     pub fn bytes(&self, encoder: Option<&Encoder>) -> f64 {
         let rows = self.rows(encoder);
-        let visits = if self.counts_visits { rows as f64 * (self.actions + 4) as f64 } else { 0.0 };
+        let visits =
+            if self.counts_visits { rows as f64 * (2 * self.actions + 3) as f64 } else { 0.0 };
         let store = match encoder {
             Some(encoder) if encoder.features.as_bins().is_none() => {
                 Linear::bytes(rows, self.actions)

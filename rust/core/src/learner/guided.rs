@@ -113,6 +113,7 @@ impl Guided {
     }
 
     /// Learns from a step, and returns the prediction error.
+    #[inline]
     pub fn observe(
         &mut self,
         state: State,
@@ -125,11 +126,12 @@ impl Guided {
         }
         let Self { learner, place } = self;
         let completed = Outcome { next: place.complete(outcome.next), ..outcome };
-        let error = learner.observe_then(action, completed, next_action);
+        let observed = learner.observe_then(action, completed, next_action);
         place.move_to(outcome.next);
-        place.under_way = outcome.ending == Ending::Continues && error.is_ok();
-        place.announced = true;
-        error
+        (place.under_way, place.announced) = (false, true);
+        let error = observed?;
+        place.under_way = outcome.ending == Ending::Continues;
+        Ok(error)
     }
 
     pub fn save(&self) -> Vec<u8> {

@@ -26,15 +26,15 @@ impl Pace {
         self.steps.min(learner.longest_lap())
     }
 
-    /// Ends a lap that was cut short, and so says nothing of the pace.
-    pub fn skip(&mut self) {
-        self.lapped = Instant::now();
+    /// Ends a lap that was cut short, and so says nothing of the pace. Returns how long it took.
+    pub fn skip(&mut self) -> Duration {
+        let now = Instant::now();
+        now - std::mem::replace(&mut self.lapped, now)
     }
 
     /// Ends a lap, and returns how long it took.
     pub fn lap(&mut self) -> Duration {
-        let now = Instant::now();
-        let took = now - std::mem::replace(&mut self.lapped, now);
+        let took = self.skip();
         if took < SHORT {
             self.steps = LONGEST_LAP.min(2 * self.steps);
         } else if took > LONG {

@@ -49,10 +49,10 @@ pub fn replay(
     log: Transitions,
     rows: &[i64],
     out: &mut [[f64; 3]],
-    at: &mut usize,
+    (pace, at): (&mut Pace, &mut usize),
 ) -> Result<()> {
     let length = log.actions.len();
-    let (mut pace, mut made, mut lap) = (Pace::start(), 0, 1);
+    let (mut made, mut lap) = (0, pace.steps(&*live.learner));
     for (&row, out) in rows.iter().zip(out) {
         let row = row as usize;
         *at = row;
@@ -76,5 +76,6 @@ pub fn replay(
             (made, lap) = (0, pace.steps(&*live.learner));
         }
     }
+    pace.skip();
     job.tick(made)
 }

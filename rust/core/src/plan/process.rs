@@ -228,6 +228,8 @@ pub struct Draft {
     process: Process<'static>,
     /// The outcomes of the pair in hand that continue, in any order and with any repeats.
     pub row: Vec<(u32, f64)>,
+    keys: Vec<u64>,
+    spare: Vec<(u32, f64)>,
 }
 
 impl Draft {
@@ -246,12 +248,22 @@ impl Draft {
             reward_terms: source.reward_terms,
             distinct: true,
         };
-        Ok(Self { process, row: Vec::new() })
+        Ok(Self { process, row: Vec::new(), keys: Vec::new(), spare: Vec::new() })
     }
 
     pub fn end_pair(&mut self, reward: f64, ending: f64) {
-        let Self { process, row } = self;
-        row.sort_by_key(|&(next, _)| next);
+        let Self { process, row, keys, spare } = self;
+        if !(16..1 << 32).contains(&(row.len() as u64)) {
+            row.sort_by_key(|&(next, _)| next);
+        } else {
+            // The same order, twice as soon: whole words are sorted with no branch on their values.
+            keys.clear();
+            keys.extend(row.iter().zip(0..).map(|(&(next, _), at)| u64::from(next) << 32 | at));
+            keys.sort_unstable();
+            spare.clear();
+            spare.extend(keys.iter().map(|&key| row[key as u32 as usize]));
+            std::mem::swap(row, spare);
+        }
         row.dedup_by(|later, kept| {
             kept.1 += if later.0 == kept.0 { later.1 } else { 0.0 };
             later.0 == kept.0

@@ -1,6 +1,6 @@
 //! Stores of action values: a table, or weights on features.
 
-mod kernels;
+pub(crate) mod kernels;
 mod lead;
 mod linear;
 mod row;

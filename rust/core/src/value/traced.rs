@@ -6,6 +6,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::lead::Leaders;
 use super::{Lead, Point, Row, Terms, Values, kernels, larger};
 use crate::simd::{self, LANES};
 use crate::{dispatch, with_length};
@@ -37,6 +38,9 @@ pub struct Traced {
     row: Vec<f64>,
     #[serde(skip)]
     lead: Lead,
+    /// The leaders that each row of a table had when it was last read.
+    #[serde(skip)]
+    guesses: Vec<Leaders>,
 }
 
 impl Traced {
@@ -57,6 +61,7 @@ impl Traced {
             is_marked: vec![false; rows],
             row: Vec::new(),
             lead: Lead::default(),
+            guesses: Vec::new(),
         };
         for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |c| (row, c))) {
             let [base, _] = traced.slots(row, column);
@@ -266,9 +271,13 @@ impl Traced {
             let values = sums.map(|[base, mark]| base + owed * mark);
             self.row[..actions].copy_from_slice(&values[..actions]);
             // Successive points share most of their features, and a table's rows share nothing.
-            match terms {
-                Terms::Binary(_) => self.lead.confirm(&values[..actions], allowed),
-                _ => self.lead.rescan_inline(&values[..actions], allowed),
+            if let Terms::One(row) = terms {
+                self.guesses.resize(self.rows, Default::default());
+                self.lead.leaders = self.guesses[row];
+                self.lead.confirm(&values[..actions], allowed);
+                self.guesses[row] = self.lead.leaders;
+            } else {
+                self.lead.confirm(&values[..actions], allowed);
             }
         });
     }

@@ -45,6 +45,11 @@ impl Given {
         }
     }
 
+    #[inline(always)]
+    pub fn uniform_choice<'a>(&'a self, allowed: &'a [bool]) -> (&'a Policy, Row<'a>) {
+        (&UNIFORM, Row::new(&self.equal, allowed, &self.lead))
+    }
+
     /// Where none of the actions that it takes is allowed, it picks among those that are.
     #[inline(always)]
     pub fn choice<'a>(
@@ -52,11 +57,11 @@ impl Given {
         point: &impl Point,
         allowed: &'a [bool],
     ) -> (&'a Policy, Row<'a>) {
+        if self.rule.is_none() && self.chances.is_empty() {
+            return self.uniform_choice(allowed);
+        }
         if let Some((policy, values)) = &mut self.rule {
             return (policy, values.row(point, self.equal.len(), allowed));
-        }
-        if self.chances.is_empty() {
-            return (&UNIFORM, Row::new(&self.equal, allowed, &self.lead));
         }
         let first = point.index() * self.equal.len();
         let possible = |row: &&[f64]| {

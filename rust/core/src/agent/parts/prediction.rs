@@ -58,12 +58,22 @@ impl<V: Values> Prediction<V> {
         }
     }
 
+    #[inline(always)]
     pub fn is_off_policy(&self) -> bool {
-        self.behavior.is_some()
+        !V::PLAIN && self.behavior.is_some()
+    }
+
+    /// A plain run learns the state values of the uniform policy.
+    #[inline(always)]
+    fn learns_actions(&self) -> bool {
+        !V::PLAIN && self.of_actions
     }
 
     #[inline(always)]
     pub fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        if V::PLAIN {
+            return self.policy.uniform_choice(self.limits.allowed(point));
+        }
         let acting = self.behavior.as_mut().unwrap_or(&mut self.policy);
         acting.choice(point, self.limits.allowed(point))
     }
@@ -79,7 +89,11 @@ impl<V: Values> Prediction<V> {
 
     #[inline(always)]
     pub fn state_value(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<f64> {
-        if self.of_actions { self.mean_value(point, cx) } else { Ok(self.values.value(point, 0)) }
+        if self.learns_actions() {
+            self.mean_value(point, cx)
+        } else {
+            Ok(self.values.value(point, 0))
+        }
     }
 
     fn mean_value(&mut self, point: &V::Point, cx: &mut Context<V>) -> Result<f64> {
@@ -98,19 +112,19 @@ impl<V: Values> Prediction<V> {
         };
         let value = self.values.value(step.point, column);
         let error = step.reward + self.gamma * future - value;
-        let weight = if self.of_actions { 1.0 } else { ratio };
+        let weight = if self.learns_actions() { 1.0 } else { ratio };
         Ok(Evidence { column, value, future, error, ratio, weight })
     }
 
     #[inline(always)]
     pub fn column(&self, action: usize) -> usize {
-        if self.of_actions { action } else { 0 }
+        if self.learns_actions() { action } else { 0 }
     }
 
     /// Visits are those of the pair for an action's value, and of the state for a state's.
     #[inline(always)]
     pub fn step_size(&self, alpha: &Schedule, at: (&V::Point, usize), cx: &Context<V>) -> f64 {
-        alpha.at(&cx.clock, || {
+        cx.now(alpha, || {
             let visits = cx.visits_in(at.0.index());
             if self.of_actions { visits[at.1] } else { visits.iter().sum() }
         })
