@@ -12,7 +12,7 @@ from schemata import MARK, SWITCH, Mutant, open_macros, weave
 
 ROOT = Path(__file__).resolve().parents[1]
 COPY = ROOT / "target" / "mutation"
-AREAS = ["agent/**", "policy.rs", "schedule.rs", "bandit/rules/**", "plan/**"]
+AREAS = ["agent/**", "policy.rs", "doubts.rs", "schedule.rs", "bandit/rules/**", "plan/**"]
 # Enough optimisation for the tests to be quick, and little enough for the build to be.
 PROFILE = "\n[profile.release.package.tdzero-core]\nopt-level = 1\n"
 

@@ -9,7 +9,6 @@ import time
 import numpy as np
 import pytest
 import scipy.sparse
-import scipy.sparse.csgraph
 import scipy.sparse.linalg
 import sklearn
 from sklearn.cluster import KMeans
@@ -168,7 +167,7 @@ def deafen(monkeypatch):
         (scipy.sparse.linalg, "splu", lambda: td.LSPI().fit(WALK, steps=99, seed=0)),
         (np.linalg, "qr", lambda: RBF.least_squares(POINTS, POINTS[:, 0])),
         (KMeans, "fit", lambda: td.RBF.kmeans(POINTS, 3)),
-        (scipy.sparse.csgraph, "dijkstra", lambda: td.MarkovChain(WALK, "uniform").visits()),
+        (np, "diff", lambda: td.MarkovChain(WALK, "uniform").visits()),
         (np.linalg, "solve", lambda: bandits.evaluate("uniform", PULLS, context=POINTS[:4])),
         (np, "lexsort", lambda: td.MDP.explore_arrays(0, 1, lambda s, a: [(1.0, s, 0.0, True)])),
         (np, "lexsort", lambda: td.MDP.estimate({"action": [0, 1], "reward": [0, 1]})),

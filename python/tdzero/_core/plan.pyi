@@ -9,6 +9,7 @@ from .model import Model
 __all__ = [
     "action_values",
     "best_gain",
+    "chain_classes",
     "chain_rows",
     "rule_chances",
     "solve",
@@ -38,6 +39,7 @@ def action_values(
 def chain_rows(
     mdp: object, policy: _Policy
 ) -> tuple[_Floats, _Indices, NDArray[np.int64], _Floats, _Floats]: ...
+def chain_classes(starts: NDArray[np.int64], columns: _Indices, start: _Floats) -> _Indices: ...
 def solve_linear(
     starts: NDArray[np.uintp], columns: _Indices, entries: _Floats, gamma: float, side: _Floats
 ) -> _Floats: ...

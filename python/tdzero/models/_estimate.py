@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import _core
 from .._aside import aside
+from .._checks import Booleans, Floats
 from .._core.model import from_listing
-from .._labels import Labels
 from .._logs import Log
 from .mdp import MDP
 
@@ -23,33 +23,9 @@ class EstimatedMDP(MDP):
     """(S, A): how often each pair was taken."""
 
     def __init__(self, log: Log, time_limit: int | None) -> None:
-        states, here, there = aside(lambda: log.finite, len(log))
-        actions = log.actions
-        pairs = here * len(actions) + log.taken
-        self.counts = np.bincount(pairs, minlength=len(states) * len(actions)).reshape(
-            len(states), -1
-        )
-        acted_in = self.counts.any(axis=1)
-        arrivals = 2 * there + (log.terminated | ~acted_in[there])
-        outcomes = np.column_stack([pairs, arrivals]).view(np.uint8).ravel()
-        places, firsts = aside(lambda: _core.bandit.number_distinct(outcomes, 16), len(log))
-        order = aside(lambda: np.lexsort((arrivals[firsts], pairs[firsts])), len(firsts))
-        times, paid = (np.bincount(places, weights)[order] for weights in (None, log.rewards))
-        pairs, arrivals = pairs[firsts[order]], arrivals[firsts[order]]
-        seen, widths = np.unique(pairs, return_counts=True)
-        listing = (
-            *(column.astype(np.uint32) for column in (*np.divmod(seen, len(actions)), widths)),
-            times / self.counts.ravel()[pairs],
-            (arrivals // 2).astype(np.uint32),
-            paid / times,
-            arrivals % 2 == 1,
-        )
-        # A last, spare entry takes the -1 of the rows that nothing follows.
-        opens = np.ones(len(log) + 1, np.bool_)
-        opens[aside(lambda: log.following, len(log))] = False
-        openings = here[opens[:-1]]
-        start = np.bincount(openings, minlength=len(states)) / len(openings)
-        self._ends = _only_ended_in(states, there, log.terminated) & ~acted_in
+        states, actions = aside(lambda: log.finite, len(log))[0], log.actions
+        self.counts, listing, self._ends = aside(lambda: _tallied(log), len(log))
+        start = aside(lambda: _start(log), len(log))
         self._adopt(from_listing(states, actions, start, listing), states, actions, time_limit)
 
     @property
@@ -63,6 +39,40 @@ class EstimatedMDP(MDP):
         return f"{super().__repr__()[:-1]}, {unseen:,} pairs unseen>"
 
 
-def _only_ended_in(states: Labels, there: Any, terminated: Any) -> Any:
-    ended = np.bincount(there[terminated], minlength=len(states))
-    return (ended > 0) & (ended == np.bincount(there, minlength=len(states)))
+def _tallied(log: Log) -> tuple[Any, Any, Booleans]:
+    """Each pair's count, the model's listing, and the states that only ever end an episode."""
+    (states, here, there), width = log.finite, len(log.actions)
+    acted_in = np.zeros(len(states), np.bool_)
+    acted_in[here] = True
+    outcomes = np.empty((len(log), 2), np.int64)
+    pairs, arrivals = outcomes.T
+    np.add(here * width, log.taken, out=pairs)
+    ends = log.terminated if acted_in.all() else log.terminated | ~acted_in[there]
+    np.add(2 * there, ends, out=arrivals)
+    places, firsts = _core.bandit.number_distinct(outcomes.view(np.uint8).ravel(), 16)
+    order = np.lexsort((arrivals[firsts], pairs[firsts]))
+    times, paid = (np.bincount(places, weights)[order] for weights in (None, log.rewards))
+    pairs, arrivals = outcomes[firsts[order]].T
+    counts = np.bincount(pairs, times, len(states) * width).astype(np.int64)
+    seen, widths = np.unique(pairs, return_counts=True)
+    listing = (
+        *(column.astype(np.uint32) for column in (*np.divmod(seen, width), widths)),
+        times / counts[pairs],
+        (arrivals // 2).astype(np.uint32),
+        paid / times,
+        arrivals % 2 == 1,
+    )
+    ended = np.bincount(there[log.terminated], minlength=len(states))
+    only_ended = (ended > 0) & (ended == np.bincount(arrivals // 2, times, len(states)))
+    return counts.reshape(len(states), width), listing, only_ended & ~acted_in
+
+
+def _start(log: Log) -> Floats:
+    """The share of the episodes that began in each state."""
+    states, here, _ = log.finite
+    # A last, spare entry takes the -1 of the rows that nothing follows.
+    opens = np.ones(len(log) + 1, np.bool_)
+    opens[log.following] = False
+    openings = here[opens[:-1]]
+    shares: Floats = np.bincount(openings, minlength=len(states)) / len(openings)
+    return shares

@@ -38,9 +38,16 @@ class Replay:
             self._numbers = self._run(order, sizes, threads, progress)[0]
         except BaseException as error:
             if isinstance(so_far := getattr(error, "result", None), np.ndarray):
-                self._numbers = so_far
+                self._so_far = so_far
                 vars(error)["result"] = self
             raise
+
+    @cached_property
+    def _numbers(self) -> Floats:
+        """Those of a call that was stopped. No row that it reached has a chance and a log of 0."""
+        rows = self._so_far.reshape(-1, 3)
+        rows[(rows[:, 0] == 0) & (rows[:, 1] == 0)] = np.nan
+        return rows.reshape(-1)
 
     def _column(self, place: int) -> Floats:
         """One of the three numbers that the engine gives each row, group by group."""

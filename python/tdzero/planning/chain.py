@@ -85,26 +85,20 @@ class MarkovChain:
     @cached_property
     def _structure(self) -> tuple[Booleans, Booleans, Any]:
         """The states that the start reaches, those of them that recur, and each state's class."""
-        P = self.P
-        return aside(lambda: self._classified(P), P.nnz)
+        _, columns, starts = self._rows
+        count = len(self.states)
+        # All that is never reached counts as one more class.
+        classes = np.minimum(plan.chain_classes(starts, columns, self.start), count).astype(np.intp)
+        leaks = np.zeros(count + 1, dtype=np.bool_)
+        leaks[classes[self.ending > 0]] = leaks[count] = True
 
-    def _classified(self, P: Any) -> tuple[Booleans, Booleans, Any]:
-        from scipy.sparse import csgraph
+        def left() -> Any:
+            source = classes.repeat(np.diff(starts))
+            return source[source != classes[columns]]
 
-        # SciPy's graph routines take 32-bit indices.
-        links = type(P)((P.data, P.indices.astype(np.int32), P.indptr.astype(np.int32)), P.shape)
-        origins = np.flatnonzero(self.start)
-        count, classes = csgraph.connected_components(links, connection="strong")
-        reached = np.ones(len(classes), dtype=np.bool_)
-        if len(np.unique(classes[origins])) < count:
-            steps = csgraph.dijkstra(links, indices=origins, unweighted=True, min_only=True)
-            reached = np.isfinite(steps)
-        leaks = np.zeros(count, dtype=np.bool_)
-        if count > 1:
-            source, target = classes.repeat(np.diff(links.indptr)), classes[links.indices]
-            leaks[source[source != target]] = True
-        leaks[classes[self.ending > 0]] = True
-        return reached, reached & ~leaks[classes], classes
+        if (classes != classes[0]).any():
+            leaks[aside(left, len(columns))] = True
+        return classes < count, ~leaks[classes], classes
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if name not in ("P", "_structure")}

@@ -38,8 +38,9 @@ fn number_distinct<'py>(
     bytes: PyReadonlyArray1<'py, u8>,
     width: usize,
 ) -> PyResult<(Integers<'py>, Integers<'py>)> {
-    let (numbers, firsts) = bandit::number_distinct(bytes.as_slice()?, width);
-    Ok((numbers.into_pyarray(bytes.py()), firsts.into_pyarray(bytes.py())))
+    let (py, bytes) = (bytes.py(), bytes.as_slice()?);
+    let (numbers, firsts) = py.detach(|| bandit::number_distinct(bytes, width));
+    Ok((numbers.into_pyarray(py), firsts.into_pyarray(py)))
 }
 
 /// Returns flat arrays of the work done, and the exception that cut it short, if any.

@@ -44,7 +44,7 @@ fn states<'a>((indices, points, allowed): &'a StateColumns) -> PyResult<States<'
 ///
 /// Returns a probability, its logarithm and an error for each of `rows`, and with `keep` the last
 /// learner's state.
-/// An exception has those numbers in `result`, with NaN for the rows not reached.
+/// An exception has those numbers in `result`, with zeros for the rows not reached.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "they are the Python signature")]
 pub fn replay<'py>(
@@ -68,7 +68,7 @@ pub fn replay<'py>(
         following: columns.following.as_slice()?,
     };
     let mut rows = rows.as_slice()?;
-    let mut out = vec![[f64::NAN; 3]; rows.len()];
+    let mut out = vec![[0.0; 3]; rows.len()];
     let mut unclaimed = &mut out[..];
     let groups =
         sizes.iter().map_while(|&size| rows.split_off(..size).zip(unclaimed.split_off_mut(..size)));

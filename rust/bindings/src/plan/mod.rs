@@ -19,6 +19,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(best_gain, module)?)?;
     module.add_function(wrap_pyfunction!(action_values, module)?)?;
     module.add_function(wrap_pyfunction!(chain_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(chain_classes, module)?)?;
     module.add_function(wrap_pyfunction!(solve_linear, module)?)?;
     module.add_function(wrap_pyfunction!(rule_chances, module)?)
 }
@@ -137,6 +138,19 @@ fn chain_rows<'py>(mdp: &Bound<'py, PyAny>, policy: Given) -> PyResult<Bound<'py
         [rows.probability, rows.reward, rows.ending].map(|list| PyArray1::from_vec(py, list));
     let (next, starts) = (PyArray1::from_vec(py, rows.next), PyArray1::from_vec(py, rows.starts));
     (probability, next, starts, reward, ending).into_pyobject(py)
+}
+
+/// For each state of a chain, one member of its class, or 2³² − 1 if it is never reached.
+#[pyfunction]
+fn chain_classes<'py>(
+    starts: Flat<i64>,
+    columns: Flat<u32>,
+    start: Flat<'py, f64>,
+) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    let (py, starts, columns) = (start.py(), starts.as_slice()?, columns.as_slice()?);
+    let start = start.as_slice()?;
+    let classes = long_call(py, 1, None, |job| plan::classes(starts, columns, start, job))?;
+    Ok(PyArray1::from_vec(py, classes.map_err(raise)?))
 }
 
 /// The `x` of `x = side + γ · M · x`, for compressed rows `M` or their transpose that lose mass.

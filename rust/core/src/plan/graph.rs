@@ -139,7 +139,8 @@ pub fn end_components(
             }
             pacer.count(sources.of(state).len())?;
         }
-        let mut of = strong_components(&sources, &inside, job)?;
+        let target = |&(source, pair): &(u32, u32)| inside[pair as usize].then_some(source);
+        let mut of = strong_components(states, 0..states, |state| sources.of(state), target, job)?;
         let mut settled = true;
         for state in 0..states {
             for pair in process.pairs(state) {
@@ -160,33 +161,50 @@ pub fn end_components(
     }
 }
 
-/// Tarjan's algorithm, without recursion. Gives each state the root of its component.
-fn strong_components(sources: &Sources, usable: &[bool], job: &Job) -> Result<Vec<u32>> {
-    let states = sources.starts.len() - 2;
-    let (mut roots, mut found, mut low) = (vec![NONE; states], vec![NONE; states], vec![0; states]);
+/// For each state of a chain in compressed rows, one member of its class of states that reach each
+/// other, or `NONE` if the `start` never leads there.
+pub fn classes(starts: &[i64], next: &[u32], start: &[f64], job: &Job) -> Result<Vec<u32>> {
+    require!(starts.len() == start.len() + 1, "the matrix is not well formed");
+    let origins = (0..start.len()).filter(|&state| start[state] > 0.0);
+    let row = |state: usize| &next[starts[state] as usize..starts[state + 1] as usize];
+    strong_components(start.len(), origins, row, |&to| Some(to), job)
+}
+
+/// Tarjan's algorithm, without recursion. Gives each state that the `origins` reach the root of its
+/// component. A link without a `target` is not followed.
+fn strong_components<'a, Link: 'a>(
+    states: usize,
+    origins: impl Iterator<Item = usize>,
+    links: impl Fn(usize) -> &'a [Link],
+    target: impl Fn(&Link) -> Option<u32>,
+    job: &Job,
+) -> Result<Vec<u32>> {
+    /// The `low` of a state that has its root, which is above that of any open one.
+    const CLOSED: u32 = NONE - 1;
+    let (mut roots, mut low) = (vec![NONE; states], vec![NONE; states]);
     let (mut path, mut open, mut count, mut pacer) = (Vec::new(), Vec::new(), 0, Pacer::new(job));
-    for origin in 0..states {
-        path.extend((found[origin] == NONE).then_some((origin, 0)));
-        while let Some((state, read)) = path.pop() {
-            pacer.count(0)?;
-            if found[state] == NONE {
-                (found[state], low[state], count) = (count, count, count + 1);
+    for origin in origins {
+        path.extend((low[origin] == NONE).then_some((origin, 0, count)));
+        'path: while let Some((state, first, found)) = path.pop() {
+            if low[state] == NONE {
+                (low[state], count) = (found, count + 1);
                 open.push(state);
+                pacer.count(0)?;
             }
-            if let Some(&(other, pair)) = sources.of(state).get(read) {
-                let (other, usable) = (other as usize, usable[pair as usize]);
-                if usable && found[other] == NONE {
+            for (read, link) in links(state).iter().enumerate().skip(first) {
+                let Some(other) = target(link).map(|other| other as usize) else { continue };
+                if low[other] == NONE {
                     // The link is read again on the way back, to learn how low it led.
-                    path.extend([(state, read), (other, 0)]);
-                    continue;
+                    path.extend([(state, read, found), (other, 0, count)]);
+                    continue 'path;
                 }
-                if usable && roots[other] == NONE {
-                    low[state] = low[state].min(low[other]);
-                }
-                path.push((state, read + 1));
-            } else if low[state] == found[state] {
+                low[state] = low[state].min(low[other]);
+            }
+            pacer.count(links(state).len() - first)?;
+            if low[state] == found {
                 while roots[state] == NONE {
-                    roots[open.pop().expect("the root is still open")] = state as u32;
+                    let member = open.pop().expect("the root is still open");
+                    (roots[member], low[member]) = (state as u32, CLOSED);
                 }
             }
         }

@@ -29,6 +29,7 @@ mod sweep;
 mod wave;
 
 pub use chain::Chain;
+pub use graph::classes;
 pub use linear::Linear;
 pub use policy::{Behaviour, Rows};
 use process::Process;
