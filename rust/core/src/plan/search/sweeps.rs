@@ -9,6 +9,8 @@ use crate::plan::wave::Layers;
 
 /// The most sweeps of one policy between backups.
 const MOST_SWEEPS: usize = 40;
+/// The same for a search that goes on sweeping however slowly its choices settle.
+const MOST_SWEEPS_TO_THE_END: usize = 16;
 /// Plain sweeps are given up once they seem to need more than this many.
 const SWEEPS_WORTH_WAITING: f64 = 150.0;
 
@@ -32,7 +34,7 @@ impl Search<'_> {
         let enough = (scale * target / 2.0).max(unsettled).max(T::RESOLUTION);
         let auto = self.task.settings.method == Method::Auto;
         let (mut earlier, mut slow) = (1.0, auto && self.stage_rounds >= 50);
-        for sweep in 1..=MOST_SWEEPS {
+        for sweep in 1..=if auto { MOST_SWEEPS } else { MOST_SWEEPS_TO_THE_END } {
             let (kept, onward) = (1.0 - weight, weight * gamma);
             let change = self.chain.apply(&x, &mut spare, self.task.job, |state, moved| {
                 kept * x[state].into() + side[state].into() + onward * moved
