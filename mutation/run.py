@@ -25,7 +25,7 @@ ROOT = Path(__file__).resolve().parents[1]
 COPY = ROOT / "target" / "mutation"
 PROGRESS = COPY / "progress.json"
 TESTS = ["agents", "learning", "planning", "bandits", "online", "custom/test_rules.py"]
-AREAS = ["agent/", "policy.rs", "schedule.rs", "bandit/", "plan/"]
+AREAS = ["agent/", "policy.rs", "doubts.rs", "schedule.rs", "bandit/", "plan/"]
 MEMORY = 8 << 30
 
 
