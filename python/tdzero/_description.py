@@ -31,6 +31,15 @@ def description(cls: type[T]) -> type[T]:
     return cls
 
 
+class kept(functools.cached_property[T]):
+    """A `cached_property` without Python 3.11's lock, which a fork may copy while it is held."""
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self.func.__name__, self.func(instance))
+
+
 def fields_of(value: Any) -> dict[str, Any]:
     """The parameters of a dataclass, and none of anything else."""
     fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()

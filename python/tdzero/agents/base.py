@@ -2,11 +2,10 @@
 
 import copy
 from dataclasses import KW_ONLY
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from .. import _checks, schedules
-from .._description import Description, description
+from .._description import Description, description, kept
 from ..features import Features
 from ..policies import EpsilonGreedy, FirstBest, Greedy, Policy
 from ..schedules import Schedule, VisitDecay
@@ -63,7 +62,7 @@ class Agent(Description):
                 " features=td.Bins(low, high) makes a table of continuous states"
             )
 
-    @cached_property
+    @kept
     def _counts_visits(self) -> bool:
         return any(
             isinstance(value, VisitDecay) or (isinstance(value, Policy) and value._counts_visits)
@@ -75,14 +74,14 @@ class Agent(Description):
         """Whether every setting is constant and every policy ε-greedy, which runs quickest."""
         return self._plain_path and self._is_constant_and_greedy
 
-    @cached_property
+    @kept
     def _is_constant_and_greedy(self) -> bool:
         return not any(isinstance(value, Schedule) for value in self._fields().values()) and all(
             type(policy) in (Greedy, EpsilonGreedy) and not policy._schedules
             for policy in self._policies
         )
 
-    @cached_property
+    @kept
     def _policies(self) -> list[Policy]:
         return [value for value in self._fields().values() if isinstance(value, Policy)]
 
