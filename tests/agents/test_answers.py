@@ -98,3 +98,17 @@ def test_a_late_reward_is_not_taken_for_divergence():
     for kind in (td.MonteCarloPrediction, td.NStepTD, td.Reinforce):
         result = td.train(kind(gamma=1), td.MDP.explore(0, 1, outcomes), episodes=500, seed=0)
         assert result.v(0) == pytest.approx(1e20)
+
+
+def test_lstd_takes_features_of_either_sign():
+    swap = td.MDP([[[0, 1]], [[1, 0]]], [1, -1])
+    agent = td.LSTD(gamma=0.5, features=td.Lookup([[1.0], [-1.0]]), ridge=1e-12)
+    steps = {"state": [0, 1], "next_state": [1, 0], "reward": [1, -3], "terminated": [False] * 2}
+    # Each step adds 1.5 to A, and they add 1 and 3 to b.
+    assert td.replay(agent, steps | {"action": [0, 0]}, states=2).v(0) == pytest.approx(4 / 3)
+    assert td.train(agent, swap, steps=10, seed=0).v(0) == pytest.approx(2 / 3)
+
+
+def test_a_given_policy_keeps_to_the_actions_on_offer():
+    learner = td.Learner(td.TD(policy=[[0.9, 0.05, 0.05]]), states=1, actions=3, seed=0)
+    assert {learner.act(0, allowed=[1, 2]) for _ in range(50)} == {1, 2}

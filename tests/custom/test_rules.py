@@ -77,6 +77,16 @@ def test_a_custom_policy_can_ask_for_counts_and_the_step(compile):
     assert (np.sort(actions.reshape(10, 3)) == [0, 1, 2]).all()
 
 
+def test_a_custom_policy_is_given_the_counts_of_its_own_state():
+    agent = td.QLearning(policy=td.CustomPolicy(lambda values, counts: counts == counts.min()))
+    world = td.MDP(np.full((4, 3, 4), 0.25), np.zeros((4, 3)))
+    steps = td.train(agent, world, steps=300, record=True, seed=0).transitions
+    for state in range(4):
+        assert (
+            np.sort(steps.actions[steps.states == state][:30].reshape(10, 3)) == [0, 1, 2]
+        ).all()
+
+
 def traced_coin_sarsa(q, step):
     traces = step.memory[0]
     future = 0.0 if step.terminated else q[step.next_state, step.next_action]
