@@ -141,3 +141,12 @@ def test_gaps():
     assert gaps(td.train(agent, walk, steps=1, runs=2, seed=0)) == near([0.81, 0.81])
     stuck = td.train(td.QLearning(gamma=1), td.envs.CliffWalking(), steps=1, seed=0)
     assert gaps(stuck).tolist() == [np.inf]
+
+
+def test_a_loop_that_the_start_never_reaches_has_no_visits():
+    loops = td.MDP([[[0, 1, 0]], [[0, 1, 0]], [[0, 0, 1]]], [0, 0, 0], start=[1, 0, 0])
+    assert td.MarkovChain(loops, "uniform").visits().tolist() == [1, np.inf, 0]
+
+
+def test_of_equally_good_actions_a_solution_takes_the_first():
+    assert td.solve(td.MDP(np.ones((1, 4, 1)), [[0, 1, 1, 0]]), 0.5).policy(0) == 1
