@@ -55,8 +55,8 @@ class Description:
     """Equal when its fields are. Its repr leaves out defaults, and a pickle leaves out caches."""
 
     def _fields(self) -> dict[str, Any]:
-        fields = dataclasses.fields(self)  # type: ignore[arg-type]
-        return {field.name: getattr(self, field.name) for field in fields}
+        kind: type = type(self)
+        return {name: getattr(self, name) for name in _field_names(kind)}
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Description) or type(other) is not type(self):
@@ -81,6 +81,11 @@ class Description:
         given = ((field, getattr(self, field.name)) for field in fields if field.repr)
         shown = (f"{f.name}={_brief(value)}" for f, value in given if not _same(value, f.default))
         return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@functools.lru_cache(256)
+def _field_names(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
 
 
 def _same(a: object, b: object) -> bool:

@@ -22,6 +22,18 @@ def test_a_tiny_box():
     assert tiny.cell([-1e300, 1e300]).ravel().tolist() == [0, 3]
 
 
+def test_a_batch_that_is_shared_among_threads():
+    points = np.random.default_rng(0).random((100_001, 3))
+    cells = td.Bins([0] * 3, [1] * 3, (2, 4, 8))
+    np.testing.assert_array_equal(cells.cell(points), np.floor(points * [2, 4, 8]))
+
+
+def test_a_sparse_batch_that_is_encoded_in_pieces():
+    points = np.random.default_rng(0).random(1_100_000)
+    matrix = td.Bins(0, 1, 8).sparse(points)
+    np.testing.assert_array_equal(matrix @ np.arange(8), np.floor(8 * points))
+
+
 def test_a_bin_holds_its_lower_edge():
     assert td.Bins(0, 1, 10).cell(np.arange(10) / 10).ravel().tolist() == list(range(10))
     uneven = td.Bins.from_edges([[0, 1, 10], [-1, 0, 0.5, 1]])

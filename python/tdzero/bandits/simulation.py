@@ -86,8 +86,8 @@ def _curves(
     starts = np.arange(0, steps, width, dtype=np.int64)
     x = np.minimum(starts + width, steps)
     means, squares = done["moments"].reshape(-1, 3, 2).T
-    errors = np.sqrt(squares / (runs * (runs - 1.0) or np.nan))
-    widths = x - starts
+    errors = np.sqrt(squares / (runs * (runs - 1.0))) if runs > 1 else np.full(means.shape, np.nan)
+    widths = (x - starts).astype(np.float64)
     record = None
     if spec["record"]:
         kept = {

@@ -157,22 +157,23 @@ class SparseFeatures(Features):
 
     def sparse(self, points: "ArrayLike") -> Any:
         """The features as a SciPy `csr_array`, with a row for each point."""
-        from scipy import sparse
-
         flat = self._points(points)[0].reshape(-1, self.dimensions)
-        pieces, size = [], 0.0
+        actives, offsets, total = [], [np.zeros(1, np.uintp)], 0
         for piece in self._pieces(flat):
-            pieces.append(self._rows(*self._engine.active(piece)))
-            if not size:
-                size = 32.0 * (pieces[0].nnz + 1) * len(flat) / max(1, pieces[0].shape[0]) + 1
+            active, starts = self._engine.active(piece)
+            if not actives:
+                size = 32.0 * (len(active) + 1) * len(flat) / max(1, len(starts) - 1)
                 _core.ensure_memory(size, "these features", "pass fewer points at a time")
+            actives.append(active)
+            offsets.append(starts[1:] + np.uintp(total))
+            total += len(active)
 
         def joined() -> Any:
-            matrix = sparse.csr_array(sparse.vstack(pieces, format="csr"))
+            matrix = self._rows(np.concatenate(actives), np.concatenate(offsets))
             matrix.sum_duplicates()
             return matrix
 
-        return aside(joined, sum(piece.nnz for piece in pieces))
+        return aside(joined, total)
 
     def _matrix(self, points: Floats) -> Any:
         return self.sparse(points)
@@ -190,9 +191,10 @@ class SparseFeatures(Features):
     def _rows(self, active: Any, offsets: Any) -> Any:
         from scipy import sparse
 
-        return sparse.csr_array(
-            (np.ones(len(active)), active, offsets), (len(offsets) - 1, len(self))
-        )
+        # SciPy would widen unsigned indices to 64 bits, in a copy.
+        starts = offsets.astype(np.int32 if len(active) < 2**31 else np.int64)
+        parts = np.ones(len(active)), active.view(np.int32), starts
+        return sparse.csr_array(parts, (len(offsets) - 1, len(self)))
 
     def _weigh(self, flat: Floats, weights: Floats) -> Floats:
         pieces = (self._engine.active(piece) for piece in self._pieces(flat))

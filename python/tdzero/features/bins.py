@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..values import LinearQ
 
 MOST_BINS = 2**20
+_NUMBERS_PER_THREAD = 1 << 17
 
 
 @transformer
@@ -87,7 +88,8 @@ class Bins(SparseFeatures):
         """Each point's bin along each dimension."""
         flat, batch = self._points(points)
         cells = np.empty((*batch, self.dimensions), np.int64)
-        self._engine.bins(flat, cells.reshape(-1))
+        threads = _checks.threads(None, len(flat) // _NUMBERS_PER_THREAD)
+        self._engine.bins(flat, cells.reshape(-1), threads)
         return cells
 
     @property

@@ -94,10 +94,15 @@ impl PyFeatures {
     }
 
     /// For bins: writes the bin of each coordinate to `out`. Both are flat.
-    fn bins(&self, points: PyReadonlyArray1<f64>, mut out: PyReadwriteArray1<i64>) -> PyResult<()> {
+    fn bins(
+        &self,
+        points: PyReadonlyArray1<f64>,
+        mut out: PyReadwriteArray1<i64>,
+        threads: usize,
+    ) -> PyResult<()> {
         let bins = self.0.as_bins().ok_or_else(|| PyTypeError::new_err("these are not bins"))?;
-        bins.locate(points.as_slice()?, out.as_slice_mut()?);
-        Ok(())
+        let (py, points, out) = (points.py(), points.as_slice()?, out.as_slice_mut()?);
+        long_call(py, threads, None, |job| bins.locate(job, points, out))?.map_err(raise)
     }
 
     /// The binary features that are on at each point: their indices, and where each point's begin.

@@ -3,6 +3,8 @@
 use serde::Deserialize;
 
 use super::{Features, Form, Sparse};
+use crate::Result;
+use crate::job::Job;
 use crate::value::{larger, smaller};
 
 /// Points are located so many at a time, one dimension after another, without leaving the cache.
@@ -51,15 +53,19 @@ impl Bins {
     }
 
     /// Writes the bin of every coordinate of some points.
-    pub fn locate(&self, points: &[f64], out: &mut [i64]) {
+    pub fn locate(&self, job: &Job, points: &[f64], out: &mut [i64]) -> Result<()> {
         let width = self.axes.len();
-        for (out, points) in out.chunks_mut(BLOCK * width).zip(points.chunks(BLOCK * width)) {
-            for (dimension, axis) in self.axes.iter().enumerate() {
-                for place in (dimension..out.len().min(points.len())).step_by(width) {
-                    out[place] = axis.bin(points[place]) as i64;
+        let task = BLOCK * width * (BLOCK / width).max(1);
+        job.for_each(out.chunks_mut(task).zip(points.chunks(task)), |(out, points)| {
+            for (out, points) in out.chunks_mut(BLOCK * width).zip(points.chunks(BLOCK * width)) {
+                for (dimension, axis) in self.axes.iter().enumerate() {
+                    for place in (dimension..out.len().min(points.len())).step_by(width) {
+                        out[place] = axis.bin(points[place]) as i64;
+                    }
                 }
             }
-        }
+            job.tick(0)
+        })
     }
 }
 
