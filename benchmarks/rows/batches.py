@@ -214,7 +214,7 @@ def empowerment() -> Comparison:
 
 
 def saving() -> Comparison:
-    """NumPy makes no SHA-256 checksum, and does not flush the file to disk."""
+    """NumPy does not flush the file to disk."""
     q = td.QTable(500_000, 4, np.random.default_rng(0).random((500_000, 4)))
 
     def round_trip(save: Any, load: Any) -> Any:
