@@ -1,10 +1,7 @@
 """Choosing, deciding and updating."""
 
 import json
-import os
-import signal
 import sys
-import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +11,7 @@ import pytest
 from scipy import stats
 
 import tdzero as td
+from interrupting import interrupted
 from tdzero import bandits
 from tdzero.bandits import Bandit
 
@@ -239,14 +237,7 @@ def test_eight_threads_lose_no_update(rule):
     assert (bandit.pulls, len(bandit.arms)) == (8 * 3000, 88)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 def test_ctrl_c_stops_long_calls_and_says_what_was_learned():
-    def interrupted(call):
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-        with pytest.raises(KeyboardInterrupt) as caught:
-            call()
-        return caught.value
-
     interrupted(Bandit(1000, samples=10**9).decide)
     bandit, zeros = Bandit(100_000, bandits.Gradient()), np.zeros(500_000)
-    assert interrupted(lambda: bandit.update(zeros, zeros)).rows == bandit.pulls > 0
+    assert interrupted(lambda: bandit.update(zeros, zeros), 0.3).rows == bandit.pulls > 0

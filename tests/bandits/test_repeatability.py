@@ -2,15 +2,14 @@
 
 import os
 import pickle
-import signal
 import subprocess
 import sys
-import threading
 
 import numpy as np
 import pytest
 
 import tdzero as td
+from interrupting import interrupted
 from tdzero.bandits import Bernoulli, Gaussian, Testbed, Thompson, simulate
 
 RULES = [td.EpsilonGreedy(), td.Softmax(0.3), td.UCB(), Thompson()]
@@ -78,20 +77,13 @@ def test_rules_meet_the_same_testbeds_under_one_seed():
     assert all(np.array_equal(record.means, records[0].means) for record in records)
 
 
-def interrupted(*arguments, after=0.15, **keywords):
-    timer = threading.Timer(after, signal.raise_signal, [signal.SIGINT])
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt) as caught:
-            simulate(*arguments, seed=0, **keywords)
-    finally:
-        timer.cancel()
-    return caught.value.result
+def stopped(*arguments, **keywords):
+    return interrupted(lambda: simulate(*arguments, seed=0, **keywords)).result
 
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_keeps_the_finished_runs(threads):
-    partial = interrupted(Thompson(), Testbed(), steps=1000, runs=5_000_000, threads=threads)
+    partial = stopped(Thompson(), Testbed(), steps=1000, runs=5_000_000, threads=threads)
     assert partial.steps == 1000
     assert 0 < partial.runs < 5_000_000
     whole = simulate(Thompson(), Testbed(), steps=1000, runs=partial.runs, seed=0)
@@ -102,7 +94,7 @@ def test_ctrl_c_keeps_the_finished_runs(threads):
 @pytest.mark.parametrize(("runs", "threads"), [(1, 1), (40, 2)])
 def test_ctrl_c_keeps_the_start_of_runs_too_long_to_finish(runs, threads):
     # A request for this many steps also shows that they cost no memory.
-    partial = interrupted(td.UCB(), Testbed(), steps=10**15, runs=runs, threads=threads)
+    partial = stopped(td.UCB(), Testbed(), steps=10**15, runs=runs, threads=threads)
     assert partial.x.tolist() == [partial.steps]
     whole = simulate(td.UCB(), Testbed(), steps=partial.steps, runs=partial.runs, seed=0)
     np.testing.assert_array_equal(partial.total_regret, whole.total_regret)

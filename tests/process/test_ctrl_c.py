@@ -4,7 +4,6 @@ import functools
 import signal
 import sys
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -15,30 +14,15 @@ from sklearn.cluster import KMeans
 from sklearn.tree import DecisionTreeRegressor
 
 import tdzero as td
+from interrupting import GUARD_SECONDS, interrupted
 from tdzero import _aside, bandits
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 
-GUARD_SECONDS = 5
-"""Left alone, each call would take far longer."""
 CAR, WALK = td.envs.MountainCar(), td.envs.RandomWalk()
 RBF = td.RBF.grid(CAR.low, CAR.high, 4)
 POINTS = np.random.default_rng(0).uniform(CAR.low, CAR.high, (100, 2))
 PULLS = {"arm": [0, 1, 0, 1], "reward": [0, 1, 1, 1], "probability": [0.5] * 4}
-
-
-def interrupted(call, after=0.15):
-    """What `call` raises at Ctrl-C. The system's timer does not wait for the GIL."""
-    former, began = signal.signal(signal.SIGALRM, signal.default_int_handler), time.monotonic()
-    signal.setitimer(signal.ITIMER_REAL, after)
-    try:
-        with pytest.raises(KeyboardInterrupt) as caught:
-            call()
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, former)
-    assert time.monotonic() - began < after + GUARD_SECONDS
-    return caught.value
 
 
 @functools.cache

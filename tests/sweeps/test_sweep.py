@@ -1,6 +1,4 @@
-import _thread
 import pickle
-import threading
 import tracemalloc
 
 import gymnasium as gym
@@ -9,6 +7,7 @@ import pytest
 from scipy import stats
 
 import tdzero as td
+from interrupting import interrupted
 
 WALK, CLIFF = td.envs.RandomWalk(), td.envs.CliffWalking()
 GRID = {"alpha": [0.1, 0.5], "policy.epsilon": [0.05, 0.3]}
@@ -112,10 +111,8 @@ def test_bad_input(grid, keywords, message):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_stops_it(threads):
-    threading.Timer(0.1, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt) as caught:
-        td.sweep(td.QLearning(), CLIFF, GRID, steps=10**13, threads=threads)
-    assert "40 not run" in repr(caught.value.result)
+    stop = interrupted(lambda: td.sweep(td.QLearning(), CLIFF, GRID, steps=10**13, threads=threads))
+    assert "40 not run" in repr(stop.result)
 
 
 def test_the_table_is_all_that_python_holds():
