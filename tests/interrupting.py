@@ -12,8 +12,8 @@ GUARD_SECONDS = 5
 def interrupted(call, after=0.15):
     """What `call` raises at Ctrl-C. The system's timer does not wait for the GIL.
 
-    Python drops a Ctrl-C that lands in a finaliser, so no garbage is collected meanwhile. Should one
-    be lost all the same, the next ends the call before it fills the memory.
+    Python drops a Ctrl-C that lands in a finaliser, so no garbage is collected meanwhile. Should
+    one be lost all the same, the next ends the call before it fills the memory.
     """
     if not hasattr(signal, "setitimer"):
         pytest.skip("needs signals")

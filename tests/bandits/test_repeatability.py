@@ -77,8 +77,8 @@ def test_rules_meet_the_same_testbeds_under_one_seed():
     assert all(np.array_equal(record.means, records[0].means) for record in records)
 
 
-def stopped(*arguments, **keywords):
-    return interrupted(lambda: simulate(*arguments, seed=0, **keywords)).result
+def stopped(*arguments, after=0.15, **keywords):
+    return interrupted(lambda: simulate(*arguments, seed=0, **keywords), after).result
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -103,5 +103,5 @@ def test_ctrl_c_keeps_the_start_of_runs_too_long_to_finish(runs, threads):
 
 def test_a_long_call_draws_its_progress(monkeypatch, capsys):
     monkeypatch.setattr("tdzero._progress._QUIET_SECONDS", 0)
-    interrupted(td.UCB(), Testbed(), after=0.6, steps=10**12, progress=True)
+    stopped(td.UCB(), Testbed(), after=0.6, steps=10**12, progress=True)
     assert "pulls" in capsys.readouterr().err
