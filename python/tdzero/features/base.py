@@ -158,7 +158,8 @@ class SparseFeatures(Features):
     def sparse(self, points: "ArrayLike") -> Any:
         """The features as a SciPy `csr_array`, with a row for each point."""
         flat = self._points(points)[0].reshape(-1, self.dimensions)
-        actives, offsets, total = [], [np.zeros(1, np.uintp)], 0
+        actives: list[Any] = []
+        offsets, total = [np.zeros(1, np.uintp)], 0
         for piece in self._pieces(flat):
             active, starts = self._engine.active(piece)
             if not actives:
