@@ -95,3 +95,10 @@ def test_scikit_learn_is_not_imported():
     subprocess.run(
         [sys.executable, "-c", f"{code}; assert 'sklearn' not in sys.modules"], check=True
     )
+
+
+@pytest.mark.parametrize("columns", [(), (3,), (50,)])
+def test_a_batch_too_large_for_one_piece_is_weighed_whole(columns):
+    rng, rbf = np.random.default_rng(0), td.RBF.grid(0, 1, 100)
+    points, weights = rng.random(21_000), rng.random((100, *columns))
+    np.testing.assert_allclose(rbf._weigh(points, weights), rbf(points) @ weights, rtol=1e-12)

@@ -22,6 +22,7 @@ MOST_FEATURES = 2**28
 _FEW_NUMBERS = 1 << 14
 """Below this many outputs, releasing the GIL costs more than it gives."""
 _NUMBERS_PER_THREAD = 1 << 18
+_SMALL_PRODUCT = 1 << 16
 
 
 class Features(Transformer):
@@ -142,8 +143,8 @@ class Features(Transformer):
         rows = max(1, 2**20 // len(self))
         if len(points) <= rows:
             return self(points) @ weights
-        pieces = range(0, len(points), rows)
-        return np.concatenate([self(points[first : first + rows]) @ weights for first in pieces])
+        pieces = (self(points[first : first + rows]) for first in range(0, len(points), rows))
+        return np.concatenate([part for piece in pieces for part in _products(piece, weights)])
 
     def _add(self, point: Floats, weights: Floats, change: float) -> None:
         """Add `change` times one point's features to a column of weights."""
@@ -203,6 +204,19 @@ class SparseFeatures(Features):
 
     def _add(self, point: Floats, weights: Floats, change: float) -> None:
         np.add.at(weights, self._engine.active(point)[0], change)
+
+
+def _products(rows: Floats, weights: Floats) -> list[Floats]:
+    """`rows @ weights` in parts, by blocks too small for BLAS to wake its threads.
+
+    They would go on spinning, on the cores that the next features need.
+    """
+    block = _SMALL_PRODUCT // max(1, weights.size)
+    if block < 16:
+        return [rows @ weights]
+    whole = len(rows) // block * block
+    blocks = rows[:whole].reshape(-1, block, len(weights)) @ weights
+    return [blocks.reshape(whole, *weights.shape[1:]), rows[whole:] @ weights]
 
 
 def _check_out(out: object, shape: tuple[int, ...], points: Floats) -> None:
