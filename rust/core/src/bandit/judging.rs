@@ -1,6 +1,7 @@
 //! The sums behind each estimate of a policy's mean reward from a log.
 
 use super::reward_model::{Modelled, RewardModel};
+use super::summary::Summary;
 use crate::job::Job;
 use crate::random::{Rng, Role, stream, uniform};
 use crate::value::larger;
@@ -19,34 +20,20 @@ pub struct Judgement {
     pub mean_weight: f64,
 }
 
-/// Sums of terms less the first, so that equal terms have a spread of exactly 0.
-#[derive(Clone, Copy, Default)]
-struct Sums {
-    origin: f64,
-    count: usize,
-    first: f64,
-    second: f64,
+/// Adds a block of terms. They are measured from the first, so that equal terms have a spread of
+/// exactly 0.
+#[inline(always)]
+fn add(summary: &mut Summary<f64>, terms: impl ExactSizeIterator<Item = f64> + Clone) {
+    let Some(origin) = terms.clone().next() else { return };
+    let count = terms.len() as f64;
+    let offsets = terms.map(|term| term - origin);
+    let (sum, second) = offsets.fold((0.0, 0.0), |(sum, second), x| (sum + x, second + x * x));
+    let (mean, squares) = (origin + sum / count, larger(0.0, second - sum * (sum / count)));
+    *summary = summary.join(Summary { count, mean, squares, credit: 0.0 });
 }
 
-impl Sums {
-    #[inline(always)]
-    fn add(&mut self, terms: impl ExactSizeIterator<Item = f64> + Clone) {
-        if self.count == 0 {
-            self.origin = terms.clone().next().unwrap_or(0.0);
-        }
-        self.count += terms.len();
-        let offsets = terms.map(|term| term - self.origin);
-        let (first, second) =
-            offsets.fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
-        (self.first, self.second) = (self.first + first, self.second + second);
-    }
-
-    fn estimate(&self) -> Estimate {
-        let count = self.count as f64;
-        let shift = self.first / count;
-        let squares = larger(0.0, self.second - self.first * shift);
-        (self.origin + shift, (squares / larger(1.0, count - 1.0) / count).sqrt(), self.count)
-    }
+fn estimate(Summary { count, mean, squares, .. }: Summary<f64>) -> Estimate {
+    (mean, (squares / larger(1.0, count - 1.0) / count).sqrt(), count as usize)
 }
 
 /// `weights` are each row's probability under the policy, over its logged one.
@@ -81,8 +68,8 @@ pub fn judge(
     let (mean_weight, ratio) = (total / rows as f64, earned / total);
 
     let mut rng: Rng = stream(seed, 0, Role::Evaluation);
-    let ([mut replay, mut ips, mut normalised], mut squares) = ([Sums::default(); 3], 0.0);
-    let (mut of_model, mut modelled) = ([Sums::default(); 3], Vec::new());
+    let ([mut replay, mut ips, mut normalised], mut squares) = ([Summary::default(); 3], 0.0);
+    let (mut of_model, mut modelled) = ([Summary::default(); 3], Vec::new());
     let mut spare = vec![0.0; rows.min(BLOCK)];
     for block in blocks() {
         let (weights, rewards) = (&weights[block.clone()], &rewards[block.clone()]);
@@ -91,15 +78,15 @@ pub fn judge(
             spare[kept] = reward;
             kept + usize::from(uniform(&mut rng) * heaviest < weight)
         });
-        replay.add(spare[..kept].iter().copied());
-        ips.add(pairs().map(|(weight, reward)| weight * reward));
+        add(&mut replay, spare[..kept].iter().copied());
+        add(&mut ips, pairs().map(|(weight, reward)| weight * reward));
         if mean_weight > 0.0 {
             let shares = &mut spare[..weights.len()];
             shares
                 .iter_mut()
                 .zip(weights)
                 .for_each(|(share, weight)| *share = weight / mean_weight);
-            normalised.add(shares.iter().zip(rewards).map(|(share, r)| share * (r - ratio)));
+            add(&mut normalised, shares.iter().zip(rewards).map(|(share, r)| share * (r - ratio)));
             squares += shares.iter().map(|share| share * share).sum::<f64>();
         }
         if let Some(model) = model {
@@ -109,19 +96,19 @@ pub fn judge(
                     model.at(row, reward);
                 [expected, expected + influence, expected_unseen + weight * error]
             }));
-            for (place, sums) in of_model.iter_mut().enumerate() {
-                sums.add(modelled.iter().map(|terms| terms[place]));
+            for (place, summary) in of_model.iter_mut().enumerate() {
+                add(summary, modelled.iter().map(|terms| terms[place]));
             }
         }
         job.tick(0)?;
     }
-    let [expected, direct, robust] = of_model.map(|sums| sums.estimate());
-    let spread = if varies { normalised.estimate().1 } else { 0.0 };
+    let [expected, direct, robust] = of_model.map(estimate);
+    let (_, spread, weighted_rows) = estimate(normalised);
     Ok(Judgement {
         estimates: [
-            replay.estimate(),
-            ips.estimate(),
-            (ratio, spread, normalised.count),
+            estimate(replay),
+            estimate(ips),
+            (ratio, if varies { spread } else { 0.0 }, weighted_rows),
             (expected.0, direct.1, direct.2),
             robust,
         ],
