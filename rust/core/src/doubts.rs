@@ -54,5 +54,9 @@ fn width(visits: u64) -> f64 {
 
 #[inline(never)]
 fn reach(visits: u64) -> f64 {
-    dispatch!(simd::level(), _token => ln(visits.max(1) as i64 as f64).sqrt())
+    // Every state of a fresh table comes here, and needs no logarithm.
+    if visits <= 1 {
+        return 0.0;
+    }
+    dispatch!(simd::level(), _token => ln(visits as i64 as f64).sqrt())
 }
