@@ -23,9 +23,9 @@ class EstimatedMDP(MDP):
     """(S, A): how often each pair was taken."""
 
     def __init__(self, log: Log, time_limit: int | None) -> None:
-        states, actions = aside(lambda: log.finite, len(log))[0], log.actions
         self.counts, listing, self._ends = aside(lambda: _tallied(log), len(log))
         start = aside(lambda: _start(log), len(log))
+        states, actions = log.finite[0], log.actions
         self._adopt(from_listing(states, actions, start, listing), states, actions, time_limit)
 
     @property

@@ -95,6 +95,7 @@ impl Policy {
     /// Leaves a weight for each action at the start of `cx.scratch`.
     #[inline(always)]
     pub fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> Result<()> {
+        // Rebuilt field by field: a copy would load in wide words what was just stored in narrow ones.
         let row = row.aside(|row| row);
         cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
         match self {

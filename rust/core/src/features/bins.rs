@@ -27,8 +27,6 @@ struct Axis {
     /// Where each bin begins, and where the last ends. The outer ends are infinite.
     edges: Vec<f64>,
     low: f64,
-    /// The number of the last bin.
-    last: f64,
     /// Bins to a unit, if they are equal.
     density: Option<f64>,
 }
@@ -40,7 +38,7 @@ impl Spec {
             let (low, high) = (edges[0], edges[bins]);
             (edges[0], edges[bins]) = (f64::NEG_INFINITY, f64::INFINITY);
             let density = self.even.then_some(bins as f64 / (high - low));
-            Axis { edges, low, last: (bins - 1) as f64, density }
+            Axis { edges, low, density }
         }));
         let (dimensions, count) = (axes.len(), axes.iter().map(Axis::bins).product());
         Features { dimensions, count, form: Form::Sparse(Box::new(Bins { axes })) }
@@ -79,7 +77,8 @@ impl Axis {
     #[inline(always)]
     fn bin(&self, x: f64) -> usize {
         if let Some(density) = self.density {
-            let near = smaller(larger(0.0, (x - self.low) * density - 0.5), self.last);
+            let last = (self.bins() - 1) as i64 as f64;
+            let near = smaller(larger(0.0, (x - self.low) * density - 0.5), last);
             // Adding 2⁵² rounds to a whole number and leaves it in the low bits, sooner than `as`.
             let guess = (near + (1u64 << 52) as f64).to_bits() as u32 as usize;
             if self.edges[guess] <= x && x < self.edges[guess + 1] {

@@ -256,7 +256,7 @@ impl Draft {
         if !(16..1 << 32).contains(&(row.len() as u64)) {
             row.sort_by_key(|&(next, _)| next);
         } else {
-            // The same order, twice as soon: whole words are sorted with no branch on their values.
+            // The same order, but sooner: whole words are sorted with no branch on their values.
             keys.clear();
             keys.extend(row.iter().zip(0..).map(|(&(next, _), at)| u64::from(next) << 32 | at));
             keys.sort_unstable();

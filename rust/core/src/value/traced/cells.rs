@@ -31,7 +31,8 @@ impl Traced {
             }
             let values = sums.map(|[base, mark]| base + owed * mark);
             self.row[..actions].copy_from_slice(&values[..actions]);
-            // Successive points share most of their features, and a table's rows share nothing.
+            // Successive points share most of their features, so the last leaders are a good guess.
+            // A table's rows share nothing, so each keeps its own.
             if let Terms::One(row) = terms {
                 self.guesses.resize(self.rows, Default::default());
                 self.lead.leaders = self.guesses[row];
