@@ -54,7 +54,7 @@ def _first_state(states, dimensions):
 
 
 def _drive(learner):
-    env = learner._problem.env
+    env = learner._setup.env
     state = _first_state(env.states, env._dimensions)
     for step in range(8):
         learner.probabilities(state)

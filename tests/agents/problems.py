@@ -3,7 +3,7 @@
 import numpy as np
 
 import tdzero as td
-from tdzero.agents.problem import fitted
+from tdzero.agents.setup import fitted
 
 FAMILY = sorted({*td.agents.__all__} - {"Agent", "DQN", "QLearning", "Rule", "RuleStep"})
 """The agents on tables and linear values, besides Q-learning, which has tests of its own."""

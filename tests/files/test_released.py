@@ -69,7 +69,7 @@ def assert_goes_on(value):
             assert (getattr(more, value.unit) == getattr(value, value.unit) + 100).all()
             assert np.isfinite(more.reward_rate).all()
         case td.Learner():
-            spaces, steps = value._problem.env, value.steps
+            spaces, steps = value._setup.env, value.steps
             state = [0.5] if spaces.states is None else spaces.states[1]
             value.observe(state, value.act(state), 1.0, state, terminated=True)
             assert value.steps == steps + 1

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import _core
-from .._core import learn
+from .._core import training
 from . import checks
 from .checks import Booleans
 from .saved import Saved
@@ -113,7 +113,7 @@ class Labels(Saved, Sequence[Any]):
             float(len(cells)) * len(self), f"the masks of {name}", "pass fewer rows"
         )
         flags, unread = np.zeros((len(cells), len(self)), np.bool_), np.ones(len(cells), np.bool_)
-        learn.read_plain_masks(self, cells, flags.reshape(-1), unread)
+        training.read_plain_masks(self, cells, flags.reshape(-1), unread)
         return flags, unread
 
     def _entries(self, name: str, chosen: Any) -> tuple[list[Any], bool]:

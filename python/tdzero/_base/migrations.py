@@ -9,6 +9,8 @@ import operator
 from collections.abc import Callable, Collection
 from typing import Any
 
+from .._core.models import from_listing
+
 VERSION = 2
 
 Fields = dict[str, Any]
@@ -139,14 +141,17 @@ FUNCTIONS_1 = {
 }
 """The functions that version 1's pickles call with those arguments."""
 
-VALUES_1 = {"custom.simulator._only": operator.itemgetter(0)}
+VALUES_1 = {
+    "custom.simulator._only": operator.itemgetter(0),
+    "_core.model.from_listing": from_listing,
+}
 """Other functions that those pickles name."""
 
 TUPLES_1 = ("Setting",)
 """Classes of version 1's files that are plain tuples since."""
 
 MODULES_1 = {
-    "agents.given",
+    *("_core.model", "agents.given", "agents.prediction_problem", "agents.problem"),
     *("_gym", "_gym.export", "_gym.stepped", "_labels"),
     *("_logs", "custom", "custom.policy", "custom.rule"),
     *("custom.simulator", "features._values", "learning", "learning.problem"),
@@ -154,7 +159,7 @@ MODULES_1 = {
     *("learning.watch", "nonlinear", "nonlinear.dqn", "nonlinear.fit"),
     *("nonlinear.fitted_q", "nonlinear.lspi", "nonlinear.network", "online"),
     *("online.learner", "online.replaying", "planning.gap", "planning.planned"),
-    *("planning.planned", "values.policy"),
+    "values.policy",
 }
 """The modules that version 1's pickles name, and that no longer exist."""
 

@@ -1,16 +1,16 @@
-from . import bandit, bonus, learn, model, network, plan
+from . import bandits, bonus, models, network, planning, training
 
 __all__ = [
     "__version__",
     "available_threads",
-    "bandit",
+    "bandits",
     "bonus",
     "ensure_memory",
-    "learn",
-    "model",
+    "models",
     "network",
-    "plan",
+    "planning",
     "simd_level",
+    "training",
 ]
 
 __version__: str

@@ -1,7 +1,7 @@
 from typing import Any, Self, final
 
 from .._base.checks import Floats
-from .model import Model
+from .models import Model
 
 __all__ = ["MAP_SIDE", "Payer", "empowerment"]
 

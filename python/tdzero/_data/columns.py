@@ -135,9 +135,9 @@ def numbered(column: Any) -> tuple[Integers, Integers]:
     if not column.size:
         return np.zeros(len(column), np.int64), np.zeros(min(1, len(column)), np.int64)
     if column.dtype.kind not in "biufUSmM":
-        return _core.learn.number_cells(column.tolist())
+        return _core.training.number_cells(column.tolist())
     packed = np.ascontiguousarray(column)
-    return _core.bandit.number_distinct(packed.view(np.uint8).ravel(), packed[:1].nbytes)
+    return _core.bandits.number_distinct(packed.view(np.uint8).ravel(), packed[:1].nbytes)
 
 
 def blank(column: Any) -> Booleans:

@@ -13,7 +13,7 @@ from ..policies import EpsilonGreedy, FirstBest, Policy
 from ..schedules import Schedule, VisitDecay
 from ..values import ActionValues, StateValues
 from ..values.linear import LARGEST_RAW_ALPHA, checked_features
-from .setup import Setup
+from .env_setup import EnvSetup
 
 # Bonuses are slow to import, so they load with the first agent that has one.
 if TYPE_CHECKING:
@@ -111,11 +111,11 @@ class Agent(Description):
         check = checks.optional(check) if optional else check
         checks.set_frozen(self, **{name: check(name, getattr(self, name)) for name in names})
 
-    def _defaults(self, setup: Setup) -> dict[str, Any]:
+    def _defaults(self, setup: EnvSetup) -> dict[str, Any]:
         """What the settings that were left as None are on a problem."""
         return {}
 
-    def _initial_values(self, setup: Setup) -> Any:
+    def _initial_values(self, setup: EnvSetup) -> Any:
         return self.init
 
     def _with(self, **settings: Any) -> Self:
@@ -128,7 +128,7 @@ class Agent(Description):
         """What `result.policy` applies to `result.q`."""
         return FirstBest()
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         """The agent as the engine reads it."""
         raise NotImplementedError
 
@@ -157,12 +157,12 @@ class TDControl(Agent):
         super().__post_init__()
         self._check_step_sizes("alpha", optional=True)
 
-    def _defaults(self, setup: Setup) -> dict[str, Any]:
+    def _defaults(self, setup: EnvSetup) -> dict[str, Any]:
         if self.alpha is not None:
             return {}
         return {"alpha": self._table_alpha if setup.features is None else ALPHA}
 
-    def _settings(self, setup: Setup) -> dict[str, Any]:
+    def _settings(self, setup: EnvSetup) -> dict[str, Any]:
         assert self.alpha is not None
         alpha = schedules.spec(self.alpha, setup.alpha_divisor)
         return {"alpha": alpha, "gamma": self.gamma, "policy": self.policy._spec()}

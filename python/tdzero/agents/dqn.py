@@ -16,8 +16,8 @@ from ..policies import EpsilonGreedy, Policy
 from ..schedules import LinearDecay, Schedule
 from ..values.network import NetworkQ, checked_hidden, weight_count
 from .base import SHARE, Agent, checked_policy, normalized_defaults
-from .problem import Parts, Problem, problem_of
-from .setup import Setup
+from .env_setup import EnvSetup
+from .setup import Parts, Setup, setup_of
 
 MAX_PRODUCTS = 2**29
 """The limit on weights times batch size, under which one update is quick enough for Ctrl-C."""
@@ -92,10 +92,10 @@ class DQN(Agent):
         if not self.scale_alpha:
             raise ValueError("DQN has no alpha to scale: leave out scale_alpha")
 
-    def _defaults(self, setup: Setup) -> dict[str, Any]:
+    def _defaults(self, setup: EnvSetup) -> dict[str, Any]:
         return normalized_defaults(self, "learning_rate", 1e-3)
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         plain = ("gamma", "hidden", "batch_size", "buffer_size", "warmup", "train_every")
         settings = {name: getattr(self, name) for name in (*plain, "target_every", "double")}
         assert self.learning_rate is not None
@@ -107,8 +107,8 @@ class DQN(Agent):
         }
 
 
-@problem_of.register(DQN)
-class _NetworkProblem(Problem):
+@setup_of.register(DQN)
+class _NetworkSetup(Setup):
     agent: DQN
     _family = "network"
 
@@ -144,7 +144,7 @@ class _NetworkProblem(Problem):
         return checks.bounded("init's weights", init.weights)
 
 
-def _sizes(agent: DQN, setup: Setup) -> tuple[int, ...]:
+def _sizes(agent: DQN, setup: EnvSetup) -> tuple[int, ...]:
     return (setup.rows, *agent.hidden, len(setup.env.actions))
 
 

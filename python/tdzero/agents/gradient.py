@@ -11,7 +11,7 @@ from .._base.saved import publish
 from ..policies import Policy, Softmax
 from ..schedules import LinearDecay, Schedule
 from .base import ALPHA, HORIZON, SHARE, WAITING_STEPS, Agent, normalized_defaults
-from .setup import Setup
+from .env_setup import EnvSetup
 
 FEATURES_ALPHA = 0.02
 
@@ -44,7 +44,7 @@ class PolicyGradient(Agent):
         super().__post_init__()
         self._check_step_sizes("alpha", "critic_alpha", optional=True)
 
-    def _defaults(self, setup: Setup) -> dict[str, Any]:
+    def _defaults(self, setup: EnvSetup) -> dict[str, Any]:
         alpha = self._table_alpha if setup.features is None else FEATURES_ALPHA
         defaults = normalized_defaults(self, "alpha", alpha)
         if self.critic_alpha is None:
@@ -54,7 +54,7 @@ class PolicyGradient(Agent):
     def _learned_rule(self) -> Policy:
         return Softmax()
 
-    def _settings(self, setup: Setup) -> dict[str, Any]:
+    def _settings(self, setup: EnvSetup) -> dict[str, Any]:
         assert self.alpha is not None
         assert self.critic_alpha is not None
         return {
@@ -93,7 +93,7 @@ class Reinforce(PolicyGradient):
 
     _checks: ClassVar = {"baseline": checks.flag, "horizon": WAITING_STEPS}
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         own = {"baseline": self.baseline, "horizon": self.horizon}
         return {"Reinforce": self._settings(setup) | own}
 
@@ -118,7 +118,7 @@ class ActorCritic(PolicyGradient):
 
     _checks: ClassVar = {"lam": SHARE}
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"ActorCritic": self._settings(setup) | {"lam": self.lam}}
 
 

@@ -11,7 +11,7 @@ from ..models import MDP
 from ..policies import EpsilonGreedy, Greedy, Policy
 from ..schedules import Schedule
 from .base import ALPHA, GREEDY_TARGET_ALPHA, SHARE, Agent, TDControl, checked_policy
-from .setup import Setup
+from .env_setup import EnvSetup
 
 MAX_PLANNING_STEPS = 100_000
 _R_MAX_PRECISION = 1e-6
@@ -61,12 +61,12 @@ class DynaQ(_OnTables, TDControl):
         "memory": checks.optional(checks.counting()),
     }
 
-    def _defaults(self, setup: Setup) -> dict[str, Any]:
+    def _defaults(self, setup: EnvSetup) -> dict[str, Any]:
         if self.alpha is None and (self.kappa or self.memory):
             return {"alpha": ALPHA}
         return super()._defaults(setup)
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         planning = {"planning_steps": self.planning_steps, "kappa": self.kappa}
         memory = float(self.memory or math.inf)
         return {"DynaQ": {"control": self._settings(setup), "memory": memory, **planning}}
@@ -99,7 +99,7 @@ class PrioritizedSweeping(_OnTables):
         "threshold": checks.within(0),
     }
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         planning = {"planning_steps": self.planning_steps, "threshold": self.threshold}
         acting = {"gamma": self.gamma, "policy": self.policy._spec()}
         return {"PrioritizedSweeping": acting | planning}
@@ -144,7 +144,7 @@ class RMax(_OnTables):
         if self.gamma == 1:
             raise ValueError("RMax needs gamma below 1, or what is unknown has no finite value")
 
-    def _initial_values(self, setup: Setup) -> float:
+    def _initial_values(self, setup: EnvSetup) -> float:
         env = setup.env
         if self.r_max is not None:
             r_max = self.r_max
@@ -155,7 +155,7 @@ class RMax(_OnTables):
         # Where every step costs, the best that can happen is that the first one ends the task.
         return max(r_max, r_max / (1 - self.gamma))
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         threshold = _R_MAX_PRECISION * (1 - self.gamma) * abs(self._initial_values(setup))
         planning = {"planning_steps": self.planning_steps, "threshold": threshold}
         acting = {"gamma": self.gamma, "policy": self.policy._spec(), "tries": self.tries}

@@ -9,7 +9,7 @@ from ..features import Features
 from ..features.base import SparseFeatures
 from ..schedules import Schedule
 from .base import GREEDY_TARGET_ALPHA, HORIZON, RETURN_ALPHA, SHARE, WAITING_STEPS, TDControl
-from .setup import Setup
+from .env_setup import EnvSetup
 
 
 @description
@@ -41,7 +41,7 @@ class NStepSarsa(MultiStepControl):
 
     _checks: ClassVar = {"n": WAITING_STEPS}
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"NStepSarsa": {"control": self._settings(setup), "n": self.n}}
 
 
@@ -64,7 +64,7 @@ class MonteCarlo(MultiStepControl):
 
     _checks: ClassVar = {"first_visit": checks.flag, "horizon": WAITING_STEPS}
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         first_visit = self.first_visit and setup.env.states is not None
         own = {"first_visit": first_visit, "horizon": self.horizon}
         return {"MonteCarlo": {"control": self._settings(setup), **own}}
@@ -113,7 +113,7 @@ class SarsaLambda(TraceControl):
             raise ValueError(f"replacing traces need a table or binary features, not {name}")
         return binary and self.trace != "accumulating"
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         kind = {"replacing": self._replaces(setup.features), "watkins": self._watkins}
         return {"SarsaLambda": {"control": self._settings(setup), "lam": self.lam, **kind}}
 
@@ -143,7 +143,7 @@ class TrueOnlineSarsa(TraceControl):
     Source: Sutton and Barto (2018), chapter 12.
     """
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"TrueOnlineSarsa": {"control": self._settings(setup), "lam": self.lam}}
 
 

@@ -9,7 +9,7 @@ from .._base.saved import publish
 from ..policies import EpsilonGreedy, Policy
 from ..schedules import Schedule, VisitDecay
 from .base import Agent, TDControl, checked_policy
-from .setup import Setup
+from .env_setup import EnvSetup
 
 
 class Sarsa(TDControl):
@@ -20,7 +20,7 @@ class Sarsa(TDControl):
     Source: Sutton and Barto (2018), chapter 6.
     """
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"Sarsa": self._settings(setup)}
 
 
@@ -32,7 +32,7 @@ class ExpectedSarsa(TDControl):
     Source: Sutton and Barto (2018), chapter 6.
     """
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"ExpectedSarsa": self._settings(setup)}
 
 
@@ -57,7 +57,7 @@ class DoubleQLearning(TDControl):
     # A first step of 1 would copy one estimate's worst guess into the other, for good.
     _table_alpha = VisitDecay(0.5, power=0.5)
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"DoubleQLearning": self._settings(setup)}
 
 
@@ -87,7 +87,7 @@ class DifferentialSarsa(Agent):
         super().__post_init__()
         self._check_step_sizes("alpha")
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         alpha, beta = schedules.spec(self.alpha, setup.alpha_divisor), schedules.spec(self.beta)
         return {"DifferentialSarsa": {"alpha": alpha, "beta": beta, "policy": self.policy._spec()}}
 

@@ -8,8 +8,8 @@ from .._base.description import description
 from .._base.saved import publish
 from ..schedules import Schedule
 from .base import HORIZON, SHARE, WAITING_STEPS
-from .prediction_problem import PredictionAgent
-from .setup import Setup
+from .env_setup import EnvSetup
+from .prediction_setup import PredictionAgent
 
 
 @description
@@ -26,7 +26,7 @@ class SteppedPrediction(PredictionAgent):
         super().__post_init__()
         self._check_step_sizes("alpha")
 
-    def _settings(self, setup: Setup, **own: Any) -> dict[str, Any]:
+    def _settings(self, setup: EnvSetup, **own: Any) -> dict[str, Any]:
         alpha = schedules.spec(self.alpha, setup.alpha_divisor)
         return {"alpha": alpha, **own}
 
@@ -37,7 +37,7 @@ class TD(SteppedPrediction):
     Source: Sutton and Barto (2018), chapter 6.
     """
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"TdLambda": self._settings(setup, lam=0.0)}
 
 
@@ -57,7 +57,7 @@ class NStepTD(SteppedPrediction):
 
     _checks: ClassVar = {"n": WAITING_STEPS}
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"NStepTd": self._settings(setup, n=self.n)}
 
 
@@ -77,7 +77,7 @@ class TDLambda(SteppedPrediction):
 
     _checks: ClassVar = {"lam": SHARE}
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"TdLambda": self._settings(setup, lam=self.lam)}
 
 
@@ -89,7 +89,7 @@ class TrueOnlineTD(TDLambda):
     Source: Sutton and Barto (2018), chapter 12.
     """
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"TrueOnlineTd": self._settings(setup, lam=self.lam)}
 
 
@@ -112,7 +112,7 @@ class TDC(SteppedPrediction):
         super().__post_init__()
         self._check_step_sizes("beta")
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         beta = schedules.spec(self.beta, setup.alpha_divisor)
         return {"Tdc": self._settings(setup, beta=beta)}
 
@@ -150,7 +150,7 @@ class MonteCarloPrediction(SteppedPrediction):
         if self.weighted:
             raise ValueError("weighted importance sampling needs a table, not features")
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         own = {
             "first_visit": self.first_visit and setup.env.states is not None,
             "weighted": setup.features is None and self.weighted is not False,
@@ -180,7 +180,7 @@ class LSTD(PredictionAgent):
     _solves_equations = True
     _checks: ClassVar = {"lam": SHARE, "ridge": checks.within(0, above=True)}
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"Lstd": {"lam": self.lam}}
 
 

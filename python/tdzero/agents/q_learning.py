@@ -5,7 +5,7 @@ from typing import Any
 from .._base.description import description
 from .._base.saved import publish
 from .base import TDControl
-from .setup import Setup
+from .env_setup import EnvSetup
 
 
 @description
@@ -21,7 +21,7 @@ class QLearning(TDControl):
     array([-13.])
     """
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         return {"QLearning": self._settings(setup)}
 
 

@@ -17,7 +17,7 @@ from .._jit import signatures as functions
 from ..policies import EpsilonGreedy, Policy
 from ..schedules import Schedule
 from .base import TDControl
-from .setup import Setup
+from .env_setup import EnvSetup
 
 
 class RuleStep(NamedTuple):
@@ -99,14 +99,14 @@ class Rule(TDControl, Compilable):
     def _check_features(self) -> None:
         raise ValueError("a Rule updates a table: give it finite states, or features=td.Bins(...)")
 
-    def _spec(self, setup: Setup) -> Any:
+    def _spec(self, setup: EnvSetup) -> Any:
         settings = TDControl._settings(self, setup) | {"memory": self.memory}
         return {"OnPolicyRule" if self.on_policy else "Rule": settings}
 
     def _hooks(self) -> dict[str, Any]:
         return super()._hooks() | {"rule": (self._update, self._machine_code())}
 
-    def _explain(self, error: Exception, setup: Setup) -> None:
+    def _explain(self, error: Exception, setup: EnvSetup) -> None:
         """The engine and the function know only positions, so name the pair that they mention."""
         told = "\n".join([str(error), *getattr(error, "__notes__", ())])
         if found := re.search(r"(?:the rule left \S+ in|when updating) q\[(\d+), (\d+)\]", told):

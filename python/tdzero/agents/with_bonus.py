@@ -9,7 +9,7 @@ from ..bonus.base import Bonus, Sum, Weighted
 from ..policies import FirstBest
 from ..schedules import ExponentialDecay, Schedule
 from .base import Agent
-from .setup import Setup
+from .env_setup import EnvSetup
 
 LONGEST_HORIZON = 1000.0
 """What stands for `1 / (1 − gamma)` as gamma nears 1."""
@@ -18,7 +18,7 @@ FADING_STEPS = 100_000
 
 
 def with_bonus(
-    agent: Agent, bonus: Bonus, setup: Setup
+    agent: Agent, bonus: Bonus, setup: EnvSetup
 ) -> tuple[dict[str, Any], dict[str, Any], bool]:
     """The bonus as the engine reads it, the settings that differ for the exploring learner, and
     whether a second learner is needed for the values of the task alone."""

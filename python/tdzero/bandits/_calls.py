@@ -9,7 +9,7 @@ from .. import _data
 from .._base import checks
 from .._base.checks import Booleans, Floats, Integers
 from .._base.labels import Labels, plain
-from .._core.bandit import Engine
+from .._core.bandits import Engine
 from . import _contexts
 from ._contexts import Contexts
 

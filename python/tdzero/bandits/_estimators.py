@@ -58,7 +58,7 @@ def evaluation(
     """Every estimate. The direct and doubly robust ones need a `model`."""
     rewards, _, extent, confidence, seed = pulls
     keywords = model.keywords if model else {}
-    found, ess, mean_weight = _core.bandit.estimate_value(weights, rewards, seed, **keywords)
+    found, ess, mean_weight = _core.bandits.estimate_value(weights, rewards, seed, **keywords)
     values, errors, counts = np.array(found).T
     rows, lightest, heaviest = len(weights), weights.min(), weights.max()
     leverage, weighted = model.leverage if model else 0.0, heaviest / (rows * mean_weight or 1)

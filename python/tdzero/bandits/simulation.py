@@ -78,7 +78,9 @@ def simulate(
         "record": checks.flag("record", record),
     }
     with Progress(spec["steps"] * spec["runs"], "pulls", progress) as bar:
-        done, interruption = _core.bandit.simulate(spec, checks.threads(threads, spec["runs"]), bar)
+        done, interruption = _core.bandits.simulate(
+            spec, checks.threads(threads, spec["runs"]), bar
+        )
     curves = _curves(rule, problem, spec, done) if done["steps"] else None
     if interruption is not None:
         attach_result(interruption, curves)

@@ -11,7 +11,7 @@ from .._base.copies.snapshot import Copy, Snapshot
 from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels
 from .._base.saved import Saved
-from .._core import learn
+from .._core import training
 
 Template = Snapshot | Callable[[], Any]
 """What each run's instance is made from: a snapshot to copy, or a factory."""
@@ -78,7 +78,7 @@ class Environment(Saved):
         return False
 
     def _engine(self) -> Any:
-        """What Rust steps: a `_core.model.Model`, or the description of some dynamics."""
+        """What Rust steps: a `_core.models.Model`, or the description of some dynamics."""
         raise NotImplementedError
 
     @property
@@ -141,13 +141,13 @@ class Environment(Saved):
     def _write_statistics(self, instance: Any, learned: Statistics, frozen: bool) -> None:
         """Start its wrappers from what others have learned."""
 
-    def _env_factory(self, instances: list[Copy | None] | None) -> learn.EnvFactory:
+    def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         """What the engine steps. A loaded run has None for its instance, and is only read."""
         if self.states is None:
-            return learn.EnvFactory.dynamics(self._engine(), self.time_limit)
+            return training.EnvFactory.dynamics(self._engine(), self.time_limit)
         model = self._engine()
         return run_interruptibly(
-            lambda: learn.EnvFactory.finite(model, self.time_limit), model.outcome_count
+            lambda: training.EnvFactory.finite(model, self.time_limit), model.outcome_count
         )
 
 

@@ -10,7 +10,7 @@ from .. import _jit
 from .._base.copies import generators
 from .._base.copies.snapshot import Copy, Snapshot
 from .._base.saved import Saved
-from .._core import learn
+from .._core import training
 
 
 class Exported(Saved, gymnasium.Env[Any, Any]):
@@ -73,9 +73,9 @@ class Exported(Saved, gymnasium.Env[Any, Any]):
         """Whether the present state allows each action."""
         return self._mask.astype(np.bool_)
 
-    def _new_stepper(self) -> learn.Stepper:
+    def _new_stepper(self) -> training.Stepper:
         with _jit.single_steps():
-            return learn.Stepper(self.source._env_factory([self._instance]))
+            return training.Stepper(self.source._env_factory([self._instance]))
 
     def _observation(self, index: int, point: list[float], allowed: list[bool]) -> Any:
         self._mask[:] = allowed if any(allowed) else 1

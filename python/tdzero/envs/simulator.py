@@ -13,7 +13,7 @@ from .._base.checks import Floats
 from .._base.copies.generators import SharedState
 from .._base.copies.snapshot import Copy, ObjectGraph, Snapshot, UncopyableError
 from .._base.saved import publish_all
-from .._core import learn
+from .._core import training
 from .._jit import Compilable, signatures
 from .._jit.checks import RESET, describe_move
 from ..environment.base import Environment, Template, checked_time_limit
@@ -149,7 +149,7 @@ class Simulator(Environment, Compilable):
             )
         return super()._shared_error()
 
-    def _env_factory(self, instances: list[Copy | None] | None) -> learn.EnvFactory:
+    def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         own = instances[0] if instances else None
         reset, step, allowed = self._functions() if own is None else own.value
         if own is not None and own.rng_proxy is not None:
@@ -160,7 +160,7 @@ class Simulator(Environment, Compilable):
             "states": self.states,
             "state": self._decode,
         }
-        return learn.EnvFactory.simulator(
+        return training.EnvFactory.simulator(
             {
                 "direct": None if self.compile or self._allowed is not None else direct,
                 "plain": partial(self._move, reset, step, allowed),

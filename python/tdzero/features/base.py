@@ -142,8 +142,8 @@ class Features(Transformer):
         return solve_dense(self, points, targets, ridge)
 
     @cached_property
-    def _engine(self) -> _core.learn.Features:
-        return _core.learn.Features(self._spec())
+    def _engine(self) -> _core.training.Features:
+        return _core.training.Features(self._spec())
 
     def _points(self, points: object, name: str = "points") -> tuple[Floats, tuple[int, ...]]:
         """The coordinates in a flat array, and the shape of the batch."""

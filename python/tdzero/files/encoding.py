@@ -12,7 +12,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.saved import Saved, Stream, format_fields, name_of
-from .._core.model import Model
+from .._core.models import Model
 from ..environment import Environment
 from ..models._listing import Listing
 from .archive import ChunkWriter

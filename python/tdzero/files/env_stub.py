@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, NoReturn
 
-from .._core import learn
+from .._core import training
 from ..environment import Environment
 
 
@@ -60,16 +60,16 @@ class EnvStub(Environment):
     def _template(self) -> NoReturn:
         self._refuse()
 
-    def _env_factory(self, instances: list[Any] | None) -> learn.EnvFactory:
+    def _env_factory(self, instances: list[Any] | None) -> training.EnvFactory:
         spec: dict[str, Any] = {"time_limit": self.time_limit}
         if self._observations is None:
             spec |= {"plain": self._refuse, "compiled": None, "dimensions": self._dimensions}
-            return learn.EnvFactory.simulator(
+            return training.EnvFactory.simulator(
                 spec | {"direct": None, "flags": len(self.actions) * self._masked}
             )
         spec |= {"observations": self._observations, "masked": self._masked}
         spec |= {"first_action": self.actions[0], "actions": len(self.actions)}
-        return learn.EnvFactory.gymnasium(
+        return training.EnvFactory.gymnasium(
             spec, [(self._refuse, self._refuse)] * len(instances or ())
         )
 

@@ -10,7 +10,7 @@ from .._base import checks
 from .._base.by_label import by_label
 from .._base.checks import Booleans, Floats
 from .._base.labels import Labels
-from .._core.model import Model, from_matrix
+from .._core.models import Model, from_matrix
 from . import _frames, _keywords, _terminal_rewards
 
 _Parts = tuple[Floats, tuple[Any, Any] | None]

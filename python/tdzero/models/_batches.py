@@ -9,7 +9,7 @@ from .._base import checks
 from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels, plain
 from .._base.progress import Progress
-from .._core.model import Exploration, Model
+from .._core.models import Exploration, Model
 from . import _keywords
 from ._explore import OUTCOME
 

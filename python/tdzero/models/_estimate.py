@@ -9,7 +9,7 @@ from .._base.checks import Booleans, Floats, Integers
 from .._base.former import former_names
 from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels
-from .._core.model import Model, from_listing
+from .._core.models import Model, from_listing
 from .._data import Log, coverage, imputation
 from .._data.columns import numbered
 from .._data.shrinkage import Counts, shrunk

@@ -13,7 +13,7 @@ from .. import _core
 from .._base import checks
 from .._base.labels import MAX_LABELS, Labels, plain
 from .._base.progress import Progress
-from .._core.model import Model, from_listing
+from .._core.models import Model, from_listing
 from . import _keywords
 
 OUTCOME = "(probability, next_state, reward, terminated)"

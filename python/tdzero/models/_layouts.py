@@ -7,7 +7,7 @@ import numpy as np
 from .._base import checks
 from .._base.by_label import by_label
 from .._base.labels import Labels
-from .._core.model import Model, from_listing
+from .._core.models import Model, from_listing
 from . import _arrays, _frames, _keywords, _terminal_rewards
 
 

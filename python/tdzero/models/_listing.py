@@ -5,7 +5,7 @@ from typing import Any
 
 from .._base.migrations import MODEL_LISTS
 from .._base.saved import Saved
-from .._core import model as engine
+from .._core import models as engine
 
 
 class Listing(Saved):

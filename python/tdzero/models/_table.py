@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _data
 from .._base.labels import Labels
-from .._core.model import Model, from_listing
+from .._core.models import Model, from_listing
 from .._data.states import completed
 from . import _keywords, _terminal_rewards
 

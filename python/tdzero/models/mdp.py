@@ -9,7 +9,7 @@ import numpy as np
 from .._base import checks, extras
 from .._base.checks import Booleans, Floats
 from .._base.labels import Labels
-from .._core.model import Model
+from .._core.models import Model
 from ..environment import Environment
 from . import _arrays, _batches, _explore, _frames, _layouts
 

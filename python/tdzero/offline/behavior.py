@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 
 from .._data import Log
-from ..agents.problem import Problem
+from ..agents.setup import Setup
 
 _EVIDENCE = np.log(1e4)
 """A log that the policy did make is taken for another's at most once in 5,000 times."""
 _SPLIT_DIMENSIONS = 4
 
 
-def corrected(problem: Problem, log: Log, log_likelihood: float) -> Any:
+def corrected(setup: Setup, log: Log, log_likelihood: float) -> Any:
     """The agent with the log's own frequencies as its `behavior`, or None if it needs none.
 
     Without a `behavior`, a prediction agent takes the logged actions for its policy's own.
     """
-    agent: Any = problem.agent
-    states, width = problem.env.states, len(log.actions)
+    agent: Any = setup.agent
+    states, width = setup.env.states, len(log.actions)
     if width == 1:
         return None
     cells = _orthants(log) if states is None else log.finite[1]

@@ -11,10 +11,10 @@ from .._base.checks import Floats, Integers
 from .._base.interruptible import run_interruptibly
 from .._base.progress import Progress
 from .._base.saved import Saved
-from .._core import learn
+from .._core import training
 from .._data import Log, as_log, imputation
 from ..agents import Agent
-from ..agents.problem import Problem, fitted
+from ..agents.setup import Setup, fitted
 from ..environment.spaces import Spaces
 from ..errors import attach_result, explain_divergence
 from ..training.learner import Learner
@@ -38,9 +38,9 @@ class Replay(Saved):
     _saved_as: ClassVar = {"_log": "log", "_seed": "seed", "_numbers": "numbers"}
 
     def __init__(
-        self, problem: Problem, log: Log, seed: int, threads: int | None, progress: bool | None
+        self, setup: Setup, log: Log, seed: int, threads: int | None, progress: bool | None
     ) -> None:
-        self._problem, self._log, self._seed = problem, log, seed
+        self._setup, self._log, self._seed = setup, log, seed
         order, sizes = run_interruptibly(lambda: (log.order, log.group_sizes), len(log))
         threads = checks.threads(threads, min(len(sizes), len(log) // _ROWS_PER_THREAD))
         try:
@@ -59,11 +59,11 @@ class Replay(Saved):
         return rows.reshape(-1)
 
     def _saved_state(self) -> dict[str, Any]:
-        problem = {"agent": self._problem.agent, "env": self._problem.env}
-        return problem | {"_log": self._log, "_seed": self._seed, "_numbers": self._numbers}
+        setup = {"agent": self._setup.agent, "env": self._setup.env}
+        return setup | {"_log": self._log, "_seed": self._seed, "_numbers": self._numbers}
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
-        self._problem = fitted(state["agent"], state["env"])
+        self._setup = fitted(state["agent"], state["env"])
         self._log, self._seed, self._numbers = state["_log"], state["_seed"], state["_numbers"]
 
     def _column(self, place: int) -> Floats:
@@ -122,7 +122,7 @@ class Replay(Saved):
             raise ValueError("this log has no groups")
         position = 0 if group is EVERY or groups is None else groups.position(group)
         rows = self._log.order[self._log.group_of[self._log.order] == position]
-        learner = Learner._of(self._problem, self._seed, [])
+        learner = Learner._of(self._setup, self._seed, [])
         learner._load(self._run(rows, [len(rows)], 1, None, keep=True)[1] or b"")
         return learner
 
@@ -139,7 +139,7 @@ class Replay(Saved):
     def _run(
         self, rows: Integers, sizes: list[int], threads: int, show: bool | None, keep: bool = False
     ) -> tuple[Floats, bytes | None]:
-        log, env, start = self._log, self._problem.env, self._problem.start(None)
+        log, env, start = self._log, self._setup.env, self._setup.start(None)
         points = env.states is None
         if points and (found := log.continuous[0].shape[1]) != (wanted := env._dimensions):
             raise ValueError(f"the log's states have {found} dimensions, but the agent's {wanted}")
@@ -148,7 +148,7 @@ class Replay(Saved):
             log._cache[key] = columns
         try:
             with Progress(len(rows), "rows", show) as progress:
-                numbers, learner = learn.replay(
+                numbers, learner = training.replay(
                     start, columns, rows, sizes, self._seed, keep, threads, progress
                 )
         except Exception as error:
@@ -218,12 +218,12 @@ def replay(
         if getattr(agent, "features", None) is None:
             labels = None if log.bounds else run_interruptibly(lambda: log.finite[0], len(log))
         low, high = log.bounds or (None, None)
-    problem = fitted(agent, Spaces.for_agent(agent, log.actions, labels, low, high))
-    replayed = Replay(problem, log, checks.seed(seed), threads, progress)
+    setup = fitted(agent, Spaces.for_agent(agent, log.actions, labels, low, high))
+    replayed = Replay(setup, log, checks.seed(seed), threads, progress)
     if getattr(agent, "behavior", ...) is None and (
-        corrected := behavior.corrected(problem, log, replayed.log_likelihood)
+        corrected := behavior.corrected(setup, log, replayed.log_likelihood)
     ):
-        return Replay(fitted(corrected, problem.env), log, replayed._seed, threads, progress)
+        return Replay(fitted(corrected, setup.env), log, replayed._seed, threads, progress)
     return replayed
 
 

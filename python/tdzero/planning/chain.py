@@ -11,7 +11,7 @@ from .._base.checks import Booleans, Floats
 from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels
 from .._base.saved import Saved
-from .._core import plan
+from .._core import planning
 from ..envs.as_model import as_model
 from ..policies.reading import tabulate
 
@@ -41,7 +41,9 @@ class MarkovChain(Saved):
     def __init__(self, mdp: Any, policy: Any) -> None:
         mdp = as_model(mdp)
         self.states, self.start = mdp.states, mdp.start
-        entries, columns, starts, self.R, self.ending = plan.chain_rows(mdp, tabulate(policy, mdp))
+        entries, columns, starts, self.R, self.ending = planning.chain_rows(
+            mdp, tabulate(policy, mdp)
+        )
         self._rows = entries, columns, starts
 
     @cached_property
@@ -103,7 +105,9 @@ class MarkovChain(Saved):
         _, columns, starts = self._rows
         count = len(self.states)
         # All that is never reached counts as one more class.
-        classes = np.minimum(plan.chain_classes(starts, columns, self.start), count).astype(np.intp)
+        classes = np.minimum(planning.chain_classes(starts, columns, self.start), count).astype(
+            np.intp
+        )
         leaks = np.zeros(count + 1, dtype=np.bool_)
         leaks[classes[self.ending > 0]] = leaks[count] = True
 
@@ -129,7 +133,7 @@ def _flow(P: Any, gamma: float, inflow: Floats) -> Floats:
         return inflow
     back = run_interruptibly(lambda: P.T.tocsr().sorted_indices(), P.nnz)
     layout = back.indptr.astype(np.uintp), back.indices.astype(np.uint32)
-    flow = plan.solve_linear(*layout, back.data, gamma, inflow)
+    flow = planning.solve_linear(*layout, back.data, gamma, inflow)
     # One part in 1e16 of each step is rounding, so far longer episodes have no correct digit.
     if gamma == 1 and not np.abs(flow).sum() < 1e12:
         raise ValueError("episodes last over 1e12 steps, too long to count the visits: lower gamma")

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base import checks, extras, formatting
 from .._base.checks import Floats
-from .._core import plan
+from .._core import planning
 from ..models import MDP
 from ..models.pomdp import BeliefMDP
 from ..policies import EpsilonGreedy, Softmax, ValuePolicy
@@ -105,7 +105,7 @@ class Solution(Drawable):
         table = QTable(mdp.states, mdp.actions, worst)
         later = self.v if self.horizon is None else self._values[states : 2 * states]
         flat = table.values.reshape(-1)
-        plan.action_values(mdp._model, later, self.gamma, flat, threads_for(mdp, None))
+        planning.action_values(mdp._model, later, self.gamma, flat, threads_for(mdp, None))
         if not np.isfinite(later).all():
             np.nan_to_num(flat, copy=False, posinf=abs(worst), neginf=-abs(worst))
         if self.gain is not None:

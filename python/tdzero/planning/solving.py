@@ -9,7 +9,7 @@ from .._base import checks
 from .._base.by_label import by_label
 from .._base.checks import Floats
 from .._base.progress import Progress
-from .._core import plan
+from .._core import planning
 from ..envs.as_model import as_model
 from ..models import MDP
 from ..models.pomdp import BeliefMDP
@@ -185,7 +185,7 @@ def solve_as_given(
         raise ValueError("final gives the values after the last step, so it needs horizon")
     last = None if final is None else _final_values(mdp, final)
     with Progress(horizon, "backups", show) as report:
-        values, actions, bound, gain, iterations = plan.solve(
+        values, actions, bound, gain, iterations = planning.solve(
             mdp, policy, wanted, last, threads_for(mdp, threads), report
         )
     if gain is not None:

@@ -12,7 +12,7 @@ from .._base import checks
 from .._base.checks import Floats
 from .._base.plotting import draw
 from .._base.saved import Saved
-from .._core import learn
+from .._core import training
 from ..schedules import Schedule
 from ..values.base import ActionValues
 
@@ -78,8 +78,8 @@ class Policy(Saved, ABC):
         """The user's own functions that the engine calls."""
         return {}
 
-    def _chooser(self, seed: int) -> learn.Chooser:
-        return learn.Chooser(self._spec(), self._hooks(), seed)
+    def _chooser(self, seed: int) -> training.Chooser:
+        return training.Chooser(self._spec(), self._hooks(), seed)
 
     @abstractmethod
     def _spec(self) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from .._base import checks
 from .._base.checks import Floats, Integers
 from .._base.description import Description, description
-from .._core import learn
+from .._core import training
 from .._jit import Compilable, single_steps
 from .base import Policy
 
@@ -66,7 +66,7 @@ class CustomPolicy(Description, Policy, Compilable):
     def _hooks(self) -> dict[str, Any]:
         return {"policy": (self._weigh, self._machine_code())}
 
-    def _chooser(self, seed: int) -> learn.Chooser:
+    def _chooser(self, seed: int) -> training.Chooser:
         with single_steps():
             return super()._chooser(seed)
 

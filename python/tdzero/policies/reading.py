@@ -12,7 +12,7 @@ from .._base import checks
 from .._base.checks import Booleans, Floats
 from .._base.probabilities import normalised, sums_to_one
 from .._base.saved import name_of
-from .._core import plan
+from .._core import planning
 from ..environment import Environment
 from ..values import ActionValues, LinearQ, QTable
 from . import forms
@@ -210,7 +210,9 @@ def _from_values(policy: ValuePolicy, query: _Query) -> NDArray[Any]:
         first: NDArray[Any] = np.where(allowed, values, -np.inf).argmax(axis=1)
         return first.astype(np.uint32)
     table = np.where(allowed, values, 0.0)
-    plan.rule_probabilities(rule._spec(), table.reshape(-1), allowed.reshape(-1), query.shape[1])
+    planning.rule_probabilities(
+        rule._spec(), table.reshape(-1), allowed.reshape(-1), query.shape[1]
+    )
     return table
 
 

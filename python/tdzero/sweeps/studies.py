@@ -10,8 +10,8 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
-from .._core import learn
-from ..agents.problem import fitted
+from .._core import training
+from ..agents.setup import fitted
 from ..bandits import rules, simulate
 from ..environment import Environment
 from ..training import statistics
@@ -52,7 +52,7 @@ class Outcome(NamedTuple):
         place.values[:], place.status[:] = source.values, source.status
 
 
-_Group: TypeAlias = list[tuple[Block, learn.LearnerFactory]]
+_Group: TypeAlias = list[tuple[Block, training.LearnerFactory]]
 """The runs of one call of the engine."""
 
 
@@ -118,7 +118,7 @@ class AgentStudy(Study):
         for envs, instances, group in self._groups(blocks, threads):
             specs = [(learners, block.runs.start, len(block.runs)) for block, learners in group]
             with instances or nullcontext():
-                status, means, saved, error = learn.sweep(
+                status, means, saved, error = training.sweep(
                     envs,
                     specs,
                     plan,
@@ -145,7 +145,7 @@ class AgentStudy(Study):
 
     def _groups(
         self, blocks: Sequence[Block], threads: int
-    ) -> Iterator[tuple[learn.EnvFactory, Instances | None, _Group]]:
+    ) -> Iterator[tuple[training.EnvFactory, Instances | None, _Group]]:
         """As many runs at a time as fit in a little memory, with their environments."""
         env = self.env
         if (template := env._template()) is not None:
@@ -160,7 +160,7 @@ class AgentStudy(Study):
         envs, group, held, count = env._env_factory(None), [], 0.0, 0
         for block in blocks:
             learners = self._learner_factory(block.setting, envs)
-            size = learn.learner_bytes(learners) + _KEPT_CURVE_BYTES * bool(self.custom)
+            size = training.learner_bytes(learners) + _KEPT_CURVE_BYTES * bool(self.custom)
             parts = [block]
             if self.custom:
                 parts = [Block(block.setting, range(run, run + 1)) for run in block.runs]
@@ -173,7 +173,9 @@ class AgentStudy(Study):
         if group:
             yield envs, None, group
 
-    def _learner_factory(self, setting: Setting, envs: learn.EnvFactory) -> learn.LearnerFactory:
+    def _learner_factory(
+        self, setting: Setting, envs: training.EnvFactory
+    ) -> training.LearnerFactory:
         with naming_errors(setting.parameters):
             return fitted(setting.agent, self.env).start(envs)
 

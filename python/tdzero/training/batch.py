@@ -8,7 +8,7 @@ from .. import _core
 from .._base import checks
 from .._base.progress import Progress
 from .._base.saved import opened
-from .._core import learn
+from .._core import training
 from ..environment.base import Environment, Statistics, Template
 from ..errors import EpisodeTooLongError, attach_result, explain_divergence
 from . import interrupts
@@ -19,7 +19,7 @@ EPISODE_CAP = 10_000_000
 """The default cap on an episode's steps."""
 MAX_RUNS = 10**9
 
-MakeLearners = Callable[[learn.EnvFactory], learn.LearnerFactory]
+MakeLearners = Callable[[training.EnvFactory], training.LearnerFactory]
 
 
 class Batch:
@@ -31,7 +31,7 @@ class Batch:
     def __init__(
         self,
         env: Environment,
-        runs: learn.Runs,
+        runs: training.Runs,
         numbers: Sequence[int],
         plan: dict[str, Any],
         instances: Instances | None = None,
@@ -167,9 +167,9 @@ class Batch:
                 run_until(None)
         except BaseException as error:
             self._explain(error, cap)
-            problem = getattr(result, "_problem", None)
-            if problem and isinstance(error, Exception) and hasattr(problem.agent, "_explain"):
-                problem.agent._explain(error, problem)
+            setup = getattr(result, "_setup", None)
+            if setup and isinstance(error, Exception) and hasattr(setup.agent, "_explain"):
+                setup.agent._explain(error, setup)
             attach_result(error, result)
             raise
 
@@ -207,14 +207,14 @@ class Batch:
 
 def _new_runs(
     env: Environment,
-    envs: learn.EnvFactory,
+    envs: training.EnvFactory,
     learners: MakeLearners,
     numbers: range,
     plan: dict[str, Any],
     length: int,
     threads: int,
-) -> learn.Runs:
+) -> training.Runs:
     sizes = {"first_run": numbers[0], "runs": len(numbers), "dimensions": env._dimensions}
-    runs = learn.Runs(envs, learners(envs), plan | sizes, length, threads)
+    runs = training.Runs(envs, learners(envs), plan | sizes, length, threads)
     runs.allow(plan["unit"], length)
     return runs

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
-from .._core import plan
+from .._core import planning
 from ..environment import Environment
 from ..models import MDP
 from ..planning.chain import MarkovChain
@@ -44,7 +44,7 @@ def gaps(mdp: Environment, gamma: float | None, policies: Iterator[Any]) -> Floa
     group = max(1, _PAIRS_AT_ONCE // (len(mdp.states) * len(mdp.actions)))
     while tables := [tabulate(policy, mdp) for policy in itertools.islice(policies, group)]:
         threads = checks.threads(None, len(tables))
-        for scored in plan.start_values(mdp, tables, wanted, threads):
+        for scored in planning.start_values(mdp, tables, wanted, threads):
             value, bound = scored or (-np.inf, 0.0)
             found.append(_gap(optimum, value, best.bound + bound))
     return np.array(found)
@@ -52,7 +52,7 @@ def gaps(mdp: Environment, gamma: float | None, policies: Iterator[Any]) -> Floa
 
 def _average_gaps(mdp: MDP, policies: Iterator[Any]) -> Floats:
     """As in training, an episode that ends starts again."""
-    optimum, bound = plan.best_gain(mdp, settings(None, average=True), threads_for(mdp, None))
+    optimum, bound = planning.best_gain(mdp, settings(None, average=True), threads_for(mdp, None))
     found = []
     for policy in policies:
         chain = MarkovChain(mdp, policy)

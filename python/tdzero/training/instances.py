@@ -11,7 +11,7 @@ from .. import _core
 from .._base.copies import generators
 from .._base.copies.generators import SharedState, StateSwitcher
 from .._base.copies.snapshot import Copy, ObjectGraph, Snapshot, UncopyableError
-from .._core import learn
+from .._core import training
 from ..environment.base import INITIAL, Environment, Statistics, Template
 
 _IN_USE: set[int] = set()
@@ -107,7 +107,7 @@ class Instances:
                     env._write_statistics(made.value, statistics, frozen)
                 self._first = [env._read_statistics(made.value) for made in self._copies]
             factories = [env._env_factory([made]) for made in self._copies]
-            self.env_factory = learn.EnvFactory.per_run(factories, self._switcher.switch)
+            self.env_factory = training.EnvFactory.per_run(factories, self._switcher.switch)
         except BaseException:
             self.close()
             raise

@@ -9,9 +9,9 @@ from .. import _jit
 from .._base import checks
 from .._base.checks import Booleans
 from .._base.saved import Saved
-from .._core import learn
+from .._core import training
 from ..agents import Agent
-from ..agents.problem import Problem, fitted
+from ..agents.setup import Setup, fitted
 from ..environment.base import Statistics
 from ..environment.spaces import Spaces
 from ..policies import ValuePolicy
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 
-class Learner(Saved, learn.LiveLearner):
+class Learner(Saved, training.LiveLearner):
     """An agent that you drive with `act` and `observe`, for a robot, a game or a service.
 
     Acting or observing anywhere but where the last step led leaves the episode, as a time limit
@@ -47,7 +47,7 @@ class Learner(Saved, learn.LiveLearner):
     """
 
     seed: int
-    _problem: Problem
+    _setup: Setup
     _mask_function: MaskFunction | None
     _statistics: Statistics
     """Those of the wrappers through which a run was trained, if it goes on from one."""
@@ -67,23 +67,23 @@ class Learner(Saved, learn.LiveLearner):
 
     @classmethod
     def _of(
-        cls, problem: Problem, seed: int, masks: list[bool], function: MaskFunction | None = None
+        cls, setup: Setup, seed: int, masks: list[bool], function: MaskFunction | None = None
     ) -> Self:
         """`masks` and `function` say what states allow, as for `ActionValues._set_seen_masks`."""
         with _jit.single_steps():
-            env, factory = problem.env, problem.start(None)
+            env, factory = setup.env, setup.start(None)
         spaces = env.states, env._dimensions, env.actions
-        table = problem.features is None and problem._family != "network"
-        constant_table = table and isinstance(problem.agent.init, float)
+        table = setup.features is None and setup._family != "network"
+        constant_table = table and isinstance(setup.agent.init, float)
         made = super().__new__(cls, factory, seed, spaces, constant_table, masks, function)
-        made._problem, made.seed, made._mask_function = problem, seed, function
+        made._setup, made.seed, made._mask_function = setup, seed, function
         made._statistics = {}
         return made
 
     @property
     def agent(self) -> Agent:
         """The agent that it was made with."""
-        return self._problem.agent
+        return self._setup.agent
 
     @property
     def q(self) -> ActionValues:
@@ -91,18 +91,18 @@ class Learner(Saved, learn.LiveLearner):
         return self._values(self._snapshot())
 
     def _values(self, snapshot: Any) -> ActionValues:
-        q = self._with_masks(self._problem.values(*snapshot))
+        q = self._with_masks(self._setup.values(*snapshot))
         return statistics.attach(q, self._statistics)
 
     @property
     def v(self) -> StateValues:
         """A copy of the state values, which a prediction agent or a critic learns."""
-        return self._problem.state_values(self._snapshot()[0])
+        return self._setup.state_values(self._snapshot()[0])
 
     @property
     def policy(self) -> ValuePolicy:
         """The policy learned so far, as `result.policy` would be, on a copy of the values."""
-        target = self._problem.given_policy(self.seed)
+        target = self._setup.given_policy(self.seed)
         if target is None:
             return self.agent._learned_rule().on(self.q, self.seed)
         self._with_masks(target.q)
@@ -110,7 +110,7 @@ class Learner(Saved, learn.LiveLearner):
 
     def _with_masks(self, q: ActionValues) -> ActionValues:
         """Give `q` the action masks that are known: those seen so far, or else the model's."""
-        seen, listed = self._masks(), getattr(self._problem.env, "allowed", None)
+        seen, listed = self._masks(), getattr(self._setup.env, "allowed", None)
         if listed is not None:
             q._set_seen_masks(seen)
             known = np.logical_not(q._unknown).reshape(-1, 1)
@@ -132,7 +132,7 @@ class Learner(Saved, learn.LiveLearner):
         return self.agent._learned_rule().on(self._values(self._exploring_snapshot()), self.seed)
 
     def _saved_state(self) -> dict[str, Any]:
-        state = {"agent": self.agent, "env": self._problem.env, "seed": self.seed}
+        state = {"agent": self.agent, "env": self._setup.env, "seed": self.seed}
         return state | {"state": self._save(), "statistics": self._statistics}
 
     @classmethod
@@ -146,21 +146,21 @@ class Learner(Saved, learn.LiveLearner):
         return f"<Learner of {self.agent!r} after {self.steps:,} steps>"
 
 
-def from_run(problem: Problem, seed: int, saved: bytes, seen: Booleans) -> Learner:
+def from_run(setup: Setup, seed: int, saved: bytes, seen: Booleans) -> Learner:
     """A live copy of a trained run, where `seen` is the masks in the run's snapshot.
 
     Of the user's code it holds only a simulator's `allowed`, which its pickles leave out.
     """
-    env, function = problem.env, None
+    env, function = setup.env, None
     if env._fixed_allowed:
         masks = np.ravel(getattr(env, "allowed", True))
     else:
-        masks, function = masks_of_run(env, seen, problem.features)
+        masks, function = masks_of_run(env, seen, setup.features)
     if env._holds_code:
-        problem = problem.on(Spaces(env.actions, env.states, env.low, env.high))
+        setup = setup.on(Spaces(env.actions, env.states, env.low, env.high))
     # A row of False stands for masks that are not known.
     rows = [] if masks.all() else np.resize(masks, max(masks.size, len(env.actions))).tolist()
-    learner = Learner._of(problem, seed, rows, function)
+    learner = Learner._of(setup, seed, rows, function)
     learner._adopt(saved)
     if rows and not env._fixed_allowed:
         learner._require_masks()

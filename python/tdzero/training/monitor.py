@@ -14,8 +14,8 @@ from .. import _core
 from .._base import checks
 from .._base.checks import Floats, Integers
 from .._base.saved import Saved
-from .._core import learn
-from ..agents.problem import Problem
+from .._core import training
+from ..agents.setup import Setup
 from . import statistics
 
 _MAX_SNAPSHOTS = 1_000_000
@@ -78,7 +78,7 @@ class Monitor(Saved):
 
         return replace(self, snapshots=chosen(self.snapshots), returns=chosen(self.returns))
 
-    def ensure_memory(self, runs: learn.Runs, count: int, total: int) -> None:
+    def ensure_memory(self, runs: training.Runs, count: int, total: int) -> None:
         """`total` is the budget of all `count` runs together."""
         size = len(pickle.dumps(runs.snapshot(0), protocol=5)) if self.snapshot_at else 0
         needed = count * len(self.snapshot_at) * (size + 300.0)
@@ -95,11 +95,11 @@ class Monitor(Saved):
             np.array(x, np.int64), np.array(returns).reshape(len(numbers), len(x))
         )
 
-    def values(self, problem: Problem, number: int) -> dict[int, Any]:
+    def values(self, setup: Setup, number: int) -> dict[int, Any]:
         taken = (
             (at, runs[number]) for at, runs in sorted(self.snapshots.items()) if number in runs
         )
         return {
-            at: statistics.attach(problem.learned(weights.copy(), allowed), dict(*learned))
+            at: statistics.attach(setup.learned(weights.copy(), allowed), dict(*learned))
             for at, (weights, allowed, *learned) in taken
         }

@@ -12,7 +12,7 @@ from .._base.checks import Floats, Integers
 from .._base.plotting import draw
 from .._base.saved import Saved, Stream
 from ..agents import Agent
-from ..agents.problem import Problem, fitted
+from ..agents.setup import Setup, fitted
 from ..environment import Environment
 from ..policies import ValuePolicy
 from ..values import ActionValues, StateValues
@@ -35,18 +35,18 @@ class Result(Saved):
 
     _pickled_only = ("instances",)
 
-    def __init__(self, problem: Problem, batch: Batch, chosen: range | None = None) -> None:
-        self._problem, self._batch = problem, batch
+    def __init__(self, setup: Setup, batch: Batch, chosen: range | None = None) -> None:
+        self._setup, self._batch = setup, batch
         self._chosen = range(len(batch.numbers)) if chosen is None else chosen
 
     @property
     def agent(self) -> Agent:
-        return self._problem.agent
+        return self._setup.agent
 
     @property
     def env(self) -> Environment:
         """The environment as tdzero ran it."""
-        return self._problem.env
+        return self._setup.env
 
     @property
     def seed(self) -> int:
@@ -113,19 +113,19 @@ class Result(Saved):
     def q(self) -> ActionValues:
         """A copy of the one run's learned values."""
         run = self._only("q")
-        values = self._problem_of(run).values(*self._batch.runs.snapshot(run))
+        values = self._setup_of(run).values(*self._batch.runs.snapshot(run))
         return statistics.attach(values, self._batch.statistics(run))
 
     @cached_property
     def v(self) -> StateValues:
         """A copy of the one run's state values, which a prediction agent or a critic learns."""
-        return self._problem.state_values(self._batch.runs.snapshot(self._only("v"))[0])
+        return self._setup.state_values(self._batch.runs.snapshot(self._only("v"))[0])
 
     @property
     def average_reward(self) -> float:
         """The one run's estimate of its reward per step, which `DifferentialSarsa` learns."""
         weights, _ = self._batch.runs.snapshot(self._only("average_reward"))
-        return self._problem.average_reward(weights)
+        return self._setup.average_reward(weights)
 
     @cached_property
     def policy(self) -> ValuePolicy:
@@ -134,10 +134,10 @@ class Result(Saved):
         That of a policy gradient stays stochastic, and that of a prediction is the one given.
         """
         run = self._only("policy")
-        target = self._problem.given_policy(self.seed)
+        target = self._setup.given_policy(self.seed)
         if isinstance(target, ValuePolicy) and target is not getattr(self.agent, "policy", None):
             seen = self._batch.runs.snapshot(run)[1]
-            target.q._set_masks_of_run(self._problem_of(run).env, seen, self._problem.features)
+            target.q._set_masks_of_run(self._setup_of(run).env, seen, self._setup.features)
         policy = target or self.agent._learned_rule().on(self.q, self.seed)
         if isinstance(policy, ValuePolicy):
             policy._env = self.env
@@ -154,7 +154,7 @@ class Result(Saved):
         shaped = self[0]
         if self.agent.bonus is not None:
             learned = self._batch.statistics(self._chosen[0])
-            shaped.q = statistics.attach(self._problem.values(*snapshot), learned)
+            shaped.q = statistics.attach(self._setup.values(*snapshot), learned)
         return shaped.policy
 
     @cached_property
@@ -181,7 +181,7 @@ class Result(Saved):
         if monitor is None or not monitor.snapshot_at:
             raise ValueError("no snapshots were taken: train with snapshots=[...]")
         run = self._only("snapshots")
-        return monitor.values(self._problem_of(run), self._batch.numbers[run])
+        return monitor.values(self._setup_of(run), self._batch.numbers[run])
 
     @cached_property
     def evaluation(self) -> EvaluationCurve:
@@ -211,8 +211,8 @@ class Result(Saved):
     def learner(self) -> Learner:
         """A live copy of the one run, to go on with in your own loop."""
         runs, run = self._batch.runs, self._only("learner()")
-        problem, masks = self._problem_of(run), runs.snapshot(run)[1]
-        learner = from_run(problem, self.seed, runs.save_learner(run), masks)
+        setup, masks = self._setup_of(run), runs.snapshot(run)[1]
+        learner = from_run(setup, self.seed, runs.save_learner(run), masks)
         return statistics.attach(learner, self._batch.statistics(run))
 
     def gap(self) -> Floats:
@@ -260,13 +260,13 @@ class Result(Saved):
         """
         return draw("visits.plot_visits", self, ax)
 
-    def _problem_of(self, run: int) -> Problem:
+    def _setup_of(self, run: int) -> Setup:
         """A run steps its own copy of a simulator. If `allowed` reads state that the run has
         changed, the original's answers are wrong for it, so its policy must not ask for them."""
         paused = self._batch.paused
         if paused and paused[run].has_state and self.env._allowed_reads_state():
-            return self._problem.on(self.env._replaced(_tells_masks=False))
-        return self._problem
+            return self._setup.on(self.env._replaced(_tells_masks=False))
+        return self._setup
 
     def _curves(self, measure: str) -> Floats:
         return self._batch.runs.curves(measure, self._chosen).reshape(len(self), len(self.x))
@@ -289,7 +289,7 @@ class Result(Saved):
             runs = slice(runs, runs + 1 or None)
         if not self._chosen[runs]:
             raise IndexError(f"that slice holds none of this result's {len(self)} runs")
-        return Result(self._problem, self._batch, self._chosen[runs])
+        return Result(self._setup, self._batch, self._chosen[runs])
 
     def __iter__(self) -> Iterator["Result"]:
         return (self[run] for run in range(len(self)))
@@ -309,13 +309,13 @@ class Result(Saved):
         }
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
-        problem, numbers = fitted(state["agent"], state["env"]), state["numbers"]
-        batch = Batch.restore(problem.env, problem.start, numbers, state["plan"], state["runs"])
+        setup, numbers = fitted(state["agent"], state["env"]), state["numbers"]
+        batch = Batch.restore(setup.env, setup.start, numbers, state["plan"], state["runs"])
         batch.monitor, batch.paused = (
             state["watch"],
             instances.from_saved_fields(state),
         )
-        Result.__init__(self, problem, batch)
+        Result.__init__(self, setup, batch)
 
     def __repr__(self) -> str:
         runs = "1 run" if len(self) == 1 else f"{len(self):,} runs"
@@ -324,9 +324,9 @@ class Result(Saved):
 
 
 def finished_run(
-    problem: Problem, plan: dict[str, Any], number: int, saved: bytes, paused: list[Paused] | None
+    setup: Setup, plan: dict[str, Any], number: int, saved: bytes, paused: list[Paused] | None
 ) -> Result:
     """The result of one run that a sweep has played."""
-    batch = Batch.restore(problem.env, problem.start, [number], plan, [saved])
+    batch = Batch.restore(setup.env, setup.start, [number], plan, [saved])
     batch.paused = paused
-    return Result(problem, batch)
+    return Result(setup, batch)

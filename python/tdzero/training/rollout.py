@@ -12,9 +12,9 @@ from .._base.checks import Booleans, Floats, Integers
 from .._base.copies.snapshot import ObjectGraph, Snapshot, UncopyableError
 from .._base.description import description
 from .._base.saved import Saved, name_of
-from .._core import learn
+from .._core import training
 from ..agents import Agent
-from ..agents.problem import Problem
+from ..agents.setup import Setup
 from ..environment.base import Environment, Statistics, Template
 from ..envs.resolve import as_environment
 from ..policies import FirstBest, Policy, ValuePolicy
@@ -43,7 +43,7 @@ class Rollout(Saved):
     def __init__(self, env: Environment, seed: int) -> None:
         self.env, self.seed, self.native = env, seed, env._native
 
-    def _read(self, runs: learn.Runs) -> None:
+    def _read(self, runs: training.Runs) -> None:
         self.returns = runs.curves("returns", [0])
         self.lengths = runs.curves("lengths", [0]).astype(np.int64)
         self.terminated = runs.curves("terminated", [0]).astype(np.bool_)
@@ -180,7 +180,7 @@ class _FixedPolicy(Agent):
 
     rule: Policy = FirstBest()
 
-    def _spec(self, problem: Any) -> Any:
+    def _spec(self, setup: Any) -> Any:
         return {"Fixed": {"policy": self.rule._spec()}}
 
 
@@ -192,9 +192,9 @@ def _learners(policy: Any, env: Environment, seed: int, run: int) -> MakeLearner
         values = checks.bounded("the policy's values", q.values if features is None else q.weights)
         init = -values if q.minimize else values
         agent = _FixedPolicy(policy.rule, features=features, init=init, scale_alpha=False)
-        return Problem(agent, env).start
+        return Setup(agent, env).start
     pick = picker(policy, env, np.random.default_rng([seed, run]))
-    return lambda _: learn.LearnerFactory.callable(pick)
+    return lambda _: training.LearnerFactory.callable(pick)
 
 
 def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._base import checks
 from ..agents import Agent
-from ..agents.problem import fitted
+from ..agents.setup import fitted
 from ..envs.resolve import as_environment
 from ..schedules import steps_or_episodes
 from . import statistics
@@ -81,11 +81,11 @@ def train(
     monitor = None
     if snapshots is not None or evaluate_every is not None:
         monitor = Monitor.of(snapshots, evaluate_every, evaluation_episodes, evaluation_steps)
-    problem = fitted(agent, as_environment(env, action_mask))
+    setup = fitted(agent, as_environment(env, action_mask))
     inherited = statistics.of_agent(agent)
-    batch = Batch.create(problem.env, problem.start, numbers, plan, length, threads, inherited)
+    batch = Batch.create(setup.env, setup.start, numbers, plan, length, threads, inherited)
     batch.monitor = monitor
-    result = Result(problem, batch)
+    result = Result(setup, batch)
     batch.finish(result, episode_cap, threads, progress)
     return result
 
@@ -128,6 +128,6 @@ def resume(
         # The runs hold machine code with the globals of an earlier call. A copy compiles again.
         result = copy.copy(result)
     batch = result._batch.duplicate(result._chosen, unit, length, threads)
-    resumed = Result(result._problem, batch)
+    resumed = Result(result._setup, batch)
     batch.finish(resumed, episode_cap, threads, progress)
     return resumed

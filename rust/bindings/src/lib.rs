@@ -18,17 +18,19 @@ mod user;
 type Register = fn(&Bound<PyModule>) -> PyResult<()>;
 
 const AREAS: [(&str, Register); 6] = [
-    ("bandit", bandits::register),
+    ("bandits", bandits::register),
     ("bonus", bonus::register),
-    ("learn", training::register),
-    ("model", models::register),
+    ("training", training::register),
+    ("models", models::register),
     ("network", network::register),
-    ("plan", planning::register),
+    ("planning", planning::register),
 ];
 
 #[pymodule]
 fn _core(core: &Bound<PyModule>) -> PyResult<()> {
     core.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    // As a package, it lets old pickles ask for submodules that have since been renamed.
+    core.add("__path__", Vec::<String>::new())?;
     call::register(core)?;
     let modules = core.py().import("sys")?.getattr("modules")?;
     for (name, register) in AREAS {

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from numba.core import cgutils
 
-from ..._core import learn
+from ..._core import training
 
 GENERATOR = numba.typeof(np.random.default_rng(0))
 
@@ -21,7 +21,7 @@ def _generator(_typing: Any, _stream: Any) -> Any:
         bits = cgutils.create_struct_proxy(kind)(context, builder)
         bits.state = builder.ptrtoint(arguments[0], cgutils.intp_t)
         for name, address in zip(
-            ("uint64", "uint32", "double"), learn.stream_functions(), strict=True
+            ("uint64", "uint32", "double"), training.stream_functions(), strict=True
         ):
             setattr(bits, f"fnptr_next_{name}", context.get_constant(numba.uintp, address))
         generator.bit_generator = bits._getvalue()

@@ -10,7 +10,7 @@ import gymnasium
 from ... import _core
 from ..._base.copies.snapshot import Copy, Snapshot, UncopyableError
 from ..._base.labels import Labels
-from ..._core import learn
+from ..._core import training
 from ...environment.base import Environment, Statistics, Template
 from ...models.gym import masks, recognise, spaces
 from . import statistics
@@ -108,7 +108,7 @@ class Stepped(Environment):
     def _write_statistics(self, instance: Any, learned: Statistics, frozen: bool) -> None:
         statistics.write(instance, learned, frozen)
 
-    def _env_factory(self, instances: list[Copy | None] | None) -> learn.EnvFactory:
+    def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         spec = {
             "observations": self._observations,
             "first_action": self.actions[0],
@@ -117,7 +117,9 @@ class Stepped(Environment):
             "info_mask": self._info_mask or ("obey" if self.action_mask else "ignore"),
             "time_limit": self.time_limit,
         }
-        return learn.EnvFactory.gymnasium(spec, [self._methods(made) for made in instances or ()])
+        return training.EnvFactory.gymnasium(
+            spec, [self._methods(made) for made in instances or ()]
+        )
 
     def _methods(self, made: Copy | None) -> tuple[Any, ...]:
         if made is None:

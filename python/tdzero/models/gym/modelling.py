@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.copies.snapshot import Snapshot
 from ..._base.labels import Labels
-from ..._core.model import Model
+from ..._core.models import Model
 from .. import _explore
 from . import masks, recognise
 

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from ..._base import checks
 from ..._base.copies import variables
 from ..._base.labels import Labels
-from ..._core.model import Model, from_table
+from ..._core.models import Model, from_table
 
 Tabular: TypeAlias = tuple[Model, Labels, Labels, int | None]
 """A model with its states, actions and time limit, from which `MDP._of` makes an `MDP`."""

@@ -65,7 +65,7 @@ fn optional<'a>(column: Option<&'a Column>) -> PyResult<Option<&'a [f64]>> {
 const WORTH_DETACHING: f64 = 1e5;
 
 /// `choose` and `update` do the commonest calls here, and hand any other to the subclass.
-#[pyclass(subclass, frozen, module = "tdzero._core.bandit")]
+#[pyclass(subclass, frozen, module = "tdzero._core.bandits")]
 pub struct Engine {
     held: Mutex<Held>,
     /// The function of a custom policy, which only a view calls.

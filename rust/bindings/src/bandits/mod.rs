@@ -1,4 +1,4 @@
-//! Bandits: `tdzero._core.bandit`.
+//! Bandits: `tdzero._core.bandits`.
 
 use std::sync::Arc;
 

@@ -8,7 +8,7 @@ use super::model::PyModel;
 use super::sources;
 use crate::call::raise;
 
-#[pyclass(module = "tdzero._core.model")]
+#[pyclass(module = "tdzero._core.models")]
 pub struct Exploration(exploration::Exploration);
 
 #[pymethods]

@@ -1,4 +1,4 @@
-//! Finite models: `tdzero._core.model`.
+//! Finite models: `tdzero._core.models`.
 
 use pyo3::prelude::*;
 

@@ -13,7 +13,7 @@ use tdzero_core::models::listing::Listing;
 use crate::call::raise;
 
 /// The checked transitions of an `MDP`. Rust holds the only copy.
-#[pyclass(name = "Model", module = "tdzero._core.model", frozen)]
+#[pyclass(name = "Model", module = "tdzero._core.models", frozen)]
 pub struct PyModel {
     pub model: Arc<Model>,
     sampler: OnceLock<Sampler>,

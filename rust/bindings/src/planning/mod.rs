@@ -1,4 +1,4 @@
-//! Solvers: `tdzero._core.plan`.
+//! Solvers: `tdzero._core.planning`.
 
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1 as Flat, PyReadwriteArray1};
 use pyo3::prelude::*;

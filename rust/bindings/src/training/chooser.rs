@@ -12,7 +12,7 @@ use crate::exclusive::Exclusive;
 use crate::user::UserHooks;
 
 /// Python checks the rows: `allowed` is empty or as long as `values`, and so is `visits`.
-#[pyclass(frozen, module = "tdzero._core.learn")]
+#[pyclass(frozen, module = "tdzero._core.training")]
 pub struct Chooser {
     policy: Policy,
     cx: Exclusive<Context<Table>>,

@@ -13,7 +13,7 @@ use crate::models::PyModel;
 use crate::user::{Simulator, SimulatorFunctions};
 use switching::{Switch, Switching};
 
-#[pyclass(frozen, module = "tdzero._core.learn")]
+#[pyclass(frozen, module = "tdzero._core.training")]
 pub struct EnvFactory(Kind);
 
 enum Kind {

@@ -11,7 +11,7 @@ use tdzero_core::features::{Features, Form};
 use crate::call::{from_spec, long_call, raise};
 use crate::reading::{plain_number, plain_point};
 
-#[pyclass(frozen, name = "Features", module = "tdzero._core.learn")]
+#[pyclass(frozen, name = "Features", module = "tdzero._core.training")]
 pub struct PyFeatures(pub Arc<Features>);
 
 /// Up to this many, a point's features take less time than the checks that Python would make.

@@ -15,7 +15,7 @@ use super::fixed_action::ActionPicker;
 use crate::call::{from_spec, raise};
 use crate::user::UserHooks;
 
-#[pyclass(module = "tdzero._core.learn")]
+#[pyclass(module = "tdzero._core.training")]
 pub struct LearnerFactory {
     kind: Kind,
     /// The memory that one learner needs.

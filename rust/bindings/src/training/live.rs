@@ -74,7 +74,7 @@ impl Reader {
     }
 }
 
-#[pyclass(frozen, subclass, module = "tdzero._core.learn")]
+#[pyclass(frozen, subclass, module = "tdzero._core.training")]
 pub struct LiveLearner {
     /// With room for a step's two states.
     live: Exclusive<(OnlineLearner, [Seen; 2])>,

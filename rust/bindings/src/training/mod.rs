@@ -1,4 +1,4 @@
-//! Learning: `tdzero._core.learn`.
+//! Learning: `tdzero._core.training`.
 
 mod callable;
 mod cells;

@@ -35,7 +35,7 @@ struct Plan {
     dimensions: usize,
 }
 
-#[pyclass(module = "tdzero._core.learn")]
+#[pyclass(module = "tdzero._core.training")]
 pub struct Runs {
     runs: Vec<Run>,
     learner_bytes: f64,

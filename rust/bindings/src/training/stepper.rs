@@ -8,7 +8,7 @@ use tdzero_core::saving;
 use super::env_factory::EnvFactory;
 use crate::call::{guarded, raise};
 
-#[pyclass(module = "tdzero._core.learn")]
+#[pyclass(module = "tdzero._core.training")]
 pub struct Stepper {
     env: Box<dyn Env>,
     rng: Rng,

@@ -102,7 +102,7 @@ struct UserRule {
 }
 
 /// Keeps cells alive for as long as Python has a view of them.
-#[pyclass(frozen, module = "tdzero._core.learn")]
+#[pyclass(frozen, module = "tdzero._core.training")]
 struct CellsOwner(Arc<[AtomicU64]>);
 
 fn view<'py>(

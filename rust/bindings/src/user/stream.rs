@@ -62,7 +62,7 @@ pub fn stream_functions() -> [usize; 3] {
 
 /// What a `numpy.random.Generator` is built on. The generator keeps it alive, so one that the
 /// user's code holds on to is harmless.
-#[pyclass(frozen, module = "tdzero._core.learn")]
+#[pyclass(frozen, module = "tdzero._core.training")]
 struct Stream {
     rng: Box<Mutex<Rng>>,
     #[pyo3(get)]

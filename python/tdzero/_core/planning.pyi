@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .model import Model
+from .models import Model
 
 __all__ = [
     "action_values",

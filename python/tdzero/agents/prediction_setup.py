@@ -11,7 +11,7 @@ from .._base.checks import Booleans, Floats
 from .._base.description import description
 from .._base.former import former_names
 from .._base.interruptible import run_interruptibly
-from .._core import learn
+from .._core import training
 from ..environment import Environment
 from ..policies import ValuePolicy
 from ..policies.picking import picker
@@ -19,7 +19,7 @@ from ..values import ActionValues, LinearQ, StateValues, arrays
 from ..values.state import ONE_COLUMN
 from .base import SHARE, Agent
 from .fixed_policy import FixedPolicy, frozen
-from .problem import Parts, Problem, problem_of
+from .setup import Parts, Setup, setup_of
 
 MAX_LEAST_SQUARES_WEIGHTS = 4096
 _ONLY_FOLLOWED = (
@@ -59,8 +59,8 @@ class PredictionAgent(Agent):
             raise ValueError(f'learn must be "v" or "q", not {self.learn!r}')
 
 
-@problem_of.register(PredictionAgent)
-class PredictionProblem(Problem):
+@setup_of.register(PredictionAgent)
+class PredictionSetup(Setup):
     """A prediction agent on an environment, with its policies as the engine can follow them."""
 
     agent: PredictionAgent
@@ -85,7 +85,7 @@ class PredictionProblem(Problem):
                 raise TypeError(_ONLY_FOLLOWED)
             self.behavior.check_covers(self.target)
 
-    def start(self, envs: learn.EnvFactory | None) -> learn.LearnerFactory:
+    def start(self, envs: training.EnvFactory | None) -> training.LearnerFactory:
         start = super().start(envs)
         if self.target.is_opaque:
             if envs is None:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from .._base.checks import Booleans, Floats, Integers
-from .model import Model
+from .models import Model
 
 __all__ = [
     "Chooser",

@@ -1,0 +1,23 @@
+"""What an agent's settings may depend on."""
+
+from ..environment import Environment
+from ..features import Features
+
+
+class EnvSetup:
+    """An environment, with the features that an agent uses there."""
+
+    def __init__(self, env: Environment, features: Features | None, scale_alpha: bool) -> None:
+        self.env, self.features, self.scale_alpha = env, features, scale_alpha
+
+    @property
+    def rows(self) -> int:
+        """The number of features, or else of states."""
+        return len(self.features or self.env.states or ())
+
+    @property
+    def alpha_divisor(self) -> float:
+        """What the agent's step sizes are divided by."""
+        return (
+            self.features.alpha_divisor if self.features is not None and self.scale_alpha else 1.0
+        )
