@@ -8,6 +8,7 @@ mod dynamics;
 mod finite;
 mod mountain_car;
 mod sampler;
+mod shared;
 mod sparse_car;
 mod swing_up;
 
@@ -15,6 +16,7 @@ pub use crate::models::LARGEST_REWARD;
 pub use dynamics::Spec as DynamicsSpec;
 pub use finite::Finite;
 pub use sampler::Sampler;
+pub use shared::{Column, Moves, SharedEnv, WIDTH};
 
 use crate::Result;
 use crate::random::Rng;
@@ -74,4 +76,12 @@ pub trait Env: Send + Sync {
     fn as_finite(&mut self) -> Option<&mut Finite> {
         None
     }
+
+    /// Lets its run be played in a group.
+    fn shared(&self) -> Option<&dyn SharedEnv> {
+        None
+    }
+
+    /// Catches up with the steps that its run has made in a group.
+    fn skip_to(&mut self, _state: usize, _steps_made: u64) {}
 }

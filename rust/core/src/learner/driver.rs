@@ -178,7 +178,6 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn leave(&mut self) -> Result<()> {
-        assert!(!V::PLAIN);
         let Live { agent, cx, here, picked, .. } = &mut self.live;
         agent.leave(here, *picked, cx)
     }

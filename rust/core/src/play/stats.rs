@@ -9,13 +9,13 @@ use crate::schedules::Clock;
 pub struct EpisodeStats {
     pub steps: u64,
     pub episodes: u64,
-    terminations: u64,
+    pub terminations: u64,
     /// The steps of the episodes that have ended.
-    ended_steps: u64,
+    pub ended_steps: u64,
     /// Their rewards, as a sum and its rounding error, so that a difference gives back even one
     /// small return among many large ones.
-    ended_reward: [f64; 2],
-    open_reward: f64,
+    pub ended_reward: [f64; 2],
+    pub open_reward: f64,
     /// What bonuses have added to the rewards. The loop leaves it to `Run::advance`.
     pub bonus: f64,
 }
