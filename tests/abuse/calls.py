@@ -209,6 +209,7 @@ ARGUMENTS = {
     "plots.sensitivity": {"table": swept()},
     "plots.snapshots": {"source": watched()},
     "plots.state_values": {"values": trained(td.TD()).v},
+    "plots.strategy_card": {"source": td.solve(td.envs.Blackjack(), 1)},
     "plots.value_lines": {"values": td.LinearQ(BUMPS, 2)},
     "plots.value_map": BOX | {"values": plane()},
     "plots.value_surface": {"values": plane()},

@@ -60,7 +60,7 @@ def test_a_masked_action_is_replaced_and_a_copy_goes_on_alike():
 
 
 def test_an_id_a_factory_and_an_environment_learn_alike():
-    for name, native in (("FrozenLake-v1", True), ("Blackjack-v1", False)):
+    for name, native in (("FrozenLake-v1", True), ("Blackjack-v1", True)):
         forms = (name, lambda name=name: gym.make(name), gym.make(name))
         results = [td.train(td.QLearning(init=0.5), env, steps=300, seed=0) for env in forms]
         assert all(result.q == results[0].q and result.native == native for result in results)
@@ -76,7 +76,7 @@ def test_a_factory_of_different_problems_is_not_run_as_one():
 
 def test_an_environment_that_cannot_be_copied_needs_a_factory():
     def make():
-        env = gym.make("Blackjack-v1")
+        env = gym.Wrapper(gym.make("Blackjack-v1"))
         env.lock = threading.Lock()
         return env
 

@@ -133,7 +133,7 @@ def test_a_simulator_is_given_again_to_resume(again):
 
 
 def test_a_gymnasium_result_can_be_read_but_not_resumed(again):
-    result = td.train(td.QLearning(), gym.make("Blackjack-v1"), episodes=50, seed=0)
+    result = td.train(td.QLearning(), gym.Wrapper(gym.make("Blackjack-v1")), episodes=50, seed=0)
     loaded = again(result)
     assert (loaded.q, loaded.returns.tolist()) == (result.q, result.returns.tolist())
     with pytest.raises(ValueError, match="read but not resumed"):

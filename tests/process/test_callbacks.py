@@ -58,7 +58,9 @@ CALLS = {
     "wrapper": lambda then: trained(
         td.QLearning(), gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda r: then(r))
     ),
-    "factory": lambda then: trained(td.QLearning(), lambda: then(gym.make("Blackjack-v1"))),
+    "factory": lambda then: trained(
+        td.QLearning(), lambda: then(gym.Wrapper(gym.make("Blackjack-v1")))
+    ),
     "init": lambda then: trained(td.QLearning(init=lambda state: then([1.0, 1.0]))),
     "policy": lambda then: trained(td.QLearning(policy=custom(then))),
     "rule": lambda then: trained(rule(then)),

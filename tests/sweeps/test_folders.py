@@ -62,7 +62,11 @@ def test_a_folder_names_settings_that_hold_code(tmp_path):
         (WALK, {"agents": td.Sarsa()}, "settings"),
         (WALK, {"env": td.envs.CliffWalking()}, "environment"),
         (paying(lambda: 1.0), {"env": paying(lambda: 2.0)}, "environment"),
-        (gym.make("Blackjack-v1"), {"env": gym.make("Blackjack-v1", sab=False)}, "environment"),
+        (
+            gym.Wrapper(gym.make("Blackjack-v1")),
+            {"env": gym.Wrapper(gym.make("Blackjack-v1", sab=False))},
+            "environment",
+        ),
     ],
 )
 def test_a_folder_of_another_sweep_is_refused(tmp_path, first, change, named):
@@ -74,7 +78,7 @@ def test_a_folder_of_another_sweep_is_refused(tmp_path, first, change, named):
 
 
 def test_using_an_environments_space_does_not_make_it_another(tmp_path):
-    env = gym.make("Blackjack-v1")
+    env = gym.Wrapper(gym.make("Blackjack-v1"))
     first = swept(env, grid=None, folder=tmp_path)
     env.action_space.sample()
     assert swept(env, grid=None, folder=tmp_path).to_pandas().equals(first.to_pandas())

@@ -35,7 +35,7 @@ def test_each_run_is_the_run_that_train_makes(threads):
 @pytest.mark.parametrize(
     ("agent", "env"),
     [
-        (td.Sarsa(), gym.make("Blackjack-v1")),
+        (td.Sarsa(), gym.Wrapper(gym.make("Blackjack-v1"))),
         (td.SarsaLambda(), td.envs.CartPole()),
         (td.TD(policy=lambda x: "right" if x < 0.9 else "left"), td.envs.ContinuousWalk(20)),
     ],

@@ -25,12 +25,17 @@ class Labels(Saved, Sequence[Any]):
 
     _saved_as: ClassVar = {"_labels": "labels"}
 
+    grid: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    """Where states number the cells of a grid, row by row: its rows, in the characters of a
+    `Maze`, and the direction of each action."""
+
     def __init__(self, kind: str, labels: int | Iterable[Hashable]) -> None:
         self.kind = kind
         self._labels: Sequence[Any]
         self._positions: dict[Any, int] | None = None
         if isinstance(labels, Labels):
             self._labels, self._positions = labels._labels, labels._positions
+            self.grid = labels.grid
         elif isinstance(labels, range):
             # Sliced, since `len` overflows on a range that is long enough.
             checks.count(f"the number of {kind}s", len(labels[: MAX_LABELS + 1]), 1, MAX_LABELS)
@@ -164,10 +169,12 @@ class Labels(Saved, Sequence[Any]):
         return range(len(self))
 
     def _saved_state(self) -> dict[str, Any]:
-        return {"kind": self.kind, "_labels": self._labels}
+        state = {"kind": self.kind, "_labels": self._labels}
+        return state if self.grid is None else state | {"grid": self.grid}
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
         Labels.__init__(self, state["kind"], state["_labels"])
+        self.grid = state.get("grid")
 
     def __contains__(self, label: object) -> bool:
         try:

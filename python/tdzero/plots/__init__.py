@@ -1,6 +1,7 @@
 """Pictures, drawn with matplotlib. Each takes `ax=`, makes a figure without it, and returns it."""
 
 from .animation import animate
+from .blackjack import strategy_card
 from .continuous import policy_map, value_lines, value_map, value_surface
 from .curves import bandit_curves, learning_curves, mean_curve
 from .features import basis, fit
@@ -22,6 +23,7 @@ __all__ = [
     "sensitivity",
     "snapshots",
     "state_values",
+    "strategy_card",
     "value_lines",
     "value_map",
     "value_surface",

@@ -8,10 +8,12 @@ from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
 from ..planning import Solution
+from ..policies import Greedy
 from ..policies.planned import PlannedPolicy
 from ..training import Result
 from ..values import ActionValues, QTable, StateValues
 
+VALUES = (ActionValues, StateValues, Solution)
 _MAX_CELLS = 4_000_000
 _POINTS_ALONG = {1: 401, 2: 121}
 
@@ -27,6 +29,13 @@ def learned(source: Any) -> Any:
         return source.q
 
 
+def policy_of(source: Any) -> Any:
+    """The policy of a solution or result, or greedy on action values. None for anything else."""
+    if isinstance(source, Solution | Result):
+        return source.policy
+    return Greedy().on(source, 0) if isinstance(source, ActionValues) else None
+
+
 def first_stage(policy: Any) -> Any:
     """Of a policy over a finite horizon, what it does at the start. Any other stays as it is."""
     if isinstance(policy, PlannedPolicy):
@@ -35,7 +44,7 @@ def first_stage(policy: Any) -> Any:
 
 
 def states_of(source: Any) -> Labels | None:
-    if not isinstance(source, ActionValues | StateValues | Solution):
+    if not isinstance(source, VALUES):
         raise TypeError(
             "expected values, such as result.q, result.v or a solution, not"
             f" {checks.describe(source)}"
@@ -73,7 +82,9 @@ def columns(source: ActionValues | StateValues) -> ActionValues:
 
 
 def cells(states: Labels) -> Any:
-    """The (row, column) of each state, or None unless the states are such pairs."""
+    """The (row, column) of each state, or None unless the states are the cells of a grid."""
+    if states.grid is not None:
+        return np.column_stack(np.divmod(np.arange(len(states)), len(states.grid[0][0])))
     pairs = (
         isinstance(state, tuple) and [type(n) for n in state] == [int, int] and min(state) >= 0
         for state in states

@@ -21,6 +21,9 @@ _LEARNING = {
     "reward_rate": "reward per step",
     "bonus": "bonus per step",
     "evaluation": "return of the learned policy",
+    "gap": "gap of the learned policy",
+    "value_error": "RMS error of the values",
+    "regret": "regret",
 }
 _MAX_CROSSES = 40
 _BANDIT = {"reward": "reward", "optimal": "share of pulls on the best arm", "regret": "regret"}
@@ -84,8 +87,9 @@ def learning_curves(
 
     Args:
         results: A result, a list of them, or a dict of them by their names in the legend.
-        curve: "returns", "lengths", "terminated", "reward_rate", "bonus" or "evaluation". By
-            default "returns", or "reward_rate" if a result has finished no episode.
+        curve: "returns", "lengths", "terminated", "reward_rate", "bonus" or "regret"; or, with
+            `evaluate_every`, "evaluation", "gap" or "value_error". By default "returns", or
+            "reward_rate" if a result has finished no episode.
         ax: The axes to draw on. By default, those of a new figure.
         label: The name in the legend of a single result.
 
@@ -132,6 +136,10 @@ def bandit_curves(curves: Any, curve: str = "reward", *, ax: Any = None, label: 
 def _samples(result: Any, curve: str) -> Samples:
     if curve == "evaluation":
         return Samples(result.evaluation.x, result.evaluation.returns)
+    if curve in ("gap", "value_error"):
+        return Samples(result.evaluation.x, getattr(result.evaluation, curve))
+    if curve == "regret":
+        return Samples(result.x, result.regret())
     if result.unit == "steps" and curve not in ("reward_rate", "bonus"):
         return episodes_by_step(result, curve)
     return Samples(result.x, getattr(result, curve))

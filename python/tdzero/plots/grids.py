@@ -10,15 +10,12 @@ from ..envs import Maze
 from ..envs.as_model import as_model
 from ..envs.finite.maze import DIRECTIONS
 from ..models import MDP
-from ..planning import Solution
-from ..policies import Greedy
 from ..policies.reading import probabilities
-from ..training import Result
-from ..values import ActionValues, StateValues
 from . import _canvas, _reading
 from ._canvas import Limits
 
 _TERRAIN = {"#": "#3b3b3b", "C": "#d9b99b", "G": "#bfe3c0", "X": "#f2b8b5"}
+_MARKED = ["G", "X", "C"]
 _WIDEST_WRITTEN, _MAX_ARROWED = 14, 2500
 
 
@@ -34,7 +31,7 @@ def maze(
     """A maze, or any model whose states are (row, column), with values and a policy's arrows.
 
     Args:
-        env: The maze or model.
+        env: The maze or model, or Gymnasium's FrozenLake or CliffWalking, or its id.
         values: A solution, a result of one run, `result.q`, `result.v`, or a number for each state.
         policy: A policy in any form that `td.evaluate` takes. By default it is that of the
             solution or result, or greedy on `q`. Likelier actions have longer arrows.
@@ -45,15 +42,17 @@ def maze(
     Returns:
         The axes.
     """
-    if isinstance(env, str) or callable(env):
+    if isinstance(env, str) or callable(env) or hasattr(env, "unwrapped"):
         env = as_model(env)
     if not isinstance(env, MDP) or (places := _reading.cells(env.states)) is None:
         raise TypeError(
             "env must be a td.envs.Maze, or a model whose states are (row, column), not"
             f" {checks.describe(env)}"
         )
-    kinds = np.array([list(row) for row in env.grid]) if isinstance(env, Maze) else None
-    heights = np.where(env.terminal, np.nan, _heights(env, values))
+    kinds = _terrain(env)
+    # Gymnasium's models give actions even to cells in which nothing is ever chosen.
+    blank = env.terminal | (kinds is not None and np.isin(kinds[tuple(places.T)], _MARKED))
+    heights = np.where(blank, np.nan, _heights(env, values))
     grid = _reading.on_grid(places, heights, None if kinds is None else kinds.shape)
     limits, arrows = _canvas.span(grid, limits), _arrows(env, values, policy)
     rows, columns = grid.shape
@@ -68,6 +67,7 @@ def maze(
         ax.hlines(np.arange(rows - 1) + 0.5, -0.5, columns - 0.5, "0.75", linewidth=0.5)
         ax.vlines(np.arange(columns - 1) + 0.5, -0.5, rows - 0.5, "0.75", linewidth=0.5)
     if len(arrows):
+        arrows[blank] = 0
         raised = 0.11 if small and values is not None else 0.0
         _draw_arrows(ax, places, arrows, _canvas.text_colours(image), raised)
     _canvas.whole_ticks(ax.xaxis)
@@ -77,11 +77,21 @@ def maze(
     return ax
 
 
+def _terrain(env: MDP) -> Any:
+    """The character of each cell, where the model has them."""
+    rows = env.grid if isinstance(env, Maze) else env.states.grid and env.states.grid[0]
+    return np.array([list(row) for row in rows]) if rows else None
+
+
+def _directions(env: MDP) -> Any:
+    return env.actions if env.states.grid is None else env.states.grid[1]
+
+
 def _heights(env: MDP, values: Any) -> Floats:
     values = _reading.learned(values)
     if values is None:
         return np.full(len(env.states), np.nan)
-    if isinstance(values, ActionValues | StateValues | Solution):
+    if isinstance(values, _reading.VALUES):
         if _reading.states_of(values) != env.states:
             raise ValueError(f"these values are not of the states of {env!r}")
         return _reading.by_state(values)
@@ -93,7 +103,7 @@ def _heights(env: MDP, values: Any) -> Floats:
 
 
 def takes_arrows(env: MDP) -> bool:
-    return len(env.states) <= _MAX_ARROWED and all(a in DIRECTIONS for a in env.actions)
+    return len(env.states) <= _MAX_ARROWED and all(a in DIRECTIONS for a in _directions(env))
 
 
 def _arrows(env: MDP, values: Any, policy: Any) -> Floats:
@@ -104,15 +114,12 @@ def _arrows(env: MDP, values: Any, policy: Any) -> Floats:
             f"arrows need at most {_MAX_ARROWED:,} states, and actions among {list(DIRECTIONS)}:"
             " draw this policy with td.plots.policy_map"
         )
-    if policy is None and isinstance(values, Solution | Result):
-        policy = values.policy
-    elif policy is None and isinstance(values, ActionValues):
-        policy = Greedy().on(values, 0)
+    policy = _reading.policy_of(values) if policy is None else policy
     if policy is None or not drawable:
         return np.empty((0, len(DIRECTIONS)))
     shares = probabilities(_reading.first_stage(policy), env)
     lengths = np.zeros((len(env.states), len(DIRECTIONS)))
-    order = [list(DIRECTIONS).index(action) for action in env.actions]
+    order = [list(DIRECTIONS).index(action) for action in _directions(env)]
     lengths[:, order] = shares / np.where(env.terminal, 1, shares.max(axis=1))[:, None]
     return lengths
 
@@ -123,7 +130,7 @@ def _draw_terrain(ax: Any, kinds: Any, text_colours: Any) -> None:
         colours[kinds == kind] = extras.require("matplotlib.colors").to_rgba(colour)
     ax.imshow(colours, interpolation="nearest")
     if kinds.size <= _MAX_ARROWED:
-        for row, column in np.argwhere(np.isin(kinds, ["G", "X", "C"])):
+        for row, column in np.argwhere(np.isin(kinds, _MARKED)):
             ax.text(column, row, kinds[row, column], ha="center", va="center", weight="bold")
         for row, column in np.argwhere(kinds == "S"):
             corner = (column - 0.44, row - 0.44)

@@ -15,19 +15,21 @@ from ..training import Result
 from ..values import ActionValues
 from . import _canvas, _reading
 from ._canvas import Limits
+from .blackjack import is_blackjack, strategy_card
 from .continuous import policy_map, value_lines, value_map
 from .finite import heat_map, state_values
 from .grids import maze, takes_arrows
 
 _MAX_PANELS, _PANELS_ACROSS = 36, 6
-_PANEL_SIZES = {heat_map: (1.9, 3.0), maze: (4.2, 3.0)}
+_PANEL_SIZES = {heat_map: (1.9, 3.0), maze: (4.2, 3.0), strategy_card: (3.2, 6.0)}
 
 
 def values(source: Any, *, ax: Any = None, **keywords: Any) -> Any:
     """Draw action values, state values, a solution or a one-run result in the way that suits it.
 
-    That is `maze` where the states are cells, `heat_map` for a table, `state_values` for a number
-    a state, and `value_lines` or `value_map` for continuous states.
+    That is `maze` where the states are cells, `strategy_card` for Blackjack, `heat_map` for a
+    table, `state_values` for a number a state, and `value_lines` or `value_map` for continuous
+    states.
 
     Args:
         source: What to draw.
@@ -41,11 +43,15 @@ def values(source: Any, *, ax: Any = None, **keywords: Any) -> Any:
     picture = _picture(found, env, keywords.get("low"))
     if picture is maze:
         return maze(env, source, ax=ax, **keywords)
+    if picture is strategy_card:
+        return strategy_card(source, ax=ax, **keywords)
     return picture(found, ax=ax, **_corners(env) | keywords)
 
 
 def policy_picture(policy: ValuePolicy, *, ax: Any = None, **keywords: Any) -> Any:
     env = policy._env
+    if is_blackjack(policy.q.states):
+        return strategy_card(policy, ax=ax, **keywords)
     if isinstance(env, MDP) and takes_arrows(env) and _reading.cells(env.states) is not None:
         return maze(env, policy=policy, ax=ax, **keywords)
     return policy_map(policy, ax=ax, **keywords)
@@ -106,6 +112,8 @@ def _picture(source: Any, env: Any, low: Any) -> Any:
         features = getattr(source, "features", None)
         dimensions = getattr(source, "_dimensions", np.size(low))
         return value_lines if getattr(features, "dimensions", dimensions) == 1 else value_map
+    if is_blackjack(states):
+        return strategy_card
     if hasattr(env, "terminal") and _reading.cells(states) is not None:
         return maze
     return heat_map if isinstance(source, ActionValues) else state_values
@@ -115,7 +123,7 @@ def _drawn(picture: Any, source: Any, corners: dict[str, Any]) -> Any:
     """The numbers that a picture will show."""
     if picture is heat_map:
         return _reading.table(source)
-    if picture in (maze, state_values):
+    if picture in (maze, state_values, strategy_card):
         return _reading.by_state(source)
     rows = _reading.sampled(source, corners.get("low"), corners.get("high"), (1, 2))[1]
     return rows if picture is value_lines else _reading.best(source, rows)

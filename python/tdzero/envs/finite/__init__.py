@@ -1,5 +1,6 @@
 """Built-in problems with finitely many states. Each is an `MDP`."""
 
+from .blackjack import Blackjack
 from .car_rental import CarRental
 from .grids import CliffWalking, Gridworld, SmallGridworld
 from .inventory import Inventory
@@ -9,6 +10,7 @@ from .small import Gambler, RiverSwim, Student
 from .tiger import Tiger
 
 __all__ = [
+    "Blackjack",
     "CarRental",
     "CliffWalking",
     "Gambler",

@@ -14,7 +14,7 @@ from ..._base.copies.snapshot import Snapshot, UncopyableError
 from ...environment import Environment
 from ...models import MDP
 from ...models.gym import masks, recognise
-from .. import Acrobot, CartPole, MountainCar
+from .. import Acrobot, Blackjack, CartPole, MountainCar
 from .stepped import Stepped
 
 # The constants that the equations in Rust have, under Gymnasium's names.
@@ -99,7 +99,7 @@ def _native(env: Any, action_mask: bool | None) -> Environment | None:
     found, taxi = recognise.toy_text(env), env.unwrapped
     model = None if found is None else MDP._of(*found)
     if not action_mask:
-        return model or _classic_control(env)
+        return model or _blackjack(env) or _classic_control(env)
     if model is None or type(taxi) is not TaxiEnv:
         return None
     pairs = ((s, a) for s in model.states for a in np.flatnonzero(taxi.action_mask(s)).tolist())
@@ -112,6 +112,11 @@ def _native(env: Any, action_mask: bool | None) -> Environment | None:
         start=model.start,
         time_limit=model.time_limit,
     )
+
+
+def _blackjack(env: Any) -> Environment | None:
+    game = recognise.blackjack_rules(env)
+    return game and Blackjack(**game[0]._asdict(), time_limit=game[1])
 
 
 def _classic_control(env: Any) -> Environment | None:

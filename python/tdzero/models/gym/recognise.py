@@ -10,10 +10,13 @@ import sys
 import types
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ..._base import checks
 from ..._base.copies import variables
 from ..._base.labels import Labels
 from ..._core.models import Model, from_table
+from . import blackjack
 
 Tabular: TypeAlias = tuple[Model, Labels, Labels, int | None]
 """A model with its states, actions and time limit, from which `MDP._of` makes an `MDP`."""
@@ -31,6 +34,7 @@ _TOY_TEXT = (
     "gymnasium.envs.toy_text.frozen_lake.FrozenLakeEnv",
     "gymnasium.envs.toy_text.cliffwalking.CliffWalkingEnv",
 )
+_BLACKJACK = "gymnasium.envs.toy_text.blackjack"
 _DYNAMICS = ("step", "reset")
 
 
@@ -61,8 +65,24 @@ def toy_text(env: Any) -> Tabular | None:
         return None
 
 
+def blackjack_rules(env: Any) -> tuple[blackjack.Rules, int | None] | None:
+    """The rules and time limit of Gymnasium's own Blackjack. None for any other environment."""
+    found = bare(env)
+    if found is None or not is_stock(inner := found[0], f"{_BLACKJACK}.BlackjackEnv"):
+        return None
+    stock = type(inner)()
+    same = (
+        list(sys.modules[_BLACKJACK].deck) == list(blackjack.DECK)
+        and inner.action_space == stock.action_space
+        and inner.observation_space == stock.observation_space
+    )
+    return (blackjack.Rules(bool(inner.natural), bool(inner.sab)), found[1]) if same else None
+
+
 def model_of(env: Any, *, force: bool) -> Tabular:
     """The model in the table `P`, whatever masks the environment publishes."""
+    if game := blackjack_rules(env):
+        return *game[0].model(), game[1]
     layers = layers_of(env)
     table = getattr(layers[-1], "P", None)
     if table is None:
@@ -195,9 +215,25 @@ def _plain_table(table: Any, states: int, actions: int) -> list[list[list[Any]]]
         ) from None
 
 
+def _grid(inner: Any, states: int, actions: int) -> Any:
+    """How FrozenLake or CliffWalking is drawn, as `Labels.grid` has it."""
+    if (tiles := getattr(inner, "desc", None)) is not None and hasattr(inner, "nrow"):
+        text = str.maketrans("FH", ".X")
+        rows = ["".join(row).translate(text) for row in np.asarray(tiles).astype(str).tolist()]
+        directions = ("left", "down", "right", "up")
+    elif (cliff := getattr(inner, "_cliff", None)) is not None:
+        tiles = np.where(cliff, "C", ".")
+        tiles.flat[[inner.start_state_index, -1]] = "S", "G"
+        rows, directions = list(map("".join, tiles)), ("up", "right", "down", "left")
+    else:
+        return None
+    return (tuple(rows), directions) if (sum(map(len, rows)), 4) == (states, actions) else None
+
+
 def read(layers: list[Any], table: Any) -> Tabular:
     height, width = sizes(layers[-1])
     states, actions = Labels("state", height), Labels("action", width)
+    states.grid = _grid(layers[-1], height, width)
     start = getattr(layers[-1], "initial_state_distrib", None)
     if start is not None:
         start = checks.floats("initial_state_distrib", start).reshape(-1)

@@ -5,7 +5,7 @@ mod switching;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use tdzero_core::envs::{DynamicsSpec, Env, Finite, Sampler};
+use tdzero_core::envs::{Aliased, DynamicsSpec, Env, Finite, Sampler};
 
 use super::gymnasium::{Gymnasium, Methods, Spaces};
 use crate::call::from_spec;
@@ -19,6 +19,12 @@ pub struct EnvFactory(Kind);
 enum Kind {
     Finite {
         sampler: Sampler,
+        time_limit: Option<u64>,
+    },
+    /// A model that masks no action, and what the agent sees in each of its states.
+    Aliased {
+        sampler: Sampler,
+        observations: Arc<[usize]>,
         time_limit: Option<u64>,
     },
     Dynamics {
@@ -44,6 +50,17 @@ impl EnvFactory {
     fn finite(py: Python, model: &PyModel, time_limit: Option<u64>) -> PyResult<Self> {
         let sampler = model.sampler(py)?;
         Ok(Self(Kind::Finite { sampler, time_limit }))
+    }
+
+    #[staticmethod]
+    fn aliased(
+        py: Python,
+        model: &PyModel,
+        observations: Vec<usize>,
+        time_limit: Option<u64>,
+    ) -> PyResult<Self> {
+        let (sampler, observations) = (model.sampler(py)?, observations.into());
+        Ok(Self(Kind::Aliased { sampler, observations, time_limit }))
     }
 
     #[staticmethod]
@@ -77,6 +94,10 @@ impl EnvFactory {
             Kind::Finite { sampler, time_limit } => {
                 Finite::start(sampler.clone(), *time_limit, !informed)
             }
+            Kind::Aliased { sampler, observations, time_limit } => {
+                let env = Finite::start(sampler.clone(), *time_limit, false);
+                Box::new(Aliased { env, observations: observations.clone() })
+            }
             Kind::Dynamics { spec, time_limit } => spec.start(*time_limit),
             Kind::Simulator(functions) => Box::new(Simulator::new(functions.clone())),
             Kind::Gymnasium { spaces, methods } => {
@@ -98,7 +119,7 @@ impl EnvFactory {
         match &self.0 {
             Kind::Gymnasium { .. } | Kind::PerRun { .. } => true,
             Kind::Simulator(functions) => functions.calls_python(),
-            Kind::Finite { .. } | Kind::Dynamics { .. } => false,
+            Kind::Finite { .. } | Kind::Aliased { .. } | Kind::Dynamics { .. } => false,
         }
     }
 }

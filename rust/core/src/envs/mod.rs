@@ -2,6 +2,7 @@
 
 mod acrobot;
 mod alias;
+mod aliased;
 mod cart_pole;
 mod continuous_walk;
 mod dynamics;
@@ -13,6 +14,7 @@ mod sparse_car;
 mod swing_up;
 
 pub use crate::models::LARGEST_REWARD;
+pub use aliased::Aliased;
 pub use dynamics::Spec as DynamicsSpec;
 pub use finite::Finite;
 pub use sampler::Sampler;
