@@ -63,6 +63,9 @@ pub trait Agent<V: Values>: Part {
     /// update is an average of rewards and values.
     const STABLE_ON_TABLES: bool = false;
 
+    /// Whether it checks for divergence itself, since its errors need not be in the reward's units.
+    const DETECTS_DIVERGENCE: bool = false;
+
     /// Whether a target depends on the actions after the next, through returns or traces.
     const MULTI_STEP: bool = false;
 
@@ -72,6 +75,9 @@ pub trait Agent<V: Values>: Part {
 
     /// Whether it is compiled for features. If not, the Python class refuses them.
     const TAKES_FEATURES: bool = true;
+
+    /// Whether it is compiled for tables.
+    const TAKES_TABLES: bool = true;
 
     /// The most memory that it will need besides its first store.
     fn bytes(_settings: &Self::Settings, _shape: &Shape) -> f64 {
@@ -139,7 +145,8 @@ pub trait Visitor<V: Values> {
 }
 
 const fn serves<V: Values, A: Agent<V>>() -> bool {
-    (A::IS_PLAIN.is_some() || !V::PLAIN) && (A::TAKES_FEATURES || V::TABULAR)
+    let takes_store = if V::TABULAR { A::TAKES_TABLES } else { A::TAKES_FEATURES };
+    (A::IS_PLAIN.is_some() || !V::PLAIN) && takes_store
 }
 
 macro_rules! agents {

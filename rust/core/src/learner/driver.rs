@@ -77,8 +77,10 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
     ) -> Result<f64> {
         let Outcome { reward, ending, .. } = outcome;
         let goes_on = ending != Ending::Terminated;
+        self.live.here.finish(&self.encoder)?;
         if goes_on {
             self.encode_next(outcome.next);
+            self.live.next.finish(&self.encoder)?;
         }
         let Live { agent, cx, here, next, picked, alarm, .. } = &mut self.live;
         cx.count_visit(here.index(), action);
@@ -90,7 +92,7 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
             };
             *picked = Some(next_action);
         }
-        let stable = V::TABULAR && A::STABLE_ON_TABLES;
+        let stable = (V::TABULAR && A::STABLE_ON_TABLES) || A::DETECTS_DIVERGENCE;
         let ends = ending != Ending::Continues;
         let step = Step {
             point: &*here,
@@ -158,6 +160,7 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
     #[inline(always)]
     fn act(&mut self) -> Result<usize> {
         let Live { agent, cx, here, picked, .. } = &mut self.live;
+        here.finish(&self.encoder)?;
         match picked {
             Some(action) if A::PICKS_FIRST => Ok(*action),
             _ => pick(agent, here, cx),
@@ -197,6 +200,7 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     fn follow(&mut self, action: usize) -> Result<()> {
         if A::MULTI_STEP {
             let Live { agent, cx, here, picked, .. } = &mut self.live;
+            here.finish(&self.encoder)?;
             let own = match *picked {
                 Some(own) => own,
                 None => pick(agent, here, cx)?,
@@ -215,12 +219,14 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
         }
         let Live { agent, cx, here, next, .. } = &mut self.live;
         let point = if state.is_some() { next } else { here };
+        point.finish(&self.encoder)?;
         let (policy, row) = agent.choice(point);
         policy.probabilities(row, point.index(), cx)
     }
 
     fn log_probability(&mut self, action: usize) -> Result<f64> {
         let Live { agent, cx, here, .. } = &mut self.live;
+        here.finish(&self.encoder)?;
         let (policy, row) = agent.choice(here);
         policy.log_probability(row, (here.index(), action), cx)
     }

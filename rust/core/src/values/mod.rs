@@ -16,6 +16,7 @@ pub use table::Table;
 pub use terms::Terms;
 pub use traced::Traced;
 
+use crate::Result;
 use crate::envs::State;
 use crate::saving::Part;
 
@@ -39,6 +40,18 @@ pub trait Point: Part + Default {
 
     /// Overwrites this point, reusing its memory. `previous` is the point last encoded.
     fn encode(&mut self, encoder: &Self::Encoder, state: State, previous: &Self);
+
+    /// Comes between `encode` and reading the point. It fails if a user's features did.
+    #[inline(always)]
+    fn finish(&mut self, _encoder: &Self::Encoder) -> Result<()> {
+        Ok(())
+    }
+
+    /// What a store multiplies each change at this point by, where features have no known size.
+    #[inline(always)]
+    fn gain(&self) -> f64 {
+        1.0
+    }
 
     /// Moves on to `next`, which is then free to be overwritten.
     fn become_next(&mut self, next: &mut Self) {
