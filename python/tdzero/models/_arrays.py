@@ -10,7 +10,7 @@ from .._base import checks
 from .._base.by_label import by_label
 from .._base.checks import Booleans, Floats
 from .._base.labels import Labels
-from .._core.models import Model, from_matrix
+from .._core.models import Model, from_matrix, with_rewards
 from . import _frames, _keywords, _terminal_rewards
 
 _Parts = tuple[Floats, tuple[Any, Any] | None]
@@ -42,6 +42,22 @@ def read(
         _keywords.allowed_mask(allowed, states, actions, ends),
     )
     return model, states, actions
+
+
+def rewarded(model: Model, R: Any, states: Labels, actions: Labels, terminal: Booleans) -> Model:
+    return with_rewards(states, actions, model, _rewards(R, states, actions, terminal))
+
+
+def transition_matrix(model: Model, states: int, actions: int) -> Any:
+    from scipy import sparse
+
+    values, columns, starts = model.matrix()
+    # SciPy would otherwise copy the columns into the wider type of the two.
+    starts = starts.astype(np.int32) if len(values) < 2**31 else starts
+    matrix = sparse.csr_array((values, columns, starts), (states * actions, states))
+    for part in (matrix.data, matrix.indices, matrix.indptr):
+        part.flags.writeable = False
+    return matrix
 
 
 def is_sparse(value: object) -> bool:

@@ -18,7 +18,16 @@ if TYPE_CHECKING:
     from .._data import Log
 
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
-_FIXED = {"start", "terminal", "allowed", "expected_rewards", "states", "actions", "time_limit"}
+_FIXED = {
+    "P",
+    "start",
+    "terminal",
+    "allowed",
+    "expected_rewards",
+    "states",
+    "actions",
+    "time_limit",
+}
 
 
 class MDP(Environment):
@@ -271,6 +280,32 @@ class MDP(Environment):
 
         masked = None if action_mask is None else checks.flag("action_mask", action_mask)
         return MDP._of(*modelling.model_of(env, checks.flag("force", force), masked))
+
+    def with_rewards(self, R: Any) -> "MDP":
+        """A model with other rewards. It shares this one's transitions, so it is quick to make.
+
+        Args:
+            R: Rewards, in any shape that `MDP` takes. The same pairs stay allowed, and the rewards
+                of the others are not read.
+
+        Returns:
+            The model.
+
+        >>> mdp = td.MDP([[[1.0], [1.0]]], [[0, 1]])
+        >>> td.solve(mdp.with_rewards([[2, 1]]), gamma=0.5).policy(0)
+        0
+        """
+        model = _arrays.rewarded(self._model, R, self.states, self.actions, self.terminal)
+        return MDP._of(model, self.states, self.actions, self.time_limit)
+
+    @cached_property
+    def P(self) -> Any:
+        """(S*A, S), SciPy sparse: row `s * A + a` has the probabilities of the next states.
+
+        The row of a pair that is not allowed is empty. An outcome that ends the episode in a state
+        that is not terminal is left out, so that `R + gamma * P @ v` is always a pair's value.
+        """
+        return _arrays.transition_matrix(self._model, len(self.states), len(self.actions))
 
     @cached_property
     def start(self) -> Floats:

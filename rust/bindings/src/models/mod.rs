@@ -13,6 +13,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<PyModel>()?;
     module.add_class::<exploration::Exploration>()?;
     module.add_function(wrap_pyfunction!(sources::from_matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(sources::with_rewards, module)?)?;
     module.add_function(wrap_pyfunction!(sources::from_listing, module)?)?;
     module.add_function(wrap_pyfunction!(table::from_table, module)?)
 }

@@ -7,10 +7,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use tdzero_core::envs::Sampler;
 use tdzero_core::memory;
-use tdzero_core::models::Model;
 use tdzero_core::models::listing::Listing;
+use tdzero_core::models::{Model, matrix};
 
-use crate::call::raise;
+use crate::call::{long_call, raise};
 
 /// The checked transitions of an `MDP`. Rust holds the only copy.
 #[pyclass(name = "Model", module = "tdzero._core.models", frozen)]
@@ -64,6 +64,14 @@ impl PyModel {
 
     fn expected_rewards<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray2<f64>>> {
         self.by_pair(py, f64::NAN, |pair| self.model.expected_rewards()[pair])
+    }
+
+    /// The values of `P`, their columns, and where each row starts.
+    fn matrix<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let rows = long_call(py, 1, None, |job| matrix::compressed(&self.model, job))?;
+        let (values, columns, starts) = rows.map_err(raise)?;
+        let layout = (PyArray1::from_vec(py, columns), PyArray1::from_vec(py, starts));
+        (PyArray1::from_vec(py, values), layout.0, layout.1).into_pyobject(py)
     }
 
     /// Empty unless the state allows the action.

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use tdzero_core::job::Job;
 use tdzero_core::models::listing::Listing;
 use tdzero_core::models::matrix::{self, Matrix, Rewards};
-use tdzero_core::models::{Frame, Model, Names};
+use tdzero_core::models::{Frame, Model, Names, rewards};
 
 use super::model::PyModel;
 use crate::call::{long_call, raise};
@@ -60,6 +60,25 @@ fn as_matrix<'a>((values, layout): &'a Parts) -> PyResult<Matrix<'a>> {
     })
 }
 
+fn as_rewards<'a>(parts: &'a Parts, pairs: usize) -> PyResult<Rewards<'a>> {
+    Ok(match as_matrix(parts)? {
+        Matrix::Dense(values) if values.len() == pairs => Rewards::ByPair(values),
+        matrix => Rewards::ByTransition(matrix),
+    })
+}
+
+#[pyfunction]
+pub fn with_rewards(
+    states: &Bound<PyAny>,
+    actions: &Bound<PyAny>,
+    model: &PyModel,
+    rewards: Parts,
+) -> PyResult<PyModel> {
+    let model = &*model.model;
+    let given = as_rewards(&rewards, model.states() * model.actions())?;
+    build(states, actions, None, |frame, job| rewards::replace(model, given, frame.names, job))
+}
+
 #[pyfunction]
 pub fn from_matrix(
     states: &Bound<PyAny>,
@@ -71,11 +90,7 @@ pub fn from_matrix(
     allowed: Option<Flat<bool>>,
 ) -> PyResult<PyModel> {
     let transitions = as_matrix(&transitions)?;
-    let pairs = states.len()?.saturating_mul(actions.len()?);
-    let rewards = match as_matrix(&rewards)? {
-        Matrix::Dense(values) if values.len() == pairs => Rewards::ByPair(values),
-        matrix => Rewards::ByTransition(matrix),
-    };
+    let rewards = as_rewards(&rewards, states.len()?.saturating_mul(actions.len()?))?;
     let terminal = terminal.as_slice()?;
     let allowed = allowed.as_ref().map(Flat::as_slice).transpose()?;
     build(states, actions, start, |frame, job| {

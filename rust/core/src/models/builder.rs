@@ -1,10 +1,11 @@
 //! The one way to make a [`Model`]: every source of transitions passes these checks.
 
 use std::iter::repeat_n;
+use std::sync::Arc;
 
 use super::LARGEST_REWARD;
 use super::probabilities::{SINGLE_ROUNDING, is_typed, normaliser, start_distribution, total};
-use super::{Model, Outcome, Pacer, Traits, footprint};
+use super::{Model, Outcome, Pacer, Traits, Transitions, footprint};
 use crate::job::Job;
 use crate::{Result, memory, require};
 
@@ -29,7 +30,10 @@ pub struct Frame<'a> {
 
 /// Takes the allowed pairs in order, by state and then by action.
 pub struct Builder<'a> {
-    model: Model,
+    model: Transitions,
+    pair_reward: Vec<f64>,
+    reward: Vec<f64>,
+    traits: Traits,
     frame: Frame<'a>,
     terminal: &'a [bool],
     has_terminal: bool,
@@ -53,22 +57,29 @@ impl<'a> Builder<'a> {
         );
         require!(terminal.len() == states, "terminal must have one entry for each state");
         memory::ensure(footprint(states, pairs, outcomes), "this model", SHRINK)?;
-        let mut model = Model {
+        let mut model = Transitions {
             actions,
             start: start_distribution(frame, terminal)?,
             first_pair: Vec::with_capacity(states + 1),
             first_outcome: Vec::with_capacity(pairs + 1),
             pair_action: Vec::with_capacity(pairs),
             pair_continuing: Vec::with_capacity(pairs),
-            pair_reward: Vec::with_capacity(pairs),
             next: Vec::with_capacity(outcomes),
             probability: Vec::with_capacity(outcomes),
-            reward: Vec::new(),
-            traits: Traits::default(),
+            ..Transitions::default()
         };
         model.first_outcome.push(0);
-        let has_terminal = terminal.contains(&true);
-        Ok(Self { model, frame, terminal, has_terminal, pacer: Pacer::new(job), last: None })
+        Ok(Self {
+            model,
+            pair_reward: Vec::with_capacity(pairs),
+            reward: Vec::new(),
+            traits: Traits::default(),
+            frame,
+            terminal,
+            has_terminal: terminal.contains(&true),
+            pacer: Pacer::new(job),
+            last: None,
+        })
     }
 
     /// Checks and adds one pair, and leaves `outcomes` empty for the next.
@@ -111,7 +122,7 @@ impl<'a> Builder<'a> {
         let (model, states) = (&mut self.model, self.frame.states as u32);
         let fits = probabilities.len() <= model.next.capacity() - model.next.len();
         if !(fits
-            && model.reward.is_empty()
+            && self.reward.is_empty()
             && probabilities.first().is_some_and(|&first| first > 0.0))
         {
             return Ok(false);
@@ -143,19 +154,20 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(self) -> Result<Model> {
-        let Self { mut model, frame, terminal, .. } = self;
-        model.first_pair.resize(frame.states + 1, model.pair_count());
+        let Self { mut model, pair_reward, mut reward, traits, frame, terminal, .. } = self;
+        model.first_pair.resize(frame.states + 1, pair_reward.len());
         for (state, &ends) in terminal.iter().enumerate() {
             require!(
-                ends || !model.pairs(state).is_empty(),
+                ends || model.first_pair[state] < model.first_pair[state + 1],
                 "state {} allows no action: allow one, or list the state in terminal",
                 frame.names.state(state)
             );
         }
         model.next.shrink_to_fit();
         model.probability.shrink_to_fit();
-        model.reward.shrink_to_fit();
-        Ok(model)
+        reward.shrink_to_fit();
+        model.has_repeats = !reward.is_empty();
+        Ok(Model { transitions: Arc::new(model), pair_reward, reward, traits })
     }
 
     #[inline]
@@ -205,21 +217,21 @@ impl<'a> Builder<'a> {
         let model = &mut self.model;
         let first = outcomes[0].reward;
         let varies = outcomes.iter().any(|outcome| outcome.reward != first);
-        if varies && model.reward.is_empty() {
+        if varies && self.reward.is_empty() {
             memory::ensure(8.0 * model.next.capacity() as f64, "this model's rewards", SHRINK)?;
-            model.reward.reserve_exact(model.next.capacity());
-            for (&reward, span) in model.pair_reward.iter().zip(model.first_outcome.windows(2)) {
-                model.reward.extend(repeat_n(reward, span[1] - span[0]));
+            self.reward.reserve_exact(model.next.capacity());
+            for (&reward, span) in self.pair_reward.iter().zip(model.first_outcome.windows(2)) {
+                self.reward.extend(repeat_n(reward, span[1] - span[0]));
             }
         }
-        if varies || !model.reward.is_empty() {
-            model.reward.extend(outcomes.iter().map(|outcome| outcome.reward));
+        if varies || !self.reward.is_empty() {
+            self.reward.extend(outcomes.iter().map(|outcome| outcome.reward));
         }
         let continuing = outcomes.partition_point(|outcome| !outcome.terminated);
         require!(continuing <= u32::MAX as usize, "an action has too many outcomes");
         let weighted = outcomes.iter().map(|outcome| outcome.probability * outcome.reward);
         let mean = if varies { weighted.clone().sum() } else { first };
-        let traits = &mut model.traits;
+        let traits = &mut self.traits;
         traits.can_end |= continuing < outcomes.len();
         if varies {
             let cancelled = weighted.map(f64::abs).sum::<f64>() - mean.abs();
@@ -235,12 +247,12 @@ impl<'a> Builder<'a> {
     #[inline]
     fn end_pair(&mut self, state: usize, action: usize, continuing: usize, reward: f64) {
         let model = &mut self.model;
-        let count = model.next.len() - model.first_outcome[model.pair_count()];
-        model.traits.longest = model.traits.longest.max(count);
+        let count = model.next.len() - model.first_outcome[self.pair_reward.len()];
+        self.traits.longest = self.traits.longest.max(count);
         model.first_pair.resize(state + 1, model.pair_action.len());
         model.pair_action.push(action as u32);
         model.pair_continuing.push(continuing as u32);
-        model.pair_reward.push(reward);
+        self.pair_reward.push(reward);
         model.first_outcome.push(model.next.len());
     }
 }

@@ -3,7 +3,7 @@
 use super::Pacer;
 use super::{Builder, Frame, Model, Outcome};
 use crate::job::Job;
-use crate::{Result, require};
+use crate::{Result, memory, require};
 
 #[derive(Clone, Copy)]
 pub enum Matrix<'a> {
@@ -20,6 +20,16 @@ pub enum Rewards<'a> {
     ByTransition(Matrix<'a>),
 }
 
+impl Rewards<'_> {
+    pub(super) fn fit(self, states: usize, actions: usize) -> bool {
+        let rows = states.saturating_mul(actions);
+        match self {
+            Self::ByPair(rewards) => rewards.len() == rows,
+            Self::ByTransition(matrix) => matrix.fits(rows, states),
+        }
+    }
+}
+
 /// The rows of terminal states, and of pairs that are not `allowed`, are never read.
 pub fn build(
     frame: Frame,
@@ -31,12 +41,8 @@ pub fn build(
 ) -> Result<Model> {
     let Frame { states, actions, .. } = frame;
     let rows = states.saturating_mul(actions);
-    let rewards_fit = match rewards {
-        Rewards::ByPair(rewards) => rewards.len() == rows,
-        Rewards::ByTransition(matrix) => matrix.fits(rows, states),
-    };
     require!(transitions.fits(rows, states), "P is not a well-formed {rows} × {states} matrix");
-    require!(rewards_fit, "R is not well formed, or does not match P");
+    require!(rewards.fit(states, actions), "R is not well formed, or does not match P");
     require!(
         terminal.len() == states && allowed.is_none_or(|allowed| allowed.len() == rows),
         "terminal and allowed must match P"
@@ -80,6 +86,34 @@ pub fn build(
     builder.finish()
 }
 
+/// A model's matrix as compressed rows: the values, their columns, and where each row starts.
+///
+/// An outcome that terminates in a state that is not terminal is left out, since no value follows.
+pub fn compressed(model: &Model, job: &Job) -> Result<(Vec<f64>, Vec<i32>, Vec<i64>)> {
+    let (rows, count) = (model.states() * model.actions(), model.outcome_count());
+    let bytes = 12.0 * count as f64 + 12.0 * rows as f64;
+    memory::ensure(bytes, "the matrix P", "read one pair at a time, with outcomes()")?;
+    let (mut values, mut columns) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let (mut starts, mut row) = (Vec::with_capacity(rows + 1), Vec::new());
+    let mut pacer = Pacer::new(job);
+    for state in 0..model.states() {
+        for (pair, &action) in model.pairs(state).zip(model.actions_of(state)) {
+            starts.resize(state * model.actions() + action as usize + 1, values.len() as i64);
+            let is_kept = |it: &Outcome| !it.terminated || model.pairs(it.next).is_empty();
+            row.clear();
+            row.extend(model.outcomes(pair).filter(is_kept).map(|it| (it.next, it.probability)));
+            row.sort_by_key(|&(next, _)| next);
+            for same in row.chunk_by(|a, b| a.0 == b.0) {
+                columns.push(same[0].0 as i32);
+                values.push(same.iter().map(|&(_, probability)| probability).sum());
+            }
+            pacer.count(row.len())?;
+        }
+    }
+    starts.resize(rows + 1, values.len() as i64);
+    Ok((values, columns, starts))
+}
+
 impl<'a> Matrix<'a> {
     fn fits(self, rows: usize, width: usize) -> bool {
         match self {
@@ -108,7 +142,7 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    fn entry(self, row: usize, column: usize, width: usize) -> f64 {
+    pub(super) fn entry(self, row: usize, column: usize, width: usize) -> f64 {
         let (columns, values) = self.row(row, width);
         let at = columns.map_or(Some(column), |all| all.binary_search(&(column as i32)).ok());
         at.and_then(|at| values.get(at)).copied().unwrap_or(0.0)

@@ -1,6 +1,7 @@
 //! A finite Markov decision process, stored by allowed state-action pair.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
 
 /// The limit on a reward's size, which leaves room to add and square rewards.
 pub const LARGEST_REWARD: f64 = 1e100;
@@ -12,6 +13,7 @@ pub mod matrix;
 pub mod numbering;
 mod pacer;
 mod probabilities;
+pub mod rewards;
 
 pub use builder::{Builder, Frame, Names};
 pub(crate) use pacer::Pacer;
@@ -26,13 +28,31 @@ pub struct Outcome {
     pub terminated: bool,
 }
 
+/// Rewards, and the [`Transitions`] that it may share with other models.
+#[derive(Debug, PartialEq)]
+pub struct Model {
+    transitions: Arc<Transitions>,
+    pair_reward: Vec<f64>,
+    /// By outcome; empty where the pair alone always decides the reward.
+    pub(crate) reward: Vec<f64>,
+    pub(crate) traits: Traits,
+}
+
+impl Deref for Model {
+    type Target = Transitions;
+
+    fn deref(&self) -> &Transitions {
+        &self.transitions
+    }
+}
+
 /// A state without pairs is terminal: only an outcome that terminates leads to it, and no episode
 /// starts there. Every pair has an outcome, and all probabilities are positive.
 ///
-/// A pair's outcomes are distinct and sum to 1 within rounding. Those that continue come first, in
+/// A pair's outcomes sum to 1 within rounding. Those that continue come first, in
 /// the order of their next states, so that a solver sweeps two plain slices and tests no flag.
-#[derive(Debug, PartialEq)]
-pub struct Model {
+#[derive(Debug, Default, PartialEq)]
+pub struct Transitions {
     actions: usize,
     start: Vec<f64>,
     /// By state, and one more.
@@ -41,12 +61,10 @@ pub struct Model {
     pub(crate) first_outcome: Vec<usize>,
     pair_action: Vec<u32>,
     pub(crate) pair_continuing: Vec<u32>,
-    pair_reward: Vec<f64>,
     pub(crate) next: Vec<u32>,
     pub(crate) probability: Vec<f64>,
-    /// By outcome; empty where the pair alone always decides the reward.
-    pub(crate) reward: Vec<f64>,
-    pub(crate) traits: Traits,
+    /// Whether a pair may list a next state twice, for the sake of two rewards.
+    pub(crate) has_repeats: bool,
 }
 
 /// What a solver would otherwise read every outcome to learn.
@@ -88,11 +106,16 @@ impl Model {
         self.first_pair[state]..self.first_pair[state + 1]
     }
 
+    /// The actions of those pairs.
+    #[inline]
+    pub fn actions_of(&self, state: usize) -> &[u32] {
+        &self.pair_action[self.pairs(state)]
+    }
+
     /// The pair of a state and an action, if the state allows it.
     pub fn pair(&self, state: usize, action: usize) -> Option<usize> {
-        let pairs = self.pairs(state);
-        let found = self.pair_action[pairs.clone()].binary_search(&u32::try_from(action).ok()?);
-        Some(pairs.start + found.ok()?)
+        let found = self.actions_of(state).binary_search(&u32::try_from(action).ok()?);
+        Some(self.first_pair[state] + found.ok()?)
     }
 
     #[inline]

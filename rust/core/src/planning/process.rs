@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::job::Job;
 use crate::models::{Model, Traits};
 use crate::simd::{self, LANES};
 use crate::{Result, dispatch, memory};
@@ -38,8 +39,36 @@ impl<'a> Process<'a> {
             reward: Cow::from(model.expected_rewards()),
             traits: model.traits,
             reward_terms: if by_pair { 0 } else { model.traits.longest },
-            distinct: by_pair,
+            distinct: !model.has_repeats,
         }
+    }
+
+    /// From arrays laid out as a model's, with rewards and rows as exact as those of `like`.
+    pub fn from_parts(
+        first_pair: Vec<usize>,
+        first_outcome: Vec<usize>,
+        continuing: Vec<u32>,
+        next: Vec<u32>,
+        probability: Vec<f64>,
+        reward: Vec<f64>,
+        like: &Process,
+    ) -> Process<'static> {
+        Process {
+            first_pair: first_pair.into(),
+            first_outcome: first_outcome.into(),
+            continuing: continuing.into(),
+            next: next.into(),
+            probability: probability.into(),
+            reward: reward.into(),
+            traits: like.traits,
+            reward_terms: like.reward_terms,
+            distinct: like.distinct,
+        }
+    }
+
+    /// Whether pairs share their rows, so that walking each would cost the expanded size.
+    pub fn is_shared(&self) -> bool {
+        false
     }
 
     /// The same transitions, with rewards that count as exact.
@@ -135,6 +164,15 @@ impl<'a> Process<'a> {
             let span = first..first + length as usize;
             *out += gamma * dot(&next[span.clone()], &probability[span], values, distinct);
         }
+    }
+
+    /// `value` for every pair, on threads.
+    pub fn all_values(&self, gamma: f64, values: &[f64], out: &mut [f64], job: &Job) -> Result<()> {
+        let share = (SHARE * out.len() / self.outcome_count().max(1)).max(1);
+        job.for_each(out.chunks_mut(share).enumerate(), |(part, out)| {
+            self.values(part * share..part * share + out.len(), gamma, values, out);
+            job.tick(0)
+        })
     }
 
     /// The states that one task of a sweep takes.
