@@ -20,6 +20,14 @@ impl Count {
         Self { cells, actions, pairs, here: 0, counts: vec![[1.0; 2]; cells * (1 + actions)] }
     }
 
+    /// Makes room for `cells` in all.
+    pub fn grow(&mut self, cells: usize) {
+        let added = std::iter::repeat_n([1.0; 2], cells - self.cells);
+        self.counts.splice(self.cells..self.cells, added);
+        self.counts.resize(cells * (1 + self.actions), [1.0; 2]);
+        self.cells = cells;
+    }
+
     #[inline(always)]
     pub fn begin(&mut self, cell: usize) {
         self.here = cell;

@@ -20,7 +20,7 @@ impl Counter {
             (
                 &[Term { beta: Schedule::Constant(beta), view: View::Finite { .. }, .. }],
                 [Memory::Count(count)],
-            ) => Some(Self {
+            ) if spec.repeats.is_none() => Some(Self {
                 beta,
                 count: take(count),
                 visits: take(&mut live.visits),

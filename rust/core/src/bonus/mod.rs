@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::envs::{Ending, State};
+use crate::envs::{Ending, Outcome, State};
 use crate::random::{Rng, Role, stream, uniform};
 use crate::saving::Source;
 use crate::schedules::{Clock, Schedule};
@@ -40,6 +40,10 @@ pub struct Spec {
     terms: Vec<Term>,
     actions: Actions,
     map: Map,
+    /// Where the weights are relative to rewards whose size is not known in advance: how many times
+    /// over a gain counts if the episode goes on, since it may then come again and again.
+    #[serde(default)]
+    repeats: Option<f64>,
 }
 
 impl Spec {
@@ -149,6 +153,9 @@ struct Live {
     here: usize,
     visits: Vec<u64>,
     paid: f64,
+    /// The size of the largest reward so far, with its repeats. It is 0 unless `Spec` asks for it.
+    #[serde(default)]
+    largest_reward: f64,
 }
 
 impl Bonuses {
@@ -172,7 +179,42 @@ impl Bonuses {
             }
         }));
         let (clock, visits) = (Clock::default(), vec![0; spec.map.cells]);
-        Self { spec: spec.clone(), live: Live { memories, rng, clock, here: 0, visits, paid: 0.0 } }
+        let live = Live { memories, rng, clock, here: 0, visits, paid: 0.0, largest_reward: 0.0 };
+        Self { spec: spec.clone(), live }
+    }
+
+    /// Makes room for so many finite states in all. Of the kinds that learn, only counts can.
+    pub fn grow(&mut self, states: usize) {
+        self.live.visits.resize(states, 0);
+        for memory in &mut self.live.memories {
+            match memory {
+                Memory::Count(count) => count.grow(states),
+                Memory::Nothing => {}
+                _ => unreachable!("only counts grow"),
+            }
+        }
+    }
+
+    /// What a reward of 1 from `add_to` is in the task's own units.
+    #[inline]
+    pub fn unit(&self) -> f64 {
+        if self.live.largest_reward > 0.0 { self.live.largest_reward } else { 1.0 }
+    }
+
+    /// `pay`, added to the step's own reward.
+    ///
+    /// Relative weights divide that reward rather than multiply the bonus. What was learned before
+    /// the first reward showed the scale then stays right.
+    #[inline]
+    pub fn add_to(&mut self, action: Action, outcome: &Outcome) -> Result<f64> {
+        let &Outcome { next, mut reward, ending } = outcome;
+        if let Some(repeats) = self.spec.repeats {
+            let may_repeat = reward > 0.0 && ending != Ending::Terminated;
+            let size = if may_repeat { repeats * reward } else { reward.abs() };
+            self.live.largest_reward = self.live.largest_reward.max(size);
+            reward /= self.unit();
+        }
+        Ok(reward + self.pay(action, next, ending)?)
     }
 
     /// Starts an episode.
@@ -193,7 +235,8 @@ impl Bonuses {
 
     /// Learns from a step, and returns the sum of each bonus times its weight.
     pub fn pay(&mut self, action: Action, next: State, ending: Ending) -> Result<f64> {
-        let Live { memories, rng, clock, here, visits, paid } = &mut self.live;
+        let unit = self.unit();
+        let Live { memories, rng, clock, here, visits, paid, .. } = &mut self.live;
         let reached = (ending != Ending::Terminated).then_some(next);
         let mut sum = 0.0;
         for (Term { beta, view, kind }, memory) in self.spec.terms.iter().zip(memories) {
@@ -220,13 +263,13 @@ impl Bonuses {
         }
         visits[*here] += 1;
         *here = reached.map_or(0, |state| self.spec.map.cell(state));
-        *paid += sum;
+        *paid += sum * unit;
         clock.steps += 1;
         clock.episodes += u64::from(ending != Ending::Continues);
         Ok(sum)
     }
 
-    /// The sum of all that `pay` has returned.
+    /// The sum of all that `pay` has returned, in the task's units.
     pub fn paid(&self) -> f64 {
         self.live.paid
     }
