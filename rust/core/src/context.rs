@@ -65,6 +65,14 @@ impl<V: Values> Context<V> {
         }
     }
 
+    /// Makes room for the visits to `states` states in all.
+    pub fn grow(&mut self, states: usize) {
+        if !self.visits.is_empty() {
+            self.visits.resize(states * self.actions, 0);
+            self.ucb_cache.invalidate();
+        }
+    }
+
     pub fn visits_in(&self, state: usize) -> &[u64] {
         &self.visits[state * self.actions..][..self.actions]
     }

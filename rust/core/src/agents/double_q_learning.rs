@@ -88,6 +88,11 @@ impl<V: Values> Agent<V> for DoubleQLearning<V> {
         &mut self.estimates
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.updates.resize(self.updates.len() / self.estimates[0].rows() * rows, [0; 2]);
+        self.estimates.iter_mut().for_each(|estimate| estimate.grow(rows, value));
+    }
+
     fn snapshot(&self) -> Snapshot {
         let [mut mean, second] = self.estimates.each_ref().map(V::snapshot);
         mean.weights.iter_mut().zip(second.weights).for_each(|(a, b)| *a = 0.5 * (*a + b));

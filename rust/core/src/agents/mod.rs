@@ -116,6 +116,12 @@ pub trait Agent<V: Values>: Part {
     /// Every store that the agent reads rows from.
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V>;
 
+    /// Adds states to a table, up to `rows` in all, as if they had been there from the start with
+    /// `value`. An agent that keeps more by state than its `stores` extends that too.
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.stores().into_iter().for_each(|store| store.grow(rows, value));
+    }
+
     /// What `result.q` shows.
     fn snapshot(&self) -> Snapshot;
 }

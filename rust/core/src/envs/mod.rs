@@ -74,6 +74,11 @@ pub trait Env: Send + Sync {
 
     fn load(&mut self, saved: &[u8]) -> Result<()>;
 
+    /// Where each run numbers its states as they appear, the caller's own list of them.
+    fn labels(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
+
     /// Lets the loop be compiled for a finite model.
     fn as_finite(&mut self) -> Option<&mut Finite> {
         None

@@ -231,6 +231,12 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
         policy.log_probability(row, (here.index(), action), cx)
     }
 
+    fn grow(&mut self, rows: usize, values: &[f64]) {
+        assert!(V::TABULAR);
+        self.live.agent.grow(rows, values[0]);
+        self.live.cx.grow(rows);
+    }
+
     fn max_poll_interval(&self) -> u64 {
         self.live.cx.max_poll_interval
     }

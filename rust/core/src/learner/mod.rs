@@ -72,6 +72,12 @@ pub trait Learner: Player + Send + Sync {
         None
     }
 
+    /// Adds states to its table, up to `rows` in all. They start at the first of `values`, and at
+    /// the second in the table of the task alone that a bonus brings.
+    fn grow(&mut self, _rows: usize, _values: &[f64]) {
+        unreachable!("only a table grows")
+    }
+
     /// The most steps to make between two checks for Ctrl-C.
     fn max_poll_interval(&self) -> u64 {
         poll_interval::MAX_POLL_INTERVAL

@@ -35,7 +35,7 @@ impl Rewarded {
     #[inline(always)]
     fn rewarded<'a>(&mut self, action: usize, outcome: Outcome<'a>) -> Result<Outcome<'a>> {
         let taken = Action { index: action, point: &[] };
-        let bonus = self.bonuses.pay(taken, outcome.next, outcome.ending)?;
+        let reward = self.bonuses.add_to(taken, &outcome)?;
         if let Some(task) = self.task.as_deref_mut() {
             if std::mem::take(&mut self.needs_rescan) {
                 rescan(task);
@@ -43,7 +43,7 @@ impl Rewarded {
             task.follow(action)?;
             task.observe(action, &outcome)?;
         }
-        Ok(Outcome { reward: outcome.reward + bonus, ..outcome })
+        Ok(Outcome { reward, ..outcome })
     }
 }
 
@@ -82,7 +82,7 @@ impl Learner for Rewarded {
         next_action: Option<usize>,
     ) -> Result<f64> {
         let outcome = self.rewarded(action, outcome)?;
-        self.learner.observe_then(action, outcome, next_action)
+        Ok(self.learner.observe_then(action, outcome, next_action)? * self.bonuses.unit())
     }
 
     fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]> {
@@ -91,6 +91,12 @@ impl Learner for Rewarded {
 
     fn log_probability(&mut self, action: usize) -> Result<f64> {
         self.learner.log_probability(action)
+    }
+
+    fn grow(&mut self, rows: usize, values: &[f64]) {
+        self.learner.grow(rows, values);
+        self.task.iter_mut().for_each(|task| task.grow(rows, &values[1..]));
+        self.bonuses.grow(rows);
     }
 
     fn max_poll_interval(&self) -> u64 {
@@ -106,7 +112,9 @@ impl Learner for Rewarded {
     }
 
     fn exploring_snapshot(&self) -> Snapshot {
-        self.learner.snapshot()
+        let mut snapshot = self.learner.snapshot();
+        snapshot.weights.iter_mut().for_each(|weight| *weight *= self.bonuses.unit());
+        snapshot
     }
 
     fn bonuses(&self) -> Option<&Bonuses> {

@@ -114,6 +114,11 @@ pub trait Values: Part {
     /// The number of states or features.
     fn rows(&self) -> usize;
 
+    /// Adds rows that hold `value`, up to `rows` in all.
+    fn grow(&mut self, _rows: usize, _value: f64) {
+        unreachable!("only a table grows")
+    }
+
     /// Whether its points have `Terms::Dense`.
     fn is_dense(&self) -> bool {
         false

@@ -197,6 +197,18 @@ impl<const PLAIN: bool> Values for Table<PLAIN> {
         self.argmaxes.len()
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.values.resize(rows * self.actions, value);
+        self.argmaxes.resize(rows, Argmax::of(&vec![value; self.actions], &[]));
+        if !self.allowed.is_empty() {
+            let added = std::iter::repeat_n(true, self.values.len() - self.allowed.len());
+            self.allowed = self.allowed.iter().copied().chain(added).collect();
+        }
+        if !self.masks_seen.is_empty() {
+            self.masks_seen.resize(rows, 0);
+        }
+    }
+
     fn snapshot(&self) -> Snapshot {
         let mut allowed = self.allowed.to_vec();
         if allowed.contains(&false) || self.masks_seen.contains(&2) {
