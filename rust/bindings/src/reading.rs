@@ -9,8 +9,10 @@ type Any<'py> = Bound<'py, PyAny>;
 /// A Python `Labels`.
 pub struct Names {
     labels: Py<PyAny>,
-    /// The labels themselves, unless they are a range.
+    /// The labels themselves, unless they are a range or still grow.
     listed: Vec<Py<PyAny>>,
+    /// The labels of a `Numbering`, whose `position` adds those that are new.
+    growing: Option<Py<PyList>>,
     /// Their positions, unless they are a range.
     positions: Option<Py<PyDict>>,
     /// How many there are if they count from 0, and otherwise 0.
@@ -25,14 +27,18 @@ impl FromPyObject<'_, '_> for Names {
     fn extract(labels: Borrowed<PyAny>) -> PyResult<Self> {
         let positions: Option<Py<PyDict>> = labels.getattr("_positions")?.extract()?;
         let length = labels.len()?;
+        let all = labels.getattr("_labels")?;
+        let growing = all.cast_exact::<PyList>().ok().map(|list| list.clone().unbind());
         let listed: Vec<Py<PyAny>> =
-            if positions.is_some() { labels.getattr("_labels")?.extract()? } else { vec![] };
-        let ends_fit = labels.get_item(0)?.eq(0)? && labels.get_item(length - 1)?.eq(length - 1)?;
-        let counted = if positions.is_none() && ends_fit { length } else { 0 };
+            if positions.is_some() && growing.is_none() { all.extract()? } else { vec![] };
+        let counts = positions.is_none()
+            && all.get_item(0)?.eq(0)?
+            && all.get_item(length - 1)?.eq(length - 1)?;
+        let counted = if counts { length } else { 0 };
         let has_booleans =
             listed.iter().any(|label| label.bind(labels.py()).is_instance_of::<PyBool>());
         let labels = labels.to_owned().unbind();
-        Ok(Self { labels, listed, positions, counted, length, has_booleans })
+        Ok(Self { labels, listed, growing, positions, counted, length, has_booleans })
     }
 }
 
@@ -42,8 +48,25 @@ impl Names {
         match self.listed.get(position) {
             Some(label) => Ok(label.bind(py).clone()),
             None if position < self.counted => Ok(PyInt::new(py, position).into_any()),
-            None => self.labels.bind(py).get_item(position),
+            None => match &self.growing {
+                Some(labels) => labels.bind(py).get_item(position),
+                None => self.labels.bind(py).get_item(position),
+            },
         }
+    }
+
+    /// How many labels there are so far, if they grow.
+    #[inline]
+    pub fn grown(&self, py: Python) -> Option<usize> {
+        self.growing.as_ref().map(|labels| labels.bind(py).len())
+    }
+
+    /// Forgets the labels that have come since there were only so many.
+    pub fn shrink(&self, py: Python, length: usize) -> PyResult<()> {
+        if self.grown(py) > Some(length) {
+            self.labels.call_method1(py, "shrink", (length,))?;
+        }
+        Ok(())
     }
 
     /// Where a label stands, if that is plain to see.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
+use pyo3::types::PyInt;
 use tdzero_core::envs::{Outcome, State};
 use tdzero_core::learner::Learner;
 use tdzero_core::play::Player;
@@ -38,10 +39,10 @@ impl Callable {
     }
 }
 
-pub fn ask(py: Python, pick: &Py<PyAny>, state: State, step: u64) -> PyResult<Py<PyAny>> {
+pub fn index_or_point<'py>(py: Python<'py>, state: State) -> Bound<'py, PyAny> {
     match state.point {
-        [] => pick.call1(py, (state.index, state.allowed, step)),
-        point => pick.call1(py, (PyArray1::from_slice(py, point), state.allowed, step)),
+        [] => PyInt::new(py, state.index).into_any(),
+        point => PyArray1::from_slice(py, point).into_any(),
     }
 }
 
@@ -53,7 +54,10 @@ impl Player for Callable {
 
     fn act(&mut self) -> Result<usize> {
         let state = State { index: self.index, point: &self.point, allowed: &self.allowed };
-        Python::attach(|py| ask(py, &self.pick, state, self.step)?.extract(py)).map_err(carry)
+        Python::attach(|py| {
+            self.pick.call1(py, (index_or_point(py, state), state.allowed, self.step))?.extract(py)
+        })
+        .map_err(carry)
     }
 
     fn observe(&mut self, _: usize, &outcome: &Outcome) -> Result<()> {

@@ -1,16 +1,19 @@
 //! The environments of a set of runs.
 
+mod mapped;
 mod switching;
 
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use tdzero_core::envs::{Aliased, DynamicsSpec, Env, Finite, Sampler};
 
 use super::gymnasium::{Gymnasium, Methods, Spaces};
 use crate::call::from_spec;
 use crate::models::PyModel;
 use crate::user::{Simulator, SimulatorFunctions};
+use mapped::Mapped;
 use switching::{Switch, Switching};
 
 #[pyclass(frozen, module = "tdzero._core.training")]
@@ -36,11 +39,18 @@ enum Kind {
     Gymnasium {
         spaces: Spaces,
         methods: Vec<Arc<Methods>>,
+        present: Option<Arc<Py<PyList>>>,
+    },
+    /// Another environment, seen through a Python function.
+    Mapped {
+        inner: Py<EnvFactory>,
+        function: Arc<Py<PyAny>>,
     },
     /// A factory for each run, all stepped in Python.
     PerRun {
         factories: Vec<Py<EnvFactory>>,
         switch: Arc<Switch>,
+        labels: Vec<Arc<Py<PyAny>>>,
     },
 }
 
@@ -73,16 +83,43 @@ impl EnvFactory {
         Self(Kind::Simulator(Arc::new(functions)))
     }
 
+    /// With `present`, each observation is left unread in that list's one entry.
     #[staticmethod]
-    fn gymnasium(spaces: &Bound<PyAny>, methods: Vec<Methods>) -> PyResult<Self> {
-        let methods = methods.into_iter().map(Arc::new).collect();
-        Ok(Self(Kind::Gymnasium { spaces: from_spec(spaces)?, methods }))
+    #[pyo3(signature = (spaces, methods, present=None))]
+    fn gymnasium(
+        spaces: &Bound<PyAny>,
+        methods: Vec<Methods>,
+        present: Option<Py<PyList>>,
+    ) -> PyResult<Self> {
+        let (methods, present) =
+            (methods.into_iter().map(Arc::new).collect(), present.map(Arc::new));
+        Ok(Self(Kind::Gymnasium { spaces: from_spec(spaces)?, methods, present }))
     }
 
-    /// `on_switch(position)` is called before a run is stepped, unless it was the last to be.
+    /// `function(index or point)` gives a state's new index, or its new point as a list.
     #[staticmethod]
-    fn per_run(factories: Vec<Py<EnvFactory>>, on_switch: Py<PyAny>) -> Self {
-        Self(Kind::PerRun { factories, switch: Arc::new(Switch::new(on_switch)) })
+    fn mapped(inner: Py<EnvFactory>, function: Py<PyAny>) -> Self {
+        Self(Kind::Mapped { inner, function: Arc::new(function) })
+    }
+
+    /// `on_switch(position)` is called before a run is stepped, unless it was the last to be. Runs
+    /// that number their own states each have `labels`: a function from an index to its state.
+    #[staticmethod]
+    #[pyo3(signature = (factories, on_switch, labels=Vec::new()))]
+    fn per_run(
+        factories: Vec<Py<EnvFactory>>,
+        on_switch: Py<PyAny>,
+        labels: Vec<Py<PyAny>>,
+    ) -> Self {
+        let labels = labels.into_iter().map(Arc::new).collect();
+        Self(Kind::PerRun { factories, switch: Arc::new(Switch::new(on_switch)), labels })
+    }
+
+    /// The `labels` of the first run, if it has any.
+    #[getter]
+    fn labels(&self) -> Option<&Py<PyAny>> {
+        let Kind::PerRun { labels, .. } = &self.0 else { return None };
+        labels.first().map(|labels| &**labels)
     }
 }
 
@@ -100,12 +137,16 @@ impl EnvFactory {
             }
             Kind::Dynamics { spec, time_limit } => spec.start(*time_limit),
             Kind::Simulator(functions) => Box::new(Simulator::new(functions.clone())),
-            Kind::Gymnasium { spaces, methods } => {
-                Box::new(Gymnasium::new(spaces.clone(), methods[position].clone()))
+            Kind::Gymnasium { spaces, methods, present } => {
+                Box::new(Gymnasium::new(spaces.clone(), methods[position].clone(), present.clone()))
             }
-            Kind::PerRun { factories, switch } => {
+            Kind::Mapped { inner, function } => {
+                Box::new(Mapped::new(inner.get().start(py, position, false), function.clone()))
+            }
+            Kind::PerRun { factories, switch, labels } => {
                 let env = factories[position].bind(py).get().start(py, 0, informed);
-                Box::new(Switching { env, position, switch: switch.clone() })
+                let labels = labels.get(position).cloned();
+                Box::new(Switching { env, position, switch: switch.clone(), labels })
             }
         }
     }
@@ -117,7 +158,7 @@ impl EnvFactory {
 
     pub fn calls_python(&self) -> bool {
         match &self.0 {
-            Kind::Gymnasium { .. } | Kind::PerRun { .. } => true,
+            Kind::Gymnasium { .. } | Kind::Mapped { .. } | Kind::PerRun { .. } => true,
             Kind::Simulator(functions) => functions.calls_python(),
             Kind::Finite { .. } | Kind::Aliased { .. } | Kind::Dynamics { .. } => false,
         }

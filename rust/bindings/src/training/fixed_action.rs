@@ -9,12 +9,14 @@ use tdzero_core::Result;
 use tdzero_core::envs::{Ending, Env, Outcome, State};
 use tdzero_core::random::{Rng, uniform};
 
-use super::callable::ask;
+use super::callable::index_or_point;
 use crate::call::carry;
 
 pub struct FixedActionEnv {
     env: Box<dyn Env>,
     picker: ActionPicker,
+    /// Where the run numbers its own states, turns an index into the state that `picker` takes.
+    labels: Option<Arc<Py<PyAny>>>,
     allowed: Vec<bool>,
 }
 
@@ -25,17 +27,21 @@ pub struct ActionPicker(pub Arc<Py<PyAny>>, pub usize);
 
 impl ActionPicker {
     pub fn around(&self, env: Box<dyn Env>) -> Box<dyn Env> {
-        Box::new(FixedActionEnv { env, picker: self.clone(), allowed: Vec::new() })
+        let labels = env.labels().and_then(|labels| labels.downcast_ref().cloned());
+        Box::new(FixedActionEnv { env, picker: self.clone(), labels, allowed: Vec::new() })
     }
 
     fn narrow<'a>(
         &self,
         state: State<'a>,
+        labels: Option<&Py<PyAny>>,
         allowed: &'a mut Vec<bool>,
         rng: &mut Rng,
     ) -> Result<State<'a>> {
         let picked = Python::attach(|py| {
-            let answer = ask(py, &self.0, state, 0)?.into_bound(py);
+            let seen = index_or_point(py, state);
+            let seen = labels.map_or(Ok(seen.clone()), |labels| labels.bind(py).call1((seen,)))?;
+            let answer = self.0.bind(py).call1((seen, state.allowed, 0))?;
             if !answer.is_instance_of::<PyList>() {
                 return answer.extract();
             }
@@ -51,7 +57,7 @@ impl ActionPicker {
 
 impl Env for FixedActionEnv {
     fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
-        self.picker.narrow(self.env.reset(rng)?, &mut self.allowed, rng)
+        self.picker.narrow(self.env.reset(rng)?, self.labels.as_deref(), &mut self.allowed, rng)
     }
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
@@ -59,7 +65,9 @@ impl Env for FixedActionEnv {
         if outcome.ending == Ending::Terminated {
             return Ok(outcome);
         }
-        Ok(Outcome { next: self.picker.narrow(outcome.next, &mut self.allowed, rng)?, ..outcome })
+        let next =
+            self.picker.narrow(outcome.next, self.labels.as_deref(), &mut self.allowed, rng)?;
+        Ok(Outcome { next, ..outcome })
     }
 
     fn time_limit(&self) -> Option<u64> {

@@ -7,7 +7,7 @@ use numpy::{
 };
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict};
+use pyo3::types::{IntoPyDict, PyDict, PyList};
 use serde::Deserialize;
 use tdzero_core::envs::{Ending, Env, LARGEST_REWARD, Outcome, State};
 use tdzero_core::random::{Rng, below};
@@ -65,11 +65,14 @@ enum Observations {
     /// Several, which index a table with the last running fastest.
     Digits(Vec<(i64, usize)>),
     Box(usize),
+    /// Anything else, which only Python can read.
+    Other,
 }
 
 pub struct Gymnasium {
     spaces: Spaces,
     methods: Arc<Methods>,
+    present: Option<Arc<Py<PyList>>>,
     seeded: bool,
     index: usize,
     point: Vec<f64>,
@@ -81,10 +84,11 @@ pub struct Gymnasium {
 type Any<'py> = Bound<'py, PyAny>;
 
 impl Gymnasium {
-    pub fn new(spaces: Spaces, methods: Arc<Methods>) -> Self {
+    pub fn new(spaces: Spaces, methods: Arc<Methods>, present: Option<Arc<Py<PyList>>>) -> Self {
         Self {
             spaces,
             methods,
+            present,
             seeded: false,
             index: 0,
             point: Vec::new(),
@@ -122,6 +126,9 @@ impl Gymnasium {
     }
 
     fn see(&mut self, observation: &Any) -> PyResult<()> {
+        if let Some(present) = &self.present {
+            return present.bind(observation.py()).set_item(0, observation);
+        }
         let fits = match &self.spaces.observations {
             &Observations::Discrete(first, count) => {
                 digit(observation, (first, count)).map(|index| self.index = index).is_some()
@@ -130,6 +137,7 @@ impl Gymnasium {
                 index_of(observation, digits).map(|index| self.index = index).is_some()
             }
             &Observations::Box(dimensions) => read_point(observation, dimensions, &mut self.point),
+            Observations::Other => false,
         };
         if fits {
             return Ok(());

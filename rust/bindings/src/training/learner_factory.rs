@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
+use tdzero_core::learner::growing::{self, Growing};
 use tdzero_core::learner::{Blueprint, Init, Learner, Spec};
 use tdzero_core::memory;
 use tdzero_core::values::Encoder;
@@ -24,6 +25,10 @@ pub struct LearnerFactory {
     pub informed: bool,
     calls_python: bool,
     pub picker: Option<ActionPicker>,
+    /// What `Learner::grow` takes to add states to a table.
+    pub new_values: Vec<f64>,
+    bytes_per_row: f64,
+    growth: Option<Arc<growing::Spec>>,
 }
 
 enum Kind {
@@ -51,12 +56,15 @@ impl LearnerFactory {
         hooks: UserHooks,
         task: Option<&Self>,
     ) -> PyResult<Self> {
-        let (py, spec) = (spec.py(), from_spec::<Spec>(spec)?);
+        let (py, mut spec) = (spec.py(), from_spec::<Spec>(spec)?);
         let encoder = features.map(|(features, coordinates)| Encoder {
             features: features.get().0.clone(),
             coordinates: coordinates.as_array().iter().copied().collect(),
         });
         let bytes = spec.bytes(encoder.as_ref()) + task.map_or(0.0, |task| task.bytes);
+        let bytes_per_row = bytes_per_row(&mut spec) + task.map_or(0.0, |task| task.bytes_per_row);
+        let mut new_values = vec![if let GivenInit::Constant(value) = init { value } else { 0.0 }];
+        new_values.extend(task.map(|task| task.new_values[0]));
         let informed = encoder.is_none();
         let fix = "use fewer states, features or actions";
         memory::ensure(3.0 * bytes, "the values", fix).map_err(raise)?;
@@ -78,6 +86,9 @@ impl LearnerFactory {
             informed,
             calls_python,
             picker: None,
+            new_values,
+            bytes_per_row,
+            growth: None,
         })
     }
 
@@ -92,6 +103,15 @@ impl LearnerFactory {
         (self.picker, self.calls_python) = (Some(ActionPicker(Arc::new(pick), actions)), true);
     }
 
+    /// Has its table grow as states appear. They start at `value`, or else at a constant `init`.
+    fn grow(&mut self, spec: &Bound<PyAny>, value: Option<f64>) -> PyResult<()> {
+        let mut spec: growing::Spec = from_spec(spec)?;
+        spec.values = self.new_values.iter().map(|&init| value.unwrap_or(init)).collect();
+        spec.bytes_per_row = self.bytes_per_row;
+        self.growth = Some(Arc::new(spec));
+        Ok(())
+    }
+
     #[staticmethod]
     fn callable(pick: Py<PyAny>) -> Self {
         Self {
@@ -100,6 +120,9 @@ impl LearnerFactory {
             informed: false,
             calls_python: true,
             picker: None,
+            new_values: Vec::new(),
+            bytes_per_row: 0.0,
+            growth: None,
         }
     }
 }
@@ -107,7 +130,10 @@ impl LearnerFactory {
 impl LearnerFactory {
     pub fn learner(&self, seed: u64, run: u64) -> Box<dyn Learner> {
         match &self.kind {
-            Kind::Agent(blueprint) => blueprint.start(seed, run),
+            Kind::Agent(blueprint) => match &self.growth {
+                Some(growth) => Growing::around(blueprint.start(seed, run), growth),
+                None => blueprint.start(seed, run),
+            },
             Kind::Callable(pick) => Box::new(Callable::new(pick.clone())),
         }
     }
@@ -115,4 +141,13 @@ impl LearnerFactory {
     pub fn calls_python(&self) -> bool {
         self.calls_python
     }
+}
+
+/// The memory that one more state adds to a table, with its counts if it has a bonus.
+fn bytes_per_row(spec: &mut Spec) -> f64 {
+    let before = spec.bytes(None);
+    spec.shape.rows += 1;
+    let added = spec.bytes(None) - before;
+    spec.shape.rows -= 1;
+    added + spec.bonus.as_ref().map_or(0.0, |_| 16.0 * (2 + spec.shape.actions) as f64)
 }

@@ -39,7 +39,32 @@ struct Reader {
     mask_function: Option<Py<PyAny>>,
 }
 
+/// Takes back the numbers that a call has given to new states, unless the call goes through.
+struct NewStates<'a, 'py>(Option<(&'a Names, Python<'py>, usize)>);
+
+impl NewStates<'_, '_> {
+    #[inline]
+    fn keep(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for NewStates<'_, '_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((states, py, known)) = self.0 {
+            // At worst a state stays that nothing has been learned of.
+            let _ = states.shrink(py, known);
+        }
+    }
+}
+
 impl Reader {
+    #[inline]
+    fn new_states<'py>(&self, py: Python<'py>) -> NewStates<'_, 'py> {
+        NewStates(self.states.as_ref().and_then(|states| Some((states, py, states.grown(py)?))))
+    }
+
     /// Fills in the mask of a state that came with none, unless the learner `knows` it.
     #[inline]
     fn ask(&self, state: &Any, seen: &mut Seen, knows: impl Fn(State) -> bool) -> PyResult<()> {
@@ -114,10 +139,12 @@ impl LiveLearner {
     #[pyo3(signature = (state, allowed=None))]
     fn act<'py>(&self, state: &Any<'py>, allowed: Option<&Any<'py>>) -> PyResult<Any<'py>> {
         let (live, [here, _]) = &mut *self.live.lock(state.py())?;
+        let new_states = self.reader.new_states(state.py());
         self.reader.read(HERE, state, allowed, here)?;
         self.reader.ask(state, here, |state| live.remembers(state))?;
         let action =
             guarded(|| live.act(here.state()))?.map_err(|e| explained(state.py(), e, live))?;
+        new_states.keep();
         here.action = action;
         self.reader.actions.label(state.py(), action)
     }
@@ -134,6 +161,7 @@ impl LiveLearner {
         allowed: Option<&Any<'py>>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (live, [here, _]) = &mut *self.live.lock(state.py())?;
+        let _new_states = self.reader.new_states(state.py());
         self.reader.read(HERE, state, allowed, here)?;
         self.reader.ask(state, here, |state| live.remembers(state))?;
         let probabilities = guarded(|| live.probabilities_at(here.state()))?.map_err(raise)?;
@@ -172,6 +200,7 @@ impl LiveLearner {
     ) -> PyResult<f64> {
         let (live, [here, next]) = &mut *self.live.lock(state.py())?;
         let reader = &self.reader;
+        let new_states = reader.new_states(state.py());
         let ending = Ending::new(flag("terminated", terminated)?, flag("truncated", truncated)?);
         let (reward, taken) =
             (checked_reward(reward)?, reader.actions.position_at(here.action, action)?);
@@ -192,6 +221,7 @@ impl LiveLearner {
                 }
             }
         }
+        new_states.keep();
         let outcome = Outcome { next: arrival, reward, ending };
         let learned = guarded(|| live.observe_or_wait(here.state(), taken, outcome, planned))?;
         // The next call will probably start there.

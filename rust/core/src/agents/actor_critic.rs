@@ -117,6 +117,15 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
         [&mut self.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        let actions = self.weights.columns() - 1;
+        self.masks.grow(rows, value);
+        self.weights.grow(rows, |column| if column < actions { value } else { 0.0 });
+        if let Some((_, critic)) = self.normalized.as_deref_mut() {
+            critic.grow(rows, |_| 0.0);
+        }
+    }
+
     fn snapshot(&self) -> Snapshot {
         let (weights, actions) = (self.weights.weights(), self.weights.columns() - 1);
         let rows = || weights.chunks(actions + 1);

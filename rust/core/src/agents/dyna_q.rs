@@ -134,6 +134,18 @@ impl<V: Values> Agent<V> for DynaQ<V> {
         [&mut self.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        let pairs = rows * self.actions;
+        self.q.truncate(self.last_tried.len());
+        self.q.resize(pairs, value);
+        self.q.resize(pairs + self.actions, 0.0);
+        self.last_tried.resize(pairs, 0);
+        self.argmaxes.clear();
+        self.masks.grow(rows, value);
+        self.sampler.grow(rows);
+        self.arrivals.grow(rows);
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.masks.snapshot_of(self.q[..self.last_tried.len()].to_vec())
     }

@@ -90,6 +90,11 @@ impl<V: Values> Agent<V> for MonteCarlo<V> {
         [&mut self.q]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.update_counts.grow(self.q.rows(), rows);
+        self.q.grow(rows, value);
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.q.snapshot()
     }

@@ -79,6 +79,14 @@ impl<V: Values> Agent<V> for MonteCarloPrediction<V> {
         [&mut self.task.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.update_counts.grow(self.task.masks.rows(), rows);
+        self.task.grow(rows, value);
+        if !self.mean_weights.is_empty() {
+            self.mean_weights.resize(rows * self.task.columns, 1.0);
+        }
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.task.snapshot()
     }

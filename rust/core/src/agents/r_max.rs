@@ -63,6 +63,11 @@ impl<V: Values> Agent<V> for RMax<V> {
         [&mut self.q]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.q.grow(rows, value);
+        self.sweeper.grow(rows);
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.q.snapshot()
     }

@@ -81,6 +81,11 @@ impl<V: Values> Agent<V> for Reinforce<V> {
         [&mut self.preferences]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.preferences.grow(rows, value);
+        self.critic.grow(rows, |_| 0.0);
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.preferences.snapshot().with("critic", self.critic.weights())
     }

@@ -88,6 +88,11 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
         [&mut self.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.masks.grow(rows, value);
+        self.q.grow(rows, |_| value);
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.masks.snapshot_of(self.q.weights())
     }

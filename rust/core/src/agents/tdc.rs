@@ -63,6 +63,11 @@ impl<V: Values> Agent<V> for Tdc<V> {
         [&mut self.task.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.task.grow(rows, value);
+        self.expected_error.grow(rows, |_| 0.0);
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.task.snapshot()
     }

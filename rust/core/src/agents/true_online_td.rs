@@ -65,6 +65,10 @@ impl<V: Values> Agent<V> for TrueOnlineTd<V> {
         [&mut self.task.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        self.task.grow(rows, value);
+    }
+
     fn snapshot(&self) -> Snapshot {
         self.task.snapshot()
     }

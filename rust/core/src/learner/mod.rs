@@ -5,6 +5,7 @@ mod binned;
 mod blueprint;
 mod count_loop;
 mod driver;
+pub mod growing;
 mod init;
 mod network;
 mod online;

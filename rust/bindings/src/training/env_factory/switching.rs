@@ -1,6 +1,7 @@
 //! Tells Python whenever another run's environment is about to be stepped, so that each run can
 //! have its own state of generators that they all reach, such as `np.random`'s.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -27,6 +28,7 @@ pub struct Switching {
     pub env: Box<dyn Env>,
     pub position: usize,
     pub switch: Arc<Switch>,
+    pub labels: Option<Arc<Py<PyAny>>>,
 }
 
 impl Switching {
@@ -54,6 +56,10 @@ impl Env for Switching {
 
     fn time_limit(&self) -> Option<u64> {
         self.env.time_limit()
+    }
+
+    fn labels(&self) -> Option<&dyn Any> {
+        self.labels.as_ref().map(|labels| labels as _)
     }
 
     fn save(&self) -> Vec<u8> {

@@ -60,6 +60,13 @@ impl ArrivalMasks {
         Some((*state, mask))
     }
 
+    /// Makes room for `states` in all. The model must renumber its successors to match.
+    pub fn grow(&mut self, states: usize) {
+        if !self.by_state.is_empty() {
+            self.by_state.resize(states, Vec::new());
+        }
+    }
+
     pub fn varies(&self, state: usize) -> bool {
         self.by_state.get(state).is_some_and(|own| own.len() > 1)
     }

@@ -93,6 +93,15 @@ impl Experience {
         first + rest.sum::<f64>() / self.total
     }
 
+    /// Moves the successors that are numbered after the states, as those go `from` so many `to` more.
+    pub fn renumber(&mut self, from: usize, to: usize) {
+        for successor in self.successors_mut() {
+            if successor.next().is_some_and(|next| next >= from) {
+                successor.next += (to - from) as u32;
+            }
+        }
+    }
+
     fn successors_mut(&mut self) -> impl Iterator<Item = &mut Successor> {
         std::iter::once(&mut self.first).chain(&mut self.others)
     }

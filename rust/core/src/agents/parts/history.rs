@@ -132,6 +132,11 @@ impl UpdateCounts {
         Self { first_visit, updates, seen: FxHashSet::default() }
     }
 
+    /// Goes from so many states to so many.
+    pub fn grow(&mut self, from: usize, to: usize) {
+        self.updates.resize(self.updates.len() / from * to, 0);
+    }
+
     pub fn start_episode(&mut self) {
         self.seen.clear();
     }

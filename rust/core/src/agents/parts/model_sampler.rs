@@ -72,6 +72,21 @@ impl ModelSampler {
         }
     }
 
+    /// Makes room for `states` in all.
+    pub fn grow(&mut self, states: usize) {
+        let (before, actions) = (self.state_places.len(), self.actions);
+        self.model.iter_mut().for_each(|experience| experience.renumber(before, states));
+        let steps = self.tables.iter_mut().flat_map(|table| &mut table.successors);
+        for step in steps.filter(|step| step.next as usize >= before) {
+            step.next += (states - before) as u32;
+        }
+        let added = before * actions..states * actions;
+        self.model.extend(added.map(|pair| Experience::untried(pair / actions)));
+        self.state_places.resize(states, None);
+        self.pair_places.resize(states * actions, None);
+        self.tables.resize(states * actions, DrawTable::default());
+    }
+
     pub fn has_seen(&self, state: usize) -> bool {
         self.state_places[state].is_some()
     }

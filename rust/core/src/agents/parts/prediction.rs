@@ -151,6 +151,11 @@ impl<V: Values> PolicyValues<V> {
         if self.of_actions { visits[action] } else { visits.iter().sum() }
     }
 
+    pub fn grow(&mut self, rows: usize, value: f64) {
+        self.masks.grow(rows, value);
+        self.values.grow(rows, |_| value);
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         self.masks.snapshot_of(self.values.weights())
     }

@@ -47,6 +47,15 @@ impl Sweeper {
         }
     }
 
+    /// Makes room for `states` in all.
+    pub fn grow(&mut self, states: usize) {
+        self.model.iter_mut().for_each(|pair| pair.renumber(self.sources.len(), states));
+        self.model.resize(states * self.actions, Experience::default());
+        self.sources.resize(states, Vec::new());
+        self.priorities.resize(states * self.actions, 0);
+        self.arrivals.grow(states);
+    }
+
     /// Adds a step to the model. Returns its pair, how often that has been tried, and its error.
     pub fn record<V: Values>(
         &mut self,

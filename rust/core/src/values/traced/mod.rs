@@ -80,6 +80,15 @@ impl Traced {
         Self::new(values, columns, |row, column| weights[row * width + column])
     }
 
+    /// Adds rows to a table, up to `rows` in all, with each column's `weight` and no traces.
+    pub fn grow(&mut self, rows: usize, weight: impl Fn(usize) -> f64) {
+        let row = Vec::from_iter((0..self.columns).flat_map(|column| [weight(column), 0.0]));
+        self.cells.extend(row.repeat(rows - self.rows));
+        self.marked.resize(rows + 1, 0);
+        self.is_marked.resize(rows, false);
+        self.rows = rows;
+    }
+
     pub fn columns(&self) -> usize {
         self.columns
     }
