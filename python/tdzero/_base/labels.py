@@ -10,6 +10,7 @@ from .. import _core
 from .._core import training
 from . import checks
 from .checks import Booleans
+from .index_pairs import IndexPairs
 from .saved import Saved
 
 MAX_LABELS = 2**31 - 1
@@ -36,6 +37,9 @@ class Labels(Saved, Sequence[Any]):
         if isinstance(labels, Labels):
             self._labels, self._positions = labels._labels, labels._positions
             self.grid = labels.grid
+        elif type(labels) is IndexPairs:
+            checks.count(f"the number of {kind}s", labels.xs * labels.ys, 1, MAX_LABELS)
+            self._labels = labels
         elif isinstance(labels, range):
             # Sliced, since `len` overflows on a range that is long enough.
             checks.count(f"the number of {kind}s", len(labels[: MAX_LABELS + 1]), 1, MAX_LABELS)
@@ -65,6 +69,8 @@ class Labels(Saved, Sequence[Any]):
         """Where a label stands. An integer is a label too, never an index."""
         try:
             if self._positions is None:
+                if type(self._labels) is IndexPairs:
+                    return self._labels.index(plain(label))
                 whole = int(label)  # type: ignore[call-overload]
                 if whole == label:
                     return self._labels.index(whole)

@@ -23,6 +23,7 @@ PRIVATE_CLASSES = {
     "Evaluation": "training.monitor.EvaluationCurve",
     "Exported": "environment.export.Exported",
     "FirstBest": "policies.rules.FirstBest",
+    "IndexPairs": "_base.index_pairs.IndexPairs",
     "Labels": "_base.labels.Labels",
     "LookupQ": "values.tabulated.LookupQ",
     "Model": "models._listing.Listing",
