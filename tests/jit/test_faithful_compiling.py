@@ -96,7 +96,8 @@ def test_the_order_in_which_a_policy_ranks_ties_is_no_fault():
 )
 def test_allowed_is_read_as_in_python_whether_it_is_labels_or_a_mask(actions, kind):
     labels, listed = Labels("action", actions), numba.typeof(np.zeros(1, kind))
-    write = codecs.flags_writer(listed, listed.dtype, labels, isinstance(actions, int))
+    inner = codecs.flags_writer(listed, listed.dtype, labels, isinstance(actions, int))
+    write = numba.njit(lambda chosen, flags: inner(chosen, flags))
     for length in range(5):
         for entries in itertools.product(range(3), repeat=length):
             chosen, flags = np.array(entries, kind), np.zeros(len(labels), np.uint8)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .params import Params
+
 RESET = -1
 """The engine's action for a simulator's reset."""
 _FIRST_CHECKS = 1000
@@ -31,7 +33,7 @@ class EntryPoint:
     """Machine code for the engine to call.
 
     Attributes:
-        signature: Its name in `user/compiled.rs`.
+        signature: The `NAME` of its call in the engine.
         owner: Keeps `address` valid.
         name: What to call it in a message.
         read: Takes the engine's record of a call's input and outcome. Returns a description of
@@ -50,11 +52,15 @@ class EntryPoint:
 
 
 class CheckedFunction:
-    """An entry point in use. At some steps the engine also runs the plain function, and passes
-    both outcomes to `compare`."""
+    """An entry point in use, with the values of its inputs. At some steps the engine also runs the
+    plain function, and passes both outcomes to `compare`."""
 
-    def __init__(self, entry: EntryPoint) -> None:
+    def __init__(self, entry: EntryPoint, inputs: tuple[Params | None, ...]) -> None:
         self.entry, self.signature, self.address = entry, entry.signature, entry.address
+        words = b"".join(each.words for each in inputs if each is not None)
+        # The inputs are held because the words have the addresses of their arrays.
+        self._inputs, self._words = inputs, np.frombuffer(words, np.uint64).copy()
+        self.params = self._words.ctypes.data
         self._left = max(_FIRST_CHECKS - entry.checks, _CHECKS_PER_CALL)
         self._deadline: float | None = None
         self._scales: dict[str, float] = {}

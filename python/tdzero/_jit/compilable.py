@@ -1,6 +1,7 @@
 """Compiling again whenever the code, or anything that it reads, has changed."""
 
 import contextlib
+import types
 import weakref
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -8,6 +9,7 @@ from typing import Any
 
 from .checks import CheckedFunction, EntryPoint
 from .fingerprint import Fingerprint, fingerprint
+from .params import Params
 
 _MAX_CACHED = 32
 _cache: dict[Any, tuple[EntryPoint, list[object]]] = {}
@@ -34,6 +36,11 @@ class Compilable:
     """Holds functions that Numba compiles if `compile` is set."""
 
     compile: bool
+    params: Params | None = None
+
+    def _inputs(self) -> tuple[Params | None, ...]:
+        """The values that machine code reads as it runs, so that only their types are fixed."""
+        return (self.params,)
 
     def _functions(self) -> tuple[Any, ...]:
         raise NotImplementedError
@@ -50,11 +57,13 @@ class Compilable:
         """What the engine runs for the length of one call, or None to run the plain functions."""
         if not self.compile:
             return None
-        code = Fingerprint(self._functions())
-        if code.reads_variables and _single_steps.get():
+        functions, inputs = self._functions(), self._inputs()
+        code = Fingerprint(functions)
+        if _single_steps.get() and (code.reads_variables or any(map(_holds_values, functions))):
             return None
         _refresh(code.numba_helpers)
-        version = code.digest, *map(id, code.opaque)
+        layouts = (None if each is None else each.layout for each in inputs)
+        version = code.digest, *layouts, *map(id, code.opaque)
         known = vars(self).get("_compiled")
         if known is None or known[0] != version or known[1].failed:
             key = type(self), version, fingerprint(self._compile_options())
@@ -66,7 +75,13 @@ class Compilable:
             for old in list(_cache)[:-_MAX_CACHED]:
                 _cache.pop(old, None)
             vars(self)["_compiled"] = known = version, *entry
-        return CheckedFunction(known[1])
+        return CheckedFunction(known[1], inputs)
+
+
+def _holds_values(function: Any) -> bool:
+    """Whether it is a method, a partial or an object, whose contents may change."""
+    plain = getattr(function, "py_func", function)
+    return plain is not None and not isinstance(plain, types.FunctionType)
 
 
 def _refresh(helpers: list[Any]) -> None:

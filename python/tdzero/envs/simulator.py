@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,7 +14,7 @@ from .._base.copies.generators import SharedState
 from .._base.copies.snapshot import Copy, ObjectGraph, Snapshot, UncopyableError
 from .._base.saved import publish_all
 from .._core import training
-from .._jit import Compilable, signatures
+from .._jit import Compilable, checked_params, signatures, with_params
 from .._jit.checks import RESET, describe_move
 from ..environment.base import Environment, Template, checked_time_limit
 
@@ -40,6 +40,8 @@ class Simulator(Environment, Compilable):
         time_limit: The steps after which an episode is truncated.
         allowed: `allowed(state)` returns the actions that a state allows, or a mask with a 0 or 1
             for each. With the two actions 0 and 1, a mask must be of booleans or `int8`.
+        params: Numbers and arrays by name. Each function gets them as a last argument, and reads
+            them as in `params.price`. New values need no new compile, and can be swept.
         compile: Whether Numba compiles the functions, which then run on all threads and give the
             same results. They compile again when a value that they read has changed.
 
@@ -57,20 +59,23 @@ class Simulator(Environment, Compilable):
 
     def __init__(
         self,
-        reset: Callable[[np.random.Generator], Any],
-        step: Callable[[Any, Any, np.random.Generator], tuple[Any, float, bool]],
+        reset: Callable[..., Any],
+        step: Callable[..., tuple[Any, float, bool]],
         *,
         actions: int | Iterable[Hashable],
         states: int | Iterable[Hashable] | None = None,
         low: "ArrayLike | None" = None,
         high: "ArrayLike | None" = None,
         time_limit: int | None = None,
-        allowed: Callable[[Any], Iterable[Any]] | None = None,
+        allowed: Callable[..., Iterable[Any]] | None = None,
+        params: Mapping[str, Any] | None = None,
         compile: bool = False,
     ) -> None:
-        self._reset = signatures.checked("reset", reset, "rng")
-        self._step = signatures.checked("step", step, "state, action, rng")
-        self._allowed = None if allowed is None else signatures.checked("allowed", allowed, "state")
+        self.params = checked_params("params", params)
+        checked = partial(signatures.checked, params=self.params)
+        self._reset = checked("reset", reset, "rng")
+        self._step = checked("step", step, "state, action, rng")
+        self._allowed = None if allowed is None else checked("allowed", allowed, "state")
         if states is None and low is None and high is None:
             raise TypeError("give states= for finite states, or low= and high= for continuous ones")
         self._set_spaces(actions, states, low, high)
@@ -98,7 +103,7 @@ class Simulator(Environment, Compilable):
     def _mask_of(self, state: Any) -> list[bool]:
         assert self._allowed is not None
         typed = self._decode(*self._encode(state if self.states else np.ravel(state)))
-        return self._flags(typed, self._allowed(typed), may_be_empty=True)
+        return self._flags(typed, with_params(self._allowed, self.params)(typed), may_be_empty=True)
 
     def _flags(self, state: Any, listed: Any, may_be_empty: bool = False) -> list[bool]:
         """What `allowed` returned, as a mask. The state's repr is slow, so only errors get it."""
@@ -114,6 +119,12 @@ class Simulator(Environment, Compilable):
 
     def _made_by(self, factory: Callable[[], Any]) -> Self:
         return self._replaced(_factory=factory) if callable(self._template()) else self
+
+    def _with_params(self, changes: Mapping[str, Any]) -> Self:
+        """The same simulator with new values for some of its params."""
+        if self.params is None:
+            raise ValueError(f"{self!r} has no params: give td.Simulator(..., params={{...}})")
+        return self._replaced(params=self.params.changed(changes))
 
     def _template(self) -> Template | None:
         if self.compile:
@@ -151,7 +162,8 @@ class Simulator(Environment, Compilable):
 
     def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         own = instances[0] if instances else None
-        reset, step, allowed = self._functions() if own is None else own.value
+        functions = self._functions() if own is None else own.value
+        reset, step, allowed = (with_params(function, self.params) for function in functions)
         if own is not None and own.rng_proxy is not None:
             reset, step = own.rng_proxy.around(reset), own.rng_proxy.around(step)
         direct = {
@@ -186,12 +198,12 @@ class Simulator(Environment, Compilable):
     def _build(self) -> Any:
         from .._jit.compiler.simulator import compile_simulator
 
-        return compile_simulator(*self._functions(), *self._compile_options())
+        return compile_simulator(*self._functions(), *self._compile_options(), self.params)
 
     @cached_property
     def _form(self) -> Callable[[list[float]], Any]:
         """Makes a continuous state of the type that `reset` returns. The first reset sets it."""
-        return _form_of(self._reset(np.random.default_rng(0)))
+        return _form_of(with_params(self._reset, self.params)(np.random.default_rng(0)))
 
     def _move(
         self,
@@ -259,7 +271,8 @@ class Simulator(Environment, Compilable):
     def __repr__(self) -> str:
         size = f"{len(self.states):,} states" if self.states else f"{self._dimensions} dimensions"
         compiled = ", compiled" * self.compile
-        return f"<Simulator: {size}, {len(self.actions):,} actions{compiled}>"
+        params = "" if self.params is None else f", params={self.params}"
+        return f"<Simulator: {size}, {len(self.actions):,} actions{params}{compiled}>"
 
 
 class _BadReturnError(Exception):

@@ -1,13 +1,14 @@
 //! Functions that the user supplies: a policy, and a rule for updating a table.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::random::Rng;
 use crate::values::Row;
+use crate::{Error, Result};
 
 /// They hold code, so a saved run leaves them out and is given them again.
 #[derive(Clone, Default)]
@@ -20,6 +21,17 @@ pub trait PolicyHook: Send + Sync {
     /// Writes a finite weight of at least 0 for each of `values`, not all of them 0. `counts` is
     /// as long as `values`, or empty where visits are not counted.
     fn weigh(&self, values: &[f64], counts: &[u64], step: u64, weights: &mut [f64]) -> Result<()>;
+
+    /// Whether it runs without Python, so that runs gain by sharing a call.
+    fn is_compiled(&self) -> bool {
+        false
+    }
+
+    /// `weigh` for a group of runs, whose rows follow each other, with an entry of `steps` for each.
+    /// Returns `false` if any of them fails, and `weigh` then reports why.
+    fn weigh_all(&self, _values: &[f64], _counts: &[u64], _steps: &[u64], _: &mut [f64]) -> bool {
+        false
+    }
 }
 
 /// Shows the hook only the allowed actions, so that it cannot pick another. `weights` comes zeroed.
@@ -43,7 +55,7 @@ pub fn weigh_allowed(
 }
 
 /// What a rule is told, laid out as the bridge to compiled code reads it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct RuleStep {
     pub state: u64,
@@ -63,6 +75,33 @@ pub struct RuleStep {
 pub trait RuleHook: Send + Sync {
     /// Changes the cells in place, and may return a prediction error.
     fn update(&self, cells: &Cells, step: &RuleStep, rng: &mut Rng) -> Result<Option<f64>>;
+
+    /// Whether it runs without Python, so that runs gain by sharing a call.
+    fn is_compiled(&self) -> bool;
+
+    /// `update` for each of a group of at most `WIDTH` runs. It stops at the first that fails, and
+    /// gives its lane.
+    fn update_all(
+        &self,
+        cells: &[Cells],
+        steps: &[RuleStep],
+        rngs: &mut [Rng],
+    ) -> std::result::Result<(), (usize, Error)>;
+}
+
+thread_local! {
+    static LOG_ROW: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Notes which row of a log this thread is replaying, for a rule that reads its other columns.
+#[inline]
+pub fn set_log_row(row: usize) {
+    LOG_ROW.set(row);
+}
+
+#[inline]
+pub fn log_row() -> usize {
+    LOG_ROW.get()
 }
 
 /// Floats that user code writes to. It may keep a view of them, so they are shared and atomic.

@@ -8,13 +8,12 @@ import numpy as np
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from ..._base.labels import Labels
+from .calls import inline
 
 UNKNOWN = -1
 MAX_STRINGS = 1000
 _SPARSEST_LOOKUP = 16
 """A lookup table may have this many entries for each label, beyond which labels are searched."""
-
-inline = numba.njit(forceinline=True)
 
 
 class Codec(NamedTuple):

@@ -10,7 +10,8 @@ import numba
 import numpy as np
 
 from ..._base.copies.variables import enclosed, is_library_module, names_read
-from ..checks import EntryPoint
+from ..params import Params
+from .calls import params_type
 from .lowering import CheckedCompiler, GlobalRandomnessError
 
 
@@ -22,37 +23,28 @@ def _float_of_flag(flag: Any) -> Any:
 numba.extending.overload(float, strict=False)(_float_of_flag)
 
 
-def entry_point(name: str, function: Any, read: Any, *parameters: Any) -> EntryPoint:
-    """Compile a function that returns 0 on failure, as it will too if it raises.
+def jitted(
+    name: str,
+    function: Any,
+    *arguments: Any,
+    params: Params | None = None,
+    keywords: tuple[str, ...] = (),
+) -> tuple[Any, Any]:
+    """The function compiled for these argument types, and the type that it returns.
 
-    The function's own name is that of its signature in the engine.
+    Compiled code calls it with `params` last, which the user's function gets unless it is None.
+    `keywords` are the names by which that function takes its last arguments.
     """
-    inner = numba.njit(function, forceinline=True)
-
-    @numba.njit(forceinline=True)  # type: ignore[untyped-decorator]
-    def guarded(*arguments: Any) -> Any:
-        try:
-            return inner(*arguments)
-        except Exception:
-            return 0
-
-    entries = {
-        4: lambda a, b, c, d: guarded(a, b, c, d),
-        6: lambda a, b, c, d, e, f: guarded(a, b, c, d, e, f),
-    }
-    owner = numba.cfunc(numba.int32(*parameters))(entries[len(parameters)])
-    return EntryPoint(function.__name__, owner.address, owner, name, read)
-
-
-def jitted(name: str, function: Any, *arguments: Any) -> tuple[Any, Any]:
-    """The function compiled for these argument types, and the type that it returns."""
     plain = getattr(function, "py_func", function)
     if not isinstance(plain, types.FunctionType):
         raise TypeError(f"with compile=True, {name} must be a plain function, not {function!r}")
-    dispatcher = _dispatcher(plain, {})
+    dispatcher = _dispatcher(plain, {}, forceinline=True)
+    kinds = [*arguments, *[params_type(params)] * (params is not None)]
+    ordered = len(kinds) - len(keywords)
+    named = dict(zip(keywords, kinds[ordered:], strict=True))
     try:
         signature = dispatcher.typingctx.resolve_function_type(
-            numba.typeof(dispatcher), arguments, {}
+            numba.typeof(dispatcher), tuple(kinds[:ordered]), named
         )
     except GlobalRandomnessError as error:
         raise ValueError(
@@ -61,17 +53,21 @@ def jitted(name: str, function: Any, *arguments: Any) -> tuple[Any, Any]:
         ) from None
     except Exception as error:
         raise TypeError(_short_error(name, plain, str(error))) from None
-    return dispatcher, signature.return_type
+    names = [f"a{place}" for place in range(len(arguments) + 1)]
+    passed = [*names[:ordered], *map("{}={}".format, keywords, names[ordered:])]
+    call = eval(f"lambda {', '.join(names)}: f({', '.join(passed)})", {"f": dispatcher})
+    return numba.njit(call, inline="always"), signature.return_type
 
 
-def _dispatcher(function: types.FunctionType, made: dict[Any, Any]) -> Any:
+def _dispatcher(function: types.FunctionType, made: dict[Any, Any], **options: Any) -> Any:
     """A compiled copy of the function, which reads copies of its globals and closure."""
     if function in made:
         return made[function]
     code, namespace = function.__code__, dict(function.__globals__)
     cells = {name: types.CellType() for name in code.co_freevars}
     copy = types.FunctionType(code, namespace, None, function.__defaults__, (*cells.values(),))
-    options = {"boundscheck": True, "pipeline_class": CheckedCompiler}
+    options |= {"boundscheck": True, "pipeline_class": CheckedCompiler}
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     made[function] = numba.njit(functools.update_wrapper(copy, function), **options)
     names = names_read(code)
     for name in names.globals & namespace.keys():

@@ -1,60 +1,70 @@
-"""A policy and a rule, as functions of the engine's "weigh" and "update" signatures."""
+"""A policy and a rule, as the engine's "weigh" and "update" calls."""
 
-import inspect
 import math
 from typing import Any
 
 import numba
 import numpy as np
-from numba.types import CPointer, voidptr
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.types import CPointer, boolean, float64, int64
 
 from ..checks import EntryPoint
+from ..params import Params
 from . import codecs, functions
-from .codecs import floats, inline
-from .stream import GENERATOR, generator
+from .calls import attempt, entry_point, inline, offset, on_stack, params_type
+from .codecs import floats
+from .stream import GENERATOR, STREAMS, generator
 
-_ROW, _COUNTS = numba.float64[::1], numba.int64[::1]
+_NUMBERS, _INTEGERS = CPointer(float64), CPointer(int64)
+_WEIGH = dict.fromkeys(("count", "actions", "counted"), int64)
+_WEIGH |= {"values": _NUMBERS, "counts": _INTEGERS, "steps": _INTEGERS, "weights": _NUMBERS}
+_UPDATE = {"count": int64, "cells": CPointer(_NUMBERS), "steps": _INTEGERS, "rngs": STREAMS}
+_UPDATE |= {"errors": _NUMBERS, "log_row": int64}
 _STEP_FIELDS = (
-    *(numba.int64, numba.int64, numba.float64, numba.int64, numba.int64),
-    *(numba.boolean, numba.boolean, numba.float64, numba.float64, numba.int64),
-    *(numba.float64[:, :, ::1], GENERATOR),
+    *(int64, int64, float64, int64, int64, boolean, boolean, float64, float64, int64),
+    *(float64[:, :, ::1], GENERATOR),
 )
+_STEP_WORDS = 13
+"""The size of the engine's `RuleStep`."""
 
 
-def compile_policy(function: Any, extras: tuple[str, ...]) -> EntryPoint:
-    kinds = {"counts": _COUNTS, "step": numba.int64}
-    order = tuple(list(inspect.signature(function).parameters)[1:][: len(extras)])
-    if set(order) != set(extras):
-        raise TypeError("with compile=True, counts and step must come right after the values")
+def compile_policy(function: Any, keywords: tuple[str, ...], params: Params | None) -> EntryPoint:
+    """`keywords` are the function's "counts" and "step", and then its name for any `params`."""
+    extras = keywords[: len(keywords) - (params is not None)]
+    kinds = ({"counts": int64[::1], "step": int64}[name] for name in extras)
     policy, returned = functions.jitted(
-        "the policy", function, _ROW, *(kinds[name] for name in order)
+        "the policy", function, float64[::1], *kinds, params=params, keywords=keywords
     )
     if codecs.is_number(returned) or not codecs.is_flat_numbers(returned):
         raise TypeError(f"a policy must return a probability for each value, not {returned}")
+    # The function gets copies, since it may change them.
     calls = {
-        (): lambda values, _counts, _step: policy(values),
-        ("counts",): lambda values, counts, _step: policy(values, counts),
-        ("step",): lambda values, _counts, step: policy(values, step),
-        ("counts", "step"): lambda values, counts, step: policy(values, counts, step),
-        ("step", "counts"): lambda values, counts, step: policy(values, step, counts),
+        (): lambda row, _, __, params: policy(row.copy(), params),
+        ("counts",): lambda row, counts, _, params: policy(row.copy(), counts.copy(), params),
+        ("step",): lambda row, _, step, params: policy(row.copy(), step, params),
+        ("counts", "step"): lambda row, counts, step, params: policy(
+            row.copy(), counts.copy(), step, params
+        ),
     }
-    call, wants_counts = inline(calls[order]), "counts" in extras
+    weights_of = inline(calls[extras])
 
-    def weigh(values: Any, counts: Any, actions: Any, counted: Any, step: Any, out: Any) -> int:
-        # The function gets copies, since it may change them.
-        taken = numba.carray(counts, counted)
-        row = numba.carray(values, actions).copy()
-        weights, total = floats(call(row, taken.copy() if wants_counts else taken, step)), 0.0
-        if len(weights) != actions:
-            return 0
-        for action in range(actions):
-            out[action] = weights[action]
-            total += out[action] if out[action] >= 0 else math.nan
-        return 1 if 0 < total < 1e300 else 0
+    def weigh(call: Any, params: Any) -> int:
+        for lane in range(call.count):
+            row = numba.carray(offset(call.values, lane * call.actions), call.actions)
+            counts = numba.carray(offset(call.counts, lane * call.counted), call.counted)
+            weights, total = floats(weights_of(row, counts, call.steps[lane], params)), 0.0
+            if len(weights) != call.actions:
+                return 0
+            out = offset(call.weights, lane * call.actions)
+            for action in range(call.actions):
+                out[action] = weights[action]
+                total += out[action] if out[action] >= 0 else math.nan
+            if not 0 < total < 1e300:
+                return 0
+        return 1
 
-    numbers, whole = CPointer(numba.float64), numba.int64
-    parameters = numbers, CPointer(whole), whole, whole, whole, numbers
-    return functions.entry_point("the policy", weigh, _read_weights, *parameters)
+    return entry_point("the policy", weigh, _read_weights, _WEIGH, params)
 
 
 def _read_weights(values: list[float], outcome: Any) -> tuple[str, dict[str, Any]]:
@@ -64,45 +74,78 @@ def _read_weights(values: list[float], outcome: Any) -> tuple[str, dict[str, Any
     return f"given the values {values}", {"weights": weights}
 
 
-def compile_rule(function: Any, step_type: Any) -> EntryPoint:
-    """`step_type` is the named tuple that the rule is given."""
-    step_kind = numba.types.NamedTuple(_STEP_FIELDS, step_type)
-    rule, returned = functions.jitted("the rule", function, numba.float64[:, ::1], step_kind)
+def compile_rule(
+    function: Any, step_type: Any, params: Params | None = None, columns: Params | None = None
+) -> EntryPoint:
+    """`step_type` is the named tuple that the rule is given, and `columns` are those of a log."""
+    fields = len(step_type._fields)
+    kinds = *_STEP_FIELDS, _row_type(params_type(columns))
+    step_kind = numba.types.NamedTuple(kinds[:fields], step_type)
+    rule, returned = functions.jitted("the rule", function, float64[:, ::1], step_kind, params=params)
     if returned != numba.none and not codecs.is_number(getattr(returned, "type", returned)):
         raise TypeError(f"a rule must return a number or None, not {returned}")
 
-    @numba.njit  # type: ignore[untyped-decorator]
-    def report(error: Any, out: Any) -> int:
-        if error is None:
-            out[0] = math.nan
-            return 1
-        out[0] = error
-        return 1 if math.isfinite(out[0]) else 0
+    @inline  # type: ignore[untyped-decorator]
+    def update_lane(call: Any, lane: int, params: Any, columns: Any) -> Any:
+        whole = numba.carray(offset(call.steps, lane * _STEP_WORDS), _STEP_WORDS)
+        real, stream = _as_floats(offset(call.steps, lane * _STEP_WORDS)), on_stack(call.rngs[lane])
+        tables = numba.carray(call.cells[lane], (whole[7], whole[8], whole[9]))
+        moved = whole[0], whole[1], real[10], whole[2], whole[3], whole[4] == 1, whole[5] == 1
+        rest = real[11], real[12], whole[6], tables[1:], generator(stream)
+        step = step_type(*(*moved, *rest, _row_of(columns, call.log_row))[:fields])
+        if not _report(rule(tables[0], step, params), offset(call.errors, lane)):
+            return False
+        call.rngs[lane] = stream[0]
+        return True
 
-    def update(cells: Any, fields: Any, stream: Any, out: Any) -> Any:
-        # The layout is that of `RuleStep` in the engine.
-        whole, real = numba.carray(fields, 13, np.int64), numba.carray(fields, 13, np.float64)
-        tables = numba.carray(cells, (whole[7], whole[8], whole[9]))
-        step = step_type(
-            state=whole[0],
-            action=whole[1],
-            reward=real[10],
-            next_state=whole[2],
-            next_action=whole[3],
-            terminated=whole[4] == 1,
-            truncated=whole[5] == 1,
-            alpha=real[11],
-            gamma=real[12],
-            time=whole[6],
-            memory=tables[1:],
-            rng=generator(stream),
-        )
-        return report(rule(tables[0], step), out)
+    def update(call: Any, params: Any, columns: Any) -> Any:
+        for lane in range(call.count):
+            if not attempt(update_lane, (call, lane, params, columns)):
+                return lane
+        return call.count
 
-    numbers = CPointer(numba.float64)
-    return functions.entry_point(
-        "the rule", update, _read_update, numbers, voidptr, voidptr, numbers
-    )
+    return entry_point("the rule", update, _read_update, _UPDATE, params, columns)
+
+
+@inline  # type: ignore[untyped-decorator]
+def _report(error: Any, out: Any) -> bool:
+    if error is None:
+        out[0] = math.nan
+        return True
+    out[0] = error
+    return math.isfinite(out[0])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _as_floats(_typing: Any, pointer: Any) -> Any:
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(_NUMBERS))
+
+    return _NUMBERS(pointer), build
+
+
+def _row_type(columns: Any) -> Any:
+    if columns == numba.none:
+        return columns
+    return numba.types.BaseTuple.from_types([x.dtype for x in columns], columns.instance_class)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _row_of(_typing: Any, columns: Any, _row: Any) -> Any:
+    """The entries of one row of a record of columns, or None without them."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if columns == numba.none:
+            return arguments[0]
+        entries = []
+        for kind, value in zip(columns, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
+            column = context.make_array(kind)(context, builder, value)
+            cgutils.do_boundscheck(context, builder, arguments[1], column.nitems)
+            entry = builder.gep(column.data, [arguments[1]])
+            entries.append(context.unpack_value(builder, kind.dtype, entry))
+        return context.make_tuple(builder, signature.return_type, entries)
+
+    return _row_type(columns)(columns, int64), build
 
 
 def _read_update(pair: tuple[int, int], outcome: Any) -> tuple[str, dict[str, Any]]:

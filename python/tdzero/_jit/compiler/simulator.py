@@ -1,4 +1,4 @@
-"""A simulator as one function of the engine's "move" signature."""
+"""A simulator as the engine's "move" call."""
 
 import functools
 import math
@@ -6,14 +6,20 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.types import CPointer, voidptr
+from numba.types import CPointer, float64, int64, uint8
 
 from ..._base.checks import LARGEST_MAGNITUDE
 from ..._base.labels import Labels
 from ..checks import RESET, EntryPoint, describe_move
+from ..params import Params
 from . import codecs, functions
-from .codecs import UNKNOWN, floats, inline
-from .stream import GENERATOR, generator
+from .calls import entry_point, inline, offset, on_stack
+from .codecs import UNKNOWN, floats
+from .stream import GENERATOR, STREAMS, generator
+
+_MOVE = {"count": int64} | dict.fromkeys(("states", "actions", "next"), CPointer(int64))
+_MOVE |= {"rewards": CPointer(float64), "terminated": CPointer(int64), "rngs": STREAMS}
+_MOVE |= {"points": CPointer(float64), "allowed": CPointer(uint8)}
 
 
 class SimulatorParts(NamedTuple):
@@ -25,41 +31,49 @@ class SimulatorParts(NamedTuple):
     states: Labels | None
     actions: Labels
     dimensions: int
+    params: Params | None
 
 
 def compile_simulator(*parts: Any) -> EntryPoint:
     """Takes the fields of `SimulatorParts`."""
     simulator = SimulatorParts(*parts)
     actions = codecs.labels_codec(simulator.actions)
-    reset, first = functions.jitted("reset", simulator.reset, GENERATOR)
+    jitted = functools.partial(functions.jitted, params=simulator.params)
+    reset, first = jitted("reset", simulator.reset, GENERATOR)
     kind, read, fits, write = _state_functions(simulator, first)
-    step, returned = functions.jitted("step", simulator.step, kind, actions.kind, GENERATOR)
+    step, returned = jitted("step", simulator.step, kind, actions.kind, GENERATOR)
     _check_types(simulator, kind, first, returned)
     write_mask = _mask_writer(simulator, kind, actions)
-    action_label = actions.label
+    action_label, dimensions = actions.label, simulator.dimensions
+    flags = 0 if simulator.allowed is None else len(simulator.actions)
 
     @inline  # type: ignore[untyped-decorator]
-    def arrive(state: Any, ends: Any, index: Any, point: Any, flags: Any) -> Any:
-        """Checks everything before it writes the state, so that a failure leaves it as it was."""
-        found = fits(state)
-        if found == UNKNOWN or not (ends or write_mask(state, found, flags)):
-            return 0
-        index[0] = found
-        write(state, point)
-        return 2 if ends else 1
+    def arrive(call: Any, lane: int, state: Any, ends: bool, stream: Any, params: Any) -> bool:
+        """Checks everything before it writes, so that a failure leaves the lane as it was."""
+        found, allowed = fits(state), offset(call.allowed, lane * flags)
+        if found == UNKNOWN or not (ends or write_mask(state, found, allowed, params)):
+            return False
+        call.next[lane], call.terminated[lane], call.rngs[lane] = found, ends, stream[0]
+        write(state, offset(call.points, lane * dimensions))
+        return True
 
-    def move(action: Any, index: Any, point: Any, flags: Any, rewards: Any, stream: Any) -> Any:
-        if action == RESET:
-            return arrive(reset(generator(stream)), False, index, point, flags)
-        state, reward, ends = step(read(index, point), action_label(action), generator(stream))
-        rewards[0] = floats(reward)[0]
-        if not (abs(rewards[0]) <= LARGEST_MAGNITUDE and 0 <= ends <= 1):
-            return 0
-        return arrive(state, ends == 1, index, point, flags)
+    def move(call: Any, params: Any) -> Any:
+        if call.actions[0] == RESET:
+            stream = on_stack(call.rngs[0])
+            return arrive(call, 0, reset(generator(stream), params), False, stream, params)
+        for lane in range(call.count):
+            stream, action = on_stack(call.rngs[lane]), action_label(call.actions[lane])
+            state = read(call.states[lane], offset(call.points, lane * dimensions))
+            reached, reward, ends = step(state, action, generator(stream), params)
+            call.rewards[lane] = paid = floats(reward)[0]
+            if not (abs(paid) <= LARGEST_MAGNITUDE and 0 <= ends <= 1):
+                return False
+            if not arrive(call, lane, reached, ends == 1, stream, params):
+                return False
+        return True
 
-    pointers = map(CPointer, (numba.int64, numba.float64, numba.uint8, numba.float64))
     reader = functools.partial(_read_move, simulator.states, simulator.actions)
-    return functions.entry_point("the simulator", move, reader, numba.int64, *pointers, voidptr)
+    return entry_point("the simulator", move, reader, _MOVE, simulator.params)
 
 
 def _read_move(
@@ -81,7 +95,7 @@ def _state_functions(simulator: SimulatorParts, first: Any) -> tuple[Any, Any, A
     """A state's type, and functions that read one, give its index or `UNKNOWN`, and write it."""
     if simulator.states is not None:
         kind, label, position = codecs.labels_codec(simulator.states)
-        return kind, inline(lambda index, _: label(index[0])), position, inline(lambda _, __: None)
+        return kind, inline(lambda index, _: label(index)), position, inline(lambda _, __: None)
     dimensions = simulator.dimensions
     kind, from_floats = codecs.point_reader(first, dimensions)
 
@@ -107,8 +121,8 @@ def _state_functions(simulator: SimulatorParts, first: Any) -> tuple[Any, Any, A
 def _mask_writer(simulator: SimulatorParts, kind: Any, actions: codecs.Codec) -> Any:
     """A function that writes a state's allowed flags, and says whether they are valid."""
     if simulator.allowed is None:
-        return inline(lambda _state, _found, _flags: True)
-    allowed, listed = functions.jitted("allowed", simulator.allowed, kind)
+        return inline(lambda _state, _found, _flags, _params: True)
+    allowed, listed = functions.jitted("allowed", simulator.allowed, kind, params=simulator.params)
     entry = getattr(getattr(listed, "iterator_type", None), "yield_type", None)
     if entry is None or not (_is_like(entry, actions.kind) or codecs.is_number(entry)):
         raise TypeError(f"allowed must return a list of actions or a mask, not {listed}")
@@ -123,7 +137,9 @@ def _mask_writer(simulator: SimulatorParts, kind: Any, actions: codecs.Codec) ->
         as_argument = inline(lambda state, _: from_floats(np.asarray(floats(state), np.float64)))
 
     return inline(
-        lambda state, found, flags: write_flags(allowed(as_argument(state, found)), flags)
+        lambda state, found, flags, params: write_flags(
+            allowed(as_argument(state, found), params), flags
+        )
     )
 
 

@@ -1,6 +1,7 @@
 //! A user's policy and update rule.
 #![allow(unsafe_code)]
 
+use std::slice;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -8,11 +9,13 @@ use numpy::ndarray::ArrayView3;
 use numpy::{PyArray1, PyArray3};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use tdzero_core::Result;
 use tdzero_core::custom::{Cells, Hooks, PolicyHook, RuleHook, RuleStep};
+use tdzero_core::envs::WIDTH;
 use tdzero_core::random::Rng;
+use tdzero_core::{Error, Result};
 
-use super::compiled::{Compiled, Trial, Update, Weigh};
+use super::calls::{Update, Weigh};
+use super::compiled::{Compiled, Trial};
 use super::failed_only_compiled;
 use super::stream::Generator;
 use crate::call::carry;
@@ -75,7 +78,7 @@ impl UserPolicy {
 impl PolicyHook for UserPolicy {
     fn weigh(&self, values: &[f64], counts: &[u64], step: u64, weights: &mut [f64]) -> Result<()> {
         if let Some(compiled) = &self.compiled
-            && compiled.call(values, counts, step, weights)
+            && compiled.weigh(values, counts, &[step], weights)
         {
             if !compiled.check_is_due(step) {
                 return Ok(());
@@ -92,6 +95,23 @@ impl PolicyHook for UserPolicy {
         };
         Python::attach(in_python).map_err(carry)
     }
+
+    fn is_compiled(&self) -> bool {
+        self.compiled.is_some()
+    }
+
+    fn weigh_all(&self, values: &[f64], counts: &[u64], steps: &[u64], out: &mut [f64]) -> bool {
+        let (Some(compiled), Some(&first)) = (&self.compiled, steps.first()) else { return false };
+        if !compiled.check_is_due(first) {
+            return compiled.weigh(values, counts, steps, out);
+        }
+        let actions = values.len() / steps.len();
+        steps.iter().enumerate().all(|(lane, &step)| {
+            let row = lane * actions..(lane + 1) * actions;
+            let counts = counts.get(row.clone()).unwrap_or_default();
+            self.weigh(&values[row.clone()], counts, step, &mut out[row]).is_ok()
+        })
+    }
 }
 
 struct UserRule {
@@ -105,7 +125,7 @@ struct UserRule {
 #[pyclass(frozen, module = "tdzero._core.training")]
 struct CellsOwner(Arc<[AtomicU64]>);
 
-fn view<'py>(
+pub(super) fn view<'py>(
     py: Python<'py>,
     cells: &Cells,
     shape: [u64; 3],
@@ -154,6 +174,14 @@ impl UserRule {
         error.extract(py)
     }
 
+    /// What the plain rule raises, on a step at which the compiled one has failed.
+    #[cold]
+    fn failure(&self, cells: &Cells, step: &RuleStep, rng: &Rng) -> Error {
+        let replayed =
+            Python::attach(|py| self.update_in_python(py, &cells.clone(), step, &mut rng.clone()));
+        carry(replayed.err().unwrap_or_else(|| failed_only_compiled("the rule")))
+    }
+
     fn trial<'py>(
         &self,
         py: Python<'py>,
@@ -164,7 +192,7 @@ impl UserRule {
             (view(py, cells, step.shape)?, error, rng.rand()).into_bound_py_any(py)
         };
         let (ours, mut our_rng) = (cells.clone(), rng.clone());
-        let Some(error) = compiled.call(&ours, step, &mut our_rng) else { return Ok(None) };
+        let Some(error) = update_one(compiled, &ours, step, &mut our_rng) else { return Ok(None) };
         let (plain, mut plain_rng) = (cells.clone(), rng.clone());
         let plain_error = self.update_in_python(py, &plain, step, &mut plain_rng)?;
         Ok(Some([
@@ -175,6 +203,13 @@ impl UserRule {
     }
 }
 
+/// The error, which is NaN if the rule gives none.
+#[inline]
+fn update_one(rule: &Compiled<Update>, cells: &Cells, step: &RuleStep, rng: &mut Rng) -> Option<f64> {
+    let (cells, step, mut error) = (slice::from_ref(cells), slice::from_ref(step), [0.0]);
+    (rule.update(cells, step, slice::from_mut(rng), &mut error) == 1).then_some(error[0])
+}
+
 impl RuleHook for UserRule {
     fn update(&self, cells: &Cells, step: &RuleStep, rng: &mut Rng) -> Result<Option<f64>> {
         let Some(compiled) = &self.compiled else {
@@ -183,12 +218,36 @@ impl RuleHook for UserRule {
         if compiled.check_is_due(step.time) {
             compiled.check(step.time, |py| self.trial(py, compiled, (cells, step, rng)))?;
         }
-        let mut before = rng.clone();
-        if let Some(error) = compiled.call(cells, step, rng) {
-            return Ok((!error.is_nan()).then_some(error));
-        }
-        let replayed =
-            Python::attach(|py| self.update_in_python(py, &cells.clone(), step, &mut before));
-        Err(carry(replayed.err().unwrap_or_else(|| failed_only_compiled("the rule"))))
+        let error = update_one(compiled, cells, step, rng);
+        Ok(Some(error.ok_or_else(|| self.failure(cells, step, rng))?).filter(|x| !x.is_nan()))
     }
+
+    fn is_compiled(&self) -> bool {
+        self.compiled.is_some()
+    }
+
+    fn update_all(
+        &self,
+        cells: &[Cells],
+        steps: &[RuleStep],
+        rngs: &mut [Rng],
+    ) -> std::result::Result<(), (usize, Error)> {
+        match (&self.compiled, steps.first()) {
+            (Some(compiled), Some(first)) if !compiled.check_is_due(first.time) => {
+                let done = compiled.update(cells, steps, rngs, &mut [0.0; WIDTH]);
+                let failed = |step| Err((done, self.failure(&cells[done], step, &rngs[done])));
+                steps.get(done).map_or(Ok(()), failed)
+            }
+            _ => steps.iter().enumerate().try_for_each(|(lane, step)| {
+                let updated = self.update(&cells[lane], step, &mut rngs[lane]);
+                updated.map(drop).map_err(|error| (lane, error))
+            }),
+        }
+    }
+}
+
+/// The row of the log that this thread is replaying.
+#[pyfunction]
+pub fn log_row() -> usize {
+    tdzero_core::custom::log_row()
 }

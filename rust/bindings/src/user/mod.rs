@@ -4,6 +4,7 @@
 //! arguments and random numbers, and raises the real error with a real traceback. The twin
 //! is also run beside it on the first steps, and ever more rarely after, to see that they agree.
 
+mod calls;
 mod compiled;
 mod hooks;
 mod simulator;
@@ -16,14 +17,14 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(stream::stream_functions, module)?)
+    module.add_function(wrap_pyfunction!(hooks::log_row, module)?)
 }
 
 /// For a compiled function whose plain twin did not fail.
 fn failed_only_compiled(what: &str) -> PyErr {
     PyValueError::new_err(format!(
         "{what} failed when compiled but not in plain Python: look for an integer that passes 64 \
-         bits, an integer to a negative power (write 2.0 ** -n), or a division by zero; or leave \
-         compile=False"
+         bits, an integer to a negative power (write 2.0 ** -n), a division by zero, or a \
+         tuple(...) that is not as long as a state; or leave compile=False"
     ))
 }

@@ -1,23 +1,23 @@
 //! A user's `reset` and `step`.
 
+mod group;
+
 use std::sync::Arc;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use serde::{Deserialize, Serialize};
-use tdzero_core::envs::{Ending, Env, LARGEST_REWARD, Outcome, State};
+use tdzero_core::envs::{Ending, Env, LARGEST_REWARD, Outcome, SharedEnv, State};
 use tdzero_core::random::Rng;
 use tdzero_core::{Result, require, saving};
 
-use super::compiled::{Compiled, Move, Trial};
+use super::calls::{Move, RESET};
+use super::compiled::{Compiled, Trial};
 use super::failed_only_compiled;
 use super::stream::Generator;
 use crate::call::carry;
 use crate::reading::{Names, plain_number, plain_point};
-
-/// Stands for the action in a reset.
-const RESET: i64 = -1;
 
 /// The next state's index, point and allowed flags, the reward, and whether it terminated.
 type Moved = (i64, Vec<f64>, Vec<bool>, f64, bool);
@@ -89,6 +89,38 @@ impl Functions {
     pub fn calls_python(&self) -> bool {
         self.compiled.is_none()
     }
+
+    /// Compares the compiled functions with the plain ones on one move, which it does not make.
+    #[cold]
+    fn check(&self, compiled: &Compiled<Move>, place: &Place, action: i64, rng: &Rng) -> Result<()> {
+        compiled.check(place.steps, |py| self.trial(py, compiled, (place, action, rng)))
+    }
+
+    fn trial<'py>(
+        &self,
+        py: Python<'py>,
+        compiled: &Compiled<Move>,
+        (Place { index, point, steps }, action, rng): (&Place, i64, &Rng),
+    ) -> PyResult<Option<Trial<'py>>> {
+        let outcome = |(index, point, allowed, reward, terminated): Moved, rng: &mut Rng| {
+            let allowed = if terminated { Vec::new() } else { allowed };
+            (index, point, allowed, reward, terminated, rng.rand()).into_bound_py_any(py)
+        };
+        let (mut to_index, mut to_point) = (*index, point.clone());
+        let (mut allowed, mut our_rng, mut plain_rng) =
+            (vec![false; self.flags], rng.clone(), rng.clone());
+        let moved =
+            compiled.move_one(action, (&mut to_index, &mut to_point), &mut allowed, &mut our_rng);
+        let Some((reward, terminated)) = moved else { return Ok(None) };
+        let call =
+            |rng: &Py<PyAny>| self.plain.call1(py, (action, *index, point, *steps, rng, py.None()));
+        let plain = Generator::new(py)?.lend(&mut plain_rng, call)?.extract(py)?;
+        Ok(Some([
+            (action, *index, point).into_bound_py_any(py)?,
+            outcome((to_index, to_point, allowed, reward, terminated), &mut our_rng)?,
+            outcome(plain, &mut plain_rng)?,
+        ]))
+    }
 }
 
 #[repr(align(128))]
@@ -123,44 +155,14 @@ impl Simulator {
     fn advance(&mut self, action: i64, rng: &mut Rng) -> Result<(f64, bool)> {
         if let Some(compiled) = &self.functions.compiled {
             if compiled.check_is_due(self.place.steps) {
-                compiled.check(self.place.steps, |py| self.trial(py, compiled, action, rng))?;
+                self.functions.check(compiled, &self.place, action, rng)?;
             }
-            let (Place { index, point, .. }, before) = (&mut self.place, rng.clone());
-            // A failure leaves the state as it was.
-            if let Some(moved) = compiled.call(action, index, point, &mut self.allowed, rng) {
+            let Place { index, point, .. } = &mut self.place;
+            if let Some(moved) = compiled.move_one(action, (index, point), &mut self.allowed, rng) {
                 return Ok(moved);
             }
-            *rng = before;
         }
         Python::attach(|py| self.advance_in_python(py, action, rng)).map_err(carry)
-    }
-
-    fn trial<'py>(
-        &self,
-        py: Python<'py>,
-        compiled: &Compiled<Move>,
-        action: i64,
-        rng: &Rng,
-    ) -> PyResult<Option<Trial<'py>>> {
-        let outcome = |(index, point, allowed, reward, terminated): Moved, rng: &mut Rng| {
-            let allowed = if terminated { Vec::new() } else { allowed };
-            (index, point, allowed, reward, terminated, rng.rand()).into_bound_py_any(py)
-        };
-        let Place { index, point, steps } = &self.place;
-        let (mut to_index, mut to_point) = (*index, point.clone());
-        let (mut allowed, mut our_rng, mut plain_rng) =
-            (self.allowed.clone(), rng.clone(), rng.clone());
-        let moved = compiled.call(action, &mut to_index, &mut to_point, &mut allowed, &mut our_rng);
-        let Some((reward, terminated)) = moved else { return Ok(None) };
-        let call = |rng: &Py<PyAny>| {
-            self.functions.plain.call1(py, (action, *index, point, *steps, rng, py.None()))
-        };
-        let plain = Generator::new(py)?.lend(&mut plain_rng, call)?.extract(py)?;
-        Ok(Some([
-            (action, *index, point).into_bound_py_any(py)?,
-            outcome((to_index, to_point, allowed, reward, terminated), &mut our_rng)?,
-            outcome(plain, &mut plain_rng)?,
-        ]))
     }
 
     #[inline(never)]
@@ -222,6 +224,15 @@ impl Env for Simulator {
 
     fn time_limit(&self) -> Option<u64> {
         self.functions.time_limit
+    }
+
+    fn shared(&self) -> Option<&dyn SharedEnv> {
+        self.functions.steps_groups().then_some(&*self.functions)
+    }
+
+    fn skip_to(&mut self, state: usize, steps_made: u64) {
+        self.place.index = state as i64;
+        self.place.steps += steps_made;
     }
 
     fn save(&self) -> Vec<u8> {

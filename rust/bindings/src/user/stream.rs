@@ -1,4 +1,5 @@
-//! A run's random stream, in the form that NumPy's and Numba's generators draw from.
+//! A run's random stream, in the form that NumPy's generator draws from. Compiled code has the
+//! same three draws inlined, in `_jit/compiler/stream.py`.
 #![allow(unsafe_code)]
 
 use std::ffi::c_void;
@@ -18,46 +19,27 @@ struct BitGenerator {
     next_raw: unsafe extern "C" fn(*mut c_void) -> u64,
 }
 
-/// Draws from a `Mutex<Rng>` if `SHARED`, and otherwise from an `Rng`.
-///
 /// # Safety
-/// `state` must point to a live one of those, which nothing else is using if it is an `Rng`.
+/// `state` must point to a live `Mutex<Rng>`.
 #[inline(always)]
-unsafe fn draw<const SHARED: bool, T>(state: *mut c_void, from: fn(&mut Rng) -> T) -> T {
+unsafe fn draw<T>(state: *mut c_void, from: fn(&mut Rng) -> T) -> T {
     // SAFETY: the caller's promise.
-    unsafe {
-        if SHARED {
-            from(&mut (*state.cast::<Mutex<Rng>>()).lock().expect("no lock holder panics"))
-        } else {
-            from(&mut *state.cast::<Rng>())
-        }
-    }
+    from(&mut unsafe { &*state.cast::<Mutex<Rng>>() }.lock().expect("no lock holder panics"))
 }
 
-unsafe extern "C" fn next_u64<const SHARED: bool>(state: *mut c_void) -> u64 {
-    // SAFETY: NumPy and the bridge pass back the state that they were given with this function.
-    unsafe { draw::<SHARED, _>(state, Rng::rand) }
+unsafe extern "C" fn next_u64(state: *mut c_void) -> u64 {
+    // SAFETY: NumPy passes back the state that it was given with this function.
+    unsafe { draw(state, Rng::rand) }
 }
 
-unsafe extern "C" fn next_u32<const SHARED: bool>(state: *mut c_void) -> u32 {
+unsafe extern "C" fn next_u32(state: *mut c_void) -> u32 {
     // SAFETY: as for `next_u64`.
-    unsafe { (draw::<SHARED, _>(state, Rng::rand) >> 32) as u32 }
+    unsafe { (draw(state, Rng::rand) >> 32) as u32 }
 }
 
-unsafe extern "C" fn next_double<const SHARED: bool>(state: *mut c_void) -> f64 {
+unsafe extern "C" fn next_double(state: *mut c_void) -> f64 {
     // SAFETY: as for `next_u64`.
-    unsafe { draw::<SHARED, _>(state, uniform) }
-}
-
-/// The addresses through which compiled code draws 64 bits, 32 bits and a float from an `Rng`.
-#[pyfunction]
-pub fn stream_functions() -> [usize; 3] {
-    [
-        next_u64::<false> as *const (),
-        next_u32::<false> as *const (),
-        next_double::<false> as *const (),
-    ]
-    .map(|function| function.addr())
+    unsafe { draw(state, uniform) }
 }
 
 /// What a `numpy.random.Generator` is built on. The generator keeps it alive, so one that the
@@ -82,10 +64,10 @@ impl Generator {
         let rng = Box::new(Mutex::new(Rng::new(0)));
         let functions = BitGenerator {
             state: std::ptr::from_ref(&*rng).expose_provenance(),
-            next_u64: next_u64::<true>,
-            next_u32: next_u32::<true>,
-            next_double: next_double::<true>,
-            next_raw: next_u64::<true>,
+            next_u64,
+            next_u32,
+            next_double,
+            next_raw: next_u64,
         };
         let capsule = PyCapsule::new_with_value(py, functions, c"BitGenerator")?.unbind();
         let lock = py.import("threading")?.call_method0("RLock")?.unbind();

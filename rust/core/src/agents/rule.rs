@@ -41,10 +41,10 @@ pub struct UserRule<V, const PICKS_FIRST: bool> {
 /// A rule's values need not be in the reward's units, so no size shows that they have diverged.
 /// Doubling again and again does.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Growth {
+pub(super) struct Growth {
     /// The size past which the values have doubled once more.
-    limit: f64,
-    doublings: u32,
+    pub limit: f64,
+    pub doublings: u32,
 }
 
 impl Growth {
@@ -57,7 +57,7 @@ impl Growth {
 
     /// Notes a value that is past the limit, or not finite, and returns whether that is divergence.
     #[cold]
-    fn diverges_with(&mut self, value: f64, reward: f64) -> bool {
+    pub fn diverges_with(&mut self, value: f64, reward: f64) -> bool {
         if !value.is_finite() {
             return self.doublings > 1 && self.limit > Self::HUGE;
         }

@@ -1,0 +1,167 @@
+//! The calls of a compiled simulator, policy and rule. Each serves one run or a group of them, so
+//! that a run meets the same machine code either way.
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::AtomicU64;
+
+use tdzero_core::custom::{Cells, RuleStep, log_row};
+use tdzero_core::envs::{Moves, WIDTH};
+use tdzero_core::random::Rng;
+
+use super::compiled::{Call, Compiled};
+
+/// Stands for the action in a reset.
+pub const RESET: i64 = -1;
+
+const _: () = assert!(size_of::<Rng>() == 8 && size_of::<RuleStep>() == 13 * 8);
+
+/// Steps `count` lanes, or resets one. A lane that fails keeps its state and its stream.
+#[repr(C)]
+pub struct Move {
+    count: usize,
+    states: *const i64,
+    actions: *const i64,
+    next: *mut i64,
+    rewards: *mut f64,
+    terminated: *mut u64,
+    rngs: *mut Rng,
+    /// A row for each lane, which is replaced.
+    points: *mut f64,
+    /// A row of flags for each lane, where states restrict the actions.
+    allowed: *mut bool,
+}
+
+impl Call for Move {
+    const NAME: &str = "move";
+}
+
+/// The slices have the lengths of the simulator that it was compiled for, as both come from that
+/// one object.
+impl Compiled<Move> {
+    /// The reward and whether it terminated.
+    #[inline]
+    pub fn move_one(
+        &self,
+        action: i64,
+        (index, point): (&mut i64, &mut [f64]),
+        allowed: &mut [bool],
+        rng: &mut Rng,
+    ) -> Option<(f64, bool)> {
+        let (state, mut reward, mut terminated) = (*index, 0.0, 0);
+        let mut call = Move {
+            count: 1,
+            states: &raw const state,
+            actions: &raw const action,
+            next: index,
+            rewards: &raw mut reward,
+            terminated: &raw mut terminated,
+            rngs: rng,
+            points: point.as_mut_ptr(),
+            allowed: allowed.as_mut_ptr(),
+        };
+        // SAFETY: every pointer is exclusive for the call, and only 0 or 1 is written to a flag.
+        (unsafe { self.call(&mut call) } != 0).then_some((reward, terminated != 0))
+    }
+
+    /// Steps every lane of a simulator whose states are listed.
+    #[inline]
+    pub fn move_all(&self, moves: &mut Moves, allowed: &mut [bool]) -> bool {
+        let mut call = Move {
+            count: moves.count.min(WIDTH),
+            states: moves.states.as_ptr().cast(),
+            actions: moves.actions.as_ptr().cast(),
+            next: moves.next.as_mut_ptr().cast(),
+            rewards: moves.rewards.as_mut_ptr(),
+            terminated: moves.terminated.as_mut_ptr(),
+            rngs: moves.rngs.as_mut_ptr(),
+            points: std::ptr::dangling_mut(),
+            allowed: allowed.as_mut_ptr(),
+        };
+        // SAFETY: as for `move_one`. The columns are `WIDTH` long, and listed states have no point.
+        unsafe { self.call(&mut call) != 0 }
+    }
+}
+
+/// Weighs `count` rows, which follow each other.
+#[repr(C)]
+pub struct Weigh {
+    count: usize,
+    actions: usize,
+    /// The length of a row of `counts`: `actions`, or 0.
+    counted: usize,
+    values: *const f64,
+    counts: *const u64,
+    steps: *const u64,
+    weights: *mut f64,
+}
+
+impl Call for Weigh {
+    const NAME: &str = "weigh";
+}
+
+impl Compiled<Weigh> {
+    #[inline]
+    pub fn weigh(&self, values: &[f64], counts: &[u64], steps: &[u64], out: &mut [f64]) -> bool {
+        assert!(values.len() == out.len() && (counts.is_empty() || counts.len() == out.len()));
+        let actions = values.len() / steps.len().max(1);
+        let mut call = Weigh {
+            count: steps.len(),
+            actions,
+            counted: actions.min(counts.len()),
+            values: values.as_ptr(),
+            counts: counts.as_ptr(),
+            steps: steps.as_ptr(),
+            weights: out.as_mut_ptr(),
+        };
+        // SAFETY: the lengths are the slices' own, and the user's code gets copies of the inputs.
+        unsafe { self.call(&mut call) != 0 }
+    }
+}
+
+/// Updates `count` lanes, and returns how many it did. A lane that fails keeps its stream.
+#[repr(C)]
+pub struct Update {
+    count: usize,
+    cells: *const *const AtomicU64,
+    steps: *const RuleStep,
+    rngs: *mut Rng,
+    /// NaN where the rule returns None.
+    errors: *mut f64,
+    log_row: usize,
+}
+
+impl Call for Update {
+    const NAME: &str = "update";
+}
+
+impl Compiled<Update> {
+    /// Returns how many lanes it updated before one failed.
+    #[inline]
+    pub fn update<const LANES: usize>(
+        &self,
+        cells: &[Cells],
+        steps: &[RuleStep],
+        rngs: &mut [Rng],
+        errors: &mut [f64; LANES],
+    ) -> usize {
+        let count = steps.len();
+        assert!(count <= LANES.min(cells.len()).min(rngs.len()));
+        let mut starts = [MaybeUninit::uninit(); LANES];
+        for ((start, cells), step) in starts.iter_mut().zip(cells).zip(steps) {
+            assert_eq!(step.shape.iter().product::<u64>(), cells.0.len() as u64);
+            start.write(cells.0.as_ptr());
+        }
+        let mut call = Update {
+            count,
+            cells: starts.as_ptr().cast(),
+            steps: steps.as_ptr(),
+            rngs: rngs.as_mut_ptr(),
+            errors: errors.as_mut_ptr(),
+            log_row: log_row(),
+        };
+        // SAFETY: each column has `count` entries. The cells have the shape that their step gives,
+        // and may be written through `&`.
+        unsafe { self.call(&mut call) as usize }
+    }
+}
