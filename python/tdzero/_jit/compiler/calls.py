@@ -44,7 +44,7 @@ def params_type(params: Params | None) -> Any:
     return types.BaseTuple.from_types(kinds, record_class(tuple(params)))
 
 
-@overload(operator.getitem, prefer_literal=True)  # type: ignore[untyped-decorator]
+@overload(operator.getitem, strict=False, prefer_literal=True)  # type: ignore[untyped-decorator]
 def _read_by_name(record: Any, name: Any) -> Any:
     kind = getattr(record, "instance_class", object)
     if issubclass(kind, Record) and getattr(name, "literal_value", None) in kind._names:
@@ -94,7 +94,9 @@ def array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any])
     for side in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], side))
     array = context.make_array(kind)(context, builder)
-    context.populate_array(array, data, shape, strides, size, meminfo=None)
+    context.populate_array(
+        array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
+    )
     return array._getvalue()
 
 

@@ -81,7 +81,9 @@ def compile_rule(
     fields = len(step_type._fields)
     kinds = *_STEP_FIELDS, _row_type(params_type(columns))
     step_kind = numba.types.NamedTuple(kinds[:fields], step_type)
-    rule, returned = functions.jitted("the rule", function, float64[:, ::1], step_kind, params=params)
+    rule, returned = functions.jitted(
+        "the rule", function, float64[:, ::1], step_kind, params=params
+    )
     if returned != numba.none and not codecs.is_number(getattr(returned, "type", returned)):
         raise TypeError(f"a rule must return a number or None, not {returned}")
 

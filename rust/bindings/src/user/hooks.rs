@@ -205,7 +205,12 @@ impl UserRule {
 
 /// The error, which is NaN if the rule gives none.
 #[inline]
-fn update_one(rule: &Compiled<Update>, cells: &Cells, step: &RuleStep, rng: &mut Rng) -> Option<f64> {
+fn update_one(
+    rule: &Compiled<Update>,
+    cells: &Cells,
+    step: &RuleStep,
+    rng: &mut Rng,
+) -> Option<f64> {
     let (cells, step, mut error) = (slice::from_ref(cells), slice::from_ref(step), [0.0]);
     (rule.update(cells, step, slice::from_mut(rng), &mut error) == 1).then_some(error[0])
 }

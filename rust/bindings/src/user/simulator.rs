@@ -92,7 +92,13 @@ impl Functions {
 
     /// Compares the compiled functions with the plain ones on one move, which it does not make.
     #[cold]
-    fn check(&self, compiled: &Compiled<Move>, place: &Place, action: i64, rng: &Rng) -> Result<()> {
+    fn check(
+        &self,
+        compiled: &Compiled<Move>,
+        place: &Place,
+        action: i64,
+        rng: &Rng,
+    ) -> Result<()> {
         compiled.check(place.steps, |py| self.trial(py, compiled, (place, action, rng)))
     }
 

@@ -178,6 +178,19 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
         [&mut self.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        let (old, new) = (self.parked.len(), rows * self.actions);
+        let mut cells = Vec::with_capacity(new * (1 + self.settings.memory));
+        for table in 0..=self.settings.memory {
+            cells.extend((table * old..(table + 1) * old).map(|slot| self.cells.get(slot)));
+            cells.resize((table + 1) * new, if table == 0 { value } else { 0.0 });
+        }
+        self.cells = cells.into();
+        self.parked.resize(new, None);
+        self.masks.grow(rows, value);
+        self.growth.limit = self.growth.limit.max(value.abs());
+    }
+
     fn snapshot(&self) -> Snapshot {
         let value = |(slot, parked): (usize, &Option<f64>)| parked.unwrap_or(self.cells.get(slot));
         Snapshot {
