@@ -26,9 +26,10 @@ def solve(
     policy: _Policy | None,
     settings: dict[str, Any],
     last: _Floats | None,
+    init: _Floats | None,
     threads: int,
     progress: Callable[[int], None],
-) -> tuple[_Floats, _Indices, float, float | None, int]: ...
+) -> dict[str, Any]: ...
 def start_values(
     mdp: object, policies: Sequence[_Policy], settings: dict[str, Any], threads: int
 ) -> list[tuple[float, float] | None]: ...

@@ -1,9 +1,10 @@
 """What solving and evaluating return."""
 
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base import checks, extras, formatting
 from .._base.checks import Floats
@@ -26,12 +27,29 @@ def threads_for(mdp: MDP, threads: object) -> int:
     return checks.threads(threads, mdp._model.outcome_count // _OUTCOMES_PER_THREAD)
 
 
+class History(NamedTuple):
+    """What a solver passed through. Row 0 is its start, and the last row is its answer."""
+
+    v: Floats
+    """(rows, S): the values that each backup read."""
+    residual: Floats
+    """The largest change that one backup makes to each row. With `average=True`, the greatest
+    change less the least."""
+    switches: NDArray[np.int64]
+    """The states whose greedy action differs from that of the row before."""
+
+
 class Solution(Drawable):
     """Exact values, and the policy that they belong to. With a horizon they are those of step 0,
     and `at` gives the later ones.
     """
 
-    _saved_as: ClassVar = {"_settings": "settings", "_values": "values", "_followed": "followed"}
+    _saved_as: ClassVar = {
+        "_settings": "settings",
+        "_values": "values",
+        "_followed": "followed",
+        "_history": "history",
+    }
 
     mdp: MDP
     bound: float
@@ -41,6 +59,7 @@ class Solution(Drawable):
     """With `average=True`, the long-run reward of a step."""
     iterations: int
     """The backups of every state that it took."""
+    _history: tuple[Any, ...] | None = None
 
     def __init__(
         self,
@@ -51,12 +70,22 @@ class Solution(Drawable):
         bound: float,
         gain: float | None,
         iterations: int,
+        history: tuple[Any, ...] | None = None,
     ) -> None:
         self.mdp, self.bound, self.gain, self.iterations = mdp, bound, gain, iterations
         self._settings, self._values, self._followed = settings, values, followed
         values.flags.writeable = False
         if not isinstance(followed, str):
             followed.flags.writeable = False
+        if history is not None:
+            self._history = tuple(history)
+            for column in history:
+                column.flags.writeable = False
+
+    @property
+    def history(self) -> History | None:
+        """With `history=True`, each backup's `v`, `residual` and `switches`."""
+        return None if self._history is None else History(*self._history)
 
     @property
     def gamma(self) -> float:

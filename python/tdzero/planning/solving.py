@@ -1,20 +1,17 @@
 """Solving a model, and evaluating a policy on it."""
 
-from collections.abc import Mapping
 from typing import Any, Literal
 
-import numpy as np
-
 from .._base import checks
-from .._base.by_label import by_label
-from .._base.checks import Floats
 from .._base.progress import Progress
 from .._core import planning
 from ..envs.as_model import as_model
+from ..errors import attach_result
 from ..models import MDP
 from ..models.pomdp import BeliefMDP
 from ..policies.reading import Tabulated, tabulate
 from .solution import Solution, threads_for
+from .state_values import final_values, initial_values
 
 MAX_ITERATIONS = 1_000_000
 _SOLVERS = ("auto", "value_iteration", "policy_iteration", "modified_policy_iteration")
@@ -33,6 +30,8 @@ def solve(
     horizon: int | None = None,
     final: Any = None,
     average: bool = False,
+    init: Any = None,
+    history: bool = False,
     max_iterations: int = MAX_ITERATIONS,
     threads: int | None = None,
     progress: bool | None = None,
@@ -56,7 +55,11 @@ def solve(
         final: With `horizon`, what each state is worth after the last step: S numbers, a dict or
             a function of the state.
         average: Maximise the long-run reward of a step. The bound then covers `gain`.
-        max_iterations: Needing more backups than this is an error.
+        init: Values to start from, such as `earlier.v`, in any form that `final` takes. They
+            change the time, but not the answer or its proof.
+        history: Keep each backup's values in `solution.history`.
+        max_iterations: Needing more backups than this is an error, whose `.result` holds the last
+            values and their bound.
         threads: By default every core, if the model is large enough to gain from them.
         progress: Whether a long call shows a bar; by default, in terminals and notebooks.
 
@@ -68,8 +71,8 @@ def solve(
     ('study', 6.0)
     """
     _check_method(method, _SOLVERS)
-    wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations)
-    return _run(as_model(mdp), None, wanted, final, threads, progress)
+    wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations, history)
+    return _run(as_model(mdp), None, wanted, final, init, threads, progress)
 
 
 def evaluate(
@@ -83,6 +86,8 @@ def evaluate(
     horizon: int | None = None,
     final: Any = None,
     average: bool = False,
+    init: Any = None,
+    history: bool = False,
     max_iterations: int = MAX_ITERATIONS,
     threads: int | None = None,
     progress: bool | None = None,
@@ -102,7 +107,9 @@ def evaluate(
         horizon: Add up this many steps.
         final: With `horizon`, what each state is worth after the last step, as in `solve`.
         average: Give the long-run reward of a step. The bound then covers `gain`.
-        max_iterations: Needing more backups than this is an error.
+        init: Values to start from, as in `solve`.
+        history: Keep each backup's values in `solution.history`.
+        max_iterations: Needing more backups than this is an error, as in `solve`.
         threads: By default every core, if the model is large enough to gain from them.
         progress: Whether a long call shows a bar; by default, in terminals and notebooks.
 
@@ -113,10 +120,10 @@ def evaluate(
     0.5
     """
     _check_method(method, _EVALUATORS)
-    wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations)
+    wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations, history)
     mdp = as_model(mdp)
     table = tabulate(policy, mdp, horizon=wanted["horizon"])
-    return _run(mdp, table, wanted, final, threads, progress)
+    return _run(mdp, table, wanted, final, init, threads, progress)
 
 
 def settings(
@@ -127,6 +134,7 @@ def settings(
     horizon: object = None,
     average: object = False,
     max_iterations: object = MAX_ITERATIONS,
+    history: object = False,
 ) -> dict[str, Any]:
     """The checked arguments, as the engine reads them."""
     average = checks.flag("average", average)
@@ -134,6 +142,8 @@ def settings(
         raise ValueError("average=True has no discount and no horizon: leave out gamma and horizon")
     if gamma is None and horizon is None and not average:
         raise TypeError("say what to add up: give gamma, such as 0.99, or horizon, or average=True")
+    if (history := checks.flag("history", history)) and horizon is not None:
+        raise ValueError("a horizon keeps every step's values: leave out history, and use .at(step)")
     return {
         "gamma": 1.0 if gamma is None else checks.number("gamma", gamma, 0, 1),
         "horizon": None if horizon is None else checks.count("horizon", horizon),
@@ -142,6 +152,7 @@ def settings(
         "method": method,
         "tol": None if tol is None else checks.number("tol", tol, 0, above=True),
         "max_iterations": checks.count("max_iterations", max_iterations),
+        "history": history,
     }
 
 
@@ -156,12 +167,18 @@ def _run(
     policy: Tabulated | None,
     wanted: dict[str, Any],
     final: Any,
+    init: Any,
     threads: int | None,
     show: bool | None,
 ) -> Solution:
     if not isinstance(mdp, BeliefMDP):
-        return solve_as_given(mdp, policy, wanted, final, threads, show)
-    solution = solve_as_given(mdp, policy, wanted | {"tol": None}, final, threads, show)
+        return solve_as_given(mdp, policy, wanted, final, init, threads, show)
+    try:
+        solution = solve_as_given(mdp, policy, wanted | {"tol": None}, final, init, threads, show)
+    except ValueError as error:
+        if isinstance(unfinished := getattr(error, "result", None), Solution):
+            unfinished._cover_rounded_beliefs(is_optimal=False)
+        raise
     solution._cover_rounded_beliefs(is_optimal=policy is None)
     if wanted["tol"] is not None and solution.bound > wanted["tol"]:
         raise ValueError(
@@ -176,6 +193,7 @@ def solve_as_given(
     policy: Tabulated | None,
     wanted: dict[str, Any],
     final: Any = None,
+    init: Any = None,
     threads: int | None = None,
     show: bool | None = None,
 ) -> Solution:
@@ -183,27 +201,31 @@ def solve_as_given(
     horizon = wanted["horizon"]
     if final is not None and horizon is None:
         raise ValueError("final gives the values after the last step, so it needs horizon")
-    last = None if final is None else _final_values(mdp, final)
+    if init is not None and horizon is not None:
+        raise ValueError("a horizon is solved exactly, from final=: leave out init")
+    last = None if final is None else final_values(mdp, final)
+    first = None if init is None else initial_values(mdp, init)
     with Progress(horizon, "backups", show) as report:
-        values, actions, bound, gain, iterations = planning.solve(
-            mdp, policy, wanted, last, threads_for(mdp, threads), report
-        )
-    if gain is not None:
-        values[~mdp.terminal] -= mdp.start @ values
-    followed = actions if policy is None else policy
-    return Solution(mdp, wanted, values, followed, bound, gain, iterations)
+        found = planning.solve(mdp, policy, wanted, last, first, threads_for(mdp, threads), report)
+    return solution_from(mdp, policy, wanted, found)
 
 
-def _final_values(mdp: MDP, final: Any) -> Floats:
-    if isinstance(final, Mapping):
-        given = np.zeros(len(mdp.states))
-        for state, value in final.items():
-            given[mdp.states.position(state)] = checks.number(f"final[{state!r}]", value)
-    elif callable(final):
-        live = zip(mdp.states, mdp.terminal.tolist(), strict=True)
-        given = checks.bounded("final", [0.0 if ends else final(state) for state, ends in live])
-    else:
-        given = checks.bounded("final", by_label("final", final, mdp.states))
-    if given.shape != (len(mdp.states),):
-        raise ValueError(f"final must have a number for each of the {len(mdp.states):,} states")
-    return np.where(mdp.terminal, 0.0, given)
+def solution_from(
+    mdp: MDP, policy: Tabulated | None, wanted: dict[str, Any], found: dict[str, Any]
+) -> Solution:
+    """The engine's answer as a `Solution`, which an error carries if iterations ran out."""
+    actions, unfinished = found.pop("actions"), found.pop("unfinished", None)
+    tables = [found["values"][None]]
+    if "history" in found:
+        values, *others = found["history"]
+        tables.append(values.reshape(-1, len(mdp.states)))
+        found["history"] = (tables[-1], *others)
+    if found["gain"] is not None:
+        for row in (row for table in tables for row in table):
+            row[~mdp.terminal] -= mdp.start @ row
+    solution = Solution(mdp, wanted, followed=actions if policy is None else policy, **found)
+    if unfinished is not None:
+        error = ValueError(unfinished)
+        attach_result(error, solution)
+        raise error
+    return solution

@@ -2,9 +2,11 @@
 
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1 as Flat, PyReadwriteArray1};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
 use tdzero_core::context::Context;
-use tdzero_core::planning::{self, Chain, LinearSolver, Settings, TabularPolicy, Task};
+use tdzero_core::planning::{
+    self, Chain, History, LinearSolver, Settings, Solution, TabularPolicy, Task,
+};
 use tdzero_core::policies::Policy;
 use tdzero_core::values::{Argmax, Row, Table};
 use tdzero_core::{Error, Result, require};
@@ -50,31 +52,49 @@ impl PolicyArgument<'_> {
     }
 }
 
-/// Values, actions, bound, gain and iterations: the optimal ones, unless a `policy` is given.
+/// The optimal solution by field, or that of a `policy`.
 #[pyfunction]
 fn solve<'py>(
     mdp: &Bound<'py, PyAny>,
     policy: Option<PolicyArgument>,
     settings: &Bound<PyAny>,
     last: Option<Flat<f64>>,
+    init: Option<Flat<f64>>,
     threads: usize,
     progress: Py<PyAny>,
-) -> PyResult<Bound<'py, PyTuple>> {
+) -> PyResult<Bound<'py, PyDict>> {
     let (py, Mdp { model }, names) = (mdp.py(), mdp.extract()?, mdp.extract::<Labels>()?);
     let (model, settings) = (&*model.get().model, from_spec::<Settings>(settings)?);
     let policy = policy.as_ref().map(PolicyArgument::policy).transpose()?;
     let last = last.as_ref().map(Flat::as_slice).transpose()?;
+    let init = init.as_ref().map(Flat::as_slice).transpose()?;
     let found = long_call(py, threads, Some(&progress), |job| {
-        let task = Task { settings, last, names: &names, job };
+        let task = Task { last, init, ..Task::new(settings, &names, job) };
         match policy {
             None => planning::solve(model, task),
             Some(policy) => planning::evaluate(model, policy, task),
         }
     })?
     .map_err(raise)?;
-    let (values, actions) =
-        (PyArray1::from_vec(py, found.values), PyArray1::from_vec(py, found.choices));
-    (values, actions, found.bound, found.gain, found.iterations).into_pyobject(py)
+    fields_of(py, found, settings)
+}
+
+fn fields_of(py: Python, found: Solution, settings: Settings) -> PyResult<Bound<PyDict>> {
+    let fields = PyDict::new(py);
+    fields.set_item("values", PyArray1::from_vec(py, found.values))?;
+    fields.set_item("actions", PyArray1::from_vec(py, found.choices))?;
+    fields.set_item("bound", found.bound)?;
+    fields.set_item("gain", found.gain)?;
+    fields.set_item("iterations", found.iterations)?;
+    if found.unfinished {
+        fields.set_item("unfinished", settings.out_of_iterations())?;
+    }
+    if settings.history {
+        let History { values, residuals, switches } = found.history;
+        let [values, residuals] = [values, residuals].map(|list| PyArray1::from_vec(py, list));
+        fields.set_item("history", (values, residuals, PyArray1::from_vec(py, switches)))?;
+    }
+    Ok(fields)
 }
 
 /// Each policy's value from the start and its bound, or `None` where there is no such value.
@@ -91,8 +111,7 @@ fn start_values(
     let mut values = vec![None; tables.len()];
     long_call(py, threads, None, |job| {
         job.for_each(tables.into_iter().zip(&mut values), |(policy, value)| {
-            let task = Task { settings, last: None, names: &names, job };
-            *value = planning::start_value(model, policy, task)?;
+            *value = planning::start_value(model, policy, Task::new(settings, &names, job))?;
             Ok(())
         })
     })?
@@ -106,7 +125,7 @@ fn best_gain(mdp: &Bound<PyAny>, settings: &Bound<PyAny>, threads: usize) -> PyR
     let (py, Mdp { model }, names) = (mdp.py(), mdp.extract()?, mdp.extract::<Labels>()?);
     let (model, settings) = (&*model.get().model, from_spec::<Settings>(settings)?);
     long_call(py, threads, None, |job| {
-        planning::best_gain(model, Task { settings, last: None, names: &names, job })
+        planning::best_gain(model, Task::new(settings, &names, job))
     })?
     .map_err(raise)
 }

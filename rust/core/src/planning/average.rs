@@ -23,7 +23,7 @@ pub fn solve(process: &Process, task: Task) -> Result<Solution> {
     let gain = refined.gain.expect("an average solution has a gain");
     let width = (residual.high - gain).max(gain - residual.low);
     refined.bound = (width + rounding) * (1.0 + 4.0 * f64::EPSILON);
-    Ok(refined)
+    Ok(Solution { history: first.history, ..refined })
 }
 
 fn search(process: &Process, task: Task) -> Result<Solution> {
@@ -38,9 +38,9 @@ fn search(process: &Process, task: Task) -> Result<Solution> {
         let rewards = (0..process.states()).filter_map(|s| process.chosen(s, search.choices[s]));
         let size = rewards.fold(0.0, |size, pair| process.reward[pair].abs().max(size));
         let tolerance = settings.tolerance(process, size, 3.0 * rounding);
-        if bound <= tolerance {
-            let Search { values, choices, rounds: iterations, .. } = search;
-            return Ok(Solution { values, choices, bound, gain: Some(gain), iterations });
+        if bound <= tolerance || settings.is_spent(search.rounds) {
+            let unfinished = bound > tolerance;
+            return Ok(Solution { gain: Some(gain), unfinished, ..search.finish(bound) });
         }
         waited += u32::from(bound <= 3.0 * rounding);
         if search.rounds == CHECK {

@@ -6,13 +6,14 @@
 //! come from solving again with a small margin added to every reward, and taken from it.
 
 use super::graph::{self, NONE};
+use super::history::History;
 use super::process::{Process, largest};
 use super::quotient::Quotient;
 use super::refinement::advantages;
 use super::search::{PATIENCE, Search, Stage, ill_conditioned};
 use super::sweep::Residual;
 use super::task::{Method, Solution, Task};
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
 /// The first margin is the tolerance over this guess at the length of an episode.
 pub const STEPS_GUESSED: f64 = 4096.0;
@@ -93,6 +94,16 @@ struct Bracket<'a> {
     has_choices: bool,
     /// A size for values that are all zero: that of those taken out, or else the smallest reward.
     unit: f64,
+    /// The search's, up to the point where margins begin to move its values.
+    history: History,
+}
+
+/// How the search for a bracket ended.
+enum Outcome {
+    /// With values, and their bound.
+    Proved(Vec<f64>, f64),
+    /// With values, the pairs of loops that do not lose, and the size of a reward that is noise.
+    Looped(Vec<f64>, Vec<bool>, f64),
 }
 
 impl<'a> Bracket<'a> {
@@ -101,10 +112,31 @@ impl<'a> Bracket<'a> {
         let unit = if shaping.size > 0.0 { Some(shaping.size) } else { sizes.reduce(f64::min) };
         let unit = unit.unwrap_or(1.0).max(1e-280);
         let (search, has_choices) = (Search::new(process, task), process.has_choices());
-        Self { process, search, task, shaping, has_choices, unit }
+        Self { process, search, task, shaping, has_choices, unit, history: History::default() }
     }
 
     fn solve(mut self, ending: &[u32]) -> Result<Solution> {
+        let outcome = self.prove(ending);
+        self.stop_recording();
+        let history = std::mem::take(&mut self.history);
+        let solution = match outcome {
+            Ok(Outcome::Proved(values, bound)) => Solution { values, ..self.search.finish(bound) },
+            Ok(Outcome::Looped(values, pairs, noise)) => self.reshape(values, &pairs, noise)?,
+            Err(Error::Invalid(_)) if self.task.settings.is_spent(self.search.rounds) => {
+                Solution { unfinished: true, ..self.search.finish(f64::INFINITY) }
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(Solution { history, ..solution })
+    }
+
+    fn stop_recording(&mut self) {
+        if let Some(history) = self.search.history.take() {
+            self.history = history;
+        }
+    }
+
+    fn prove(&mut self, ending: &[u32]) -> Result<Outcome> {
         let (settings, process, unit) = (self.task.settings, self.process, self.unit);
         let least = |size: f64| least_margin(process, size.max(unit));
         let wanted = |size: f64| settings.tolerance(process, size.max(unit), 0.0);
@@ -120,6 +152,7 @@ impl<'a> Bracket<'a> {
                 let margin = margin_at(residual.before);
                 (residual.largest() <= margin / 2.0, margin)
             })?;
+            self.stop_recording();
             let values = self.search.values.clone();
             let size = largest(&values);
             let (margin, tightest) = (margin_at(size), margin_at(size) <= least(size));
@@ -131,7 +164,8 @@ impl<'a> Bracket<'a> {
             restart = looped.is_some();
             if let Some(pairs) = looped {
                 if tightest {
-                    return self.reshape(values, &pairs, CANCELLED * least(size) / LEAST_MARGIN);
+                    let noise = CANCELLED * least(size) / LEAST_MARGIN;
+                    return Ok(Outcome::Looped(values, pairs, noise));
                 }
                 steps = f64::INFINITY;
                 continue;
@@ -140,8 +174,7 @@ impl<'a> Bracket<'a> {
             let bound = width * (1.0 + 4.0 * f64::EPSILON) + self.shaping.error;
             let reachable = if tightest { bound } else { 0.0 };
             if bound <= settings.tolerance(process, size.max(unit), reachable) {
-                let Search { choices, rounds: iterations, .. } = self.search;
-                return Ok(Solution { values, choices, bound, gain: None, iterations });
+                return Ok(Outcome::Proved(values, bound));
             }
             if tightest {
                 return Err(settings.unprovable(2.0 * bound));
@@ -220,9 +253,7 @@ impl<'a> Bracket<'a> {
     fn loops(&self) -> Result<Option<Vec<bool>>> {
         let (process, job) = (self.process, self.task.job);
         let chosen = |state, pair| process.chosen(state, self.search.choices[state]) == Some(pair);
-        let is_end = |state| process.pairs(state).is_empty();
-        if !graph::distances(process, &graph::flags(process, chosen), is_end, job)?.contains(&NONE)
-        {
+        if !graph::distances_under(process, &self.search.choices, job)?.contains(&NONE) {
             return Ok(None);
         }
         Ok(Some(graph::end_components(process, chosen, job)?.inside))
@@ -262,7 +293,7 @@ impl<'a> Bracket<'a> {
         shaped.reward_terms += process.traits.longest + 2;
         shaped.traits.cancelled += 2.0 * size;
         let shaping = Shaping { times: shaping.times + 1, size, error: shaping.error + moved };
-        let mut solution = solve_merged(&shaped, task, shaping)?;
+        let mut solution = solve_merged(&shaped, task.afresh(), shaping)?;
         solution.values.iter_mut().zip(values).for_each(|(value, taken)| *value += taken);
         solution.iterations += self.search.rounds;
         Ok(solution)

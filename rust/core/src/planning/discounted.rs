@@ -16,7 +16,7 @@ pub fn solve(process: &Process, task: Task) -> Result<Solution> {
     };
     let (residual, rounding) = Bellman::check(process, gamma, &mut refined, task.job)?;
     refined.bound = steps * (residual.largest() + rounding) * (1.0 + 4.0 * f64::EPSILON);
-    Ok(refined)
+    Ok(Solution { history: first.history, ..refined })
 }
 
 fn search(process: &Process, task: Task) -> Result<Solution> {
@@ -50,10 +50,10 @@ fn search(process: &Process, task: Task) -> Result<Solution> {
                 *value += if process.pairs(state).is_empty() { 0.0 } else { shift };
             }
         };
-        if bound <= tolerance {
-            let Search { backed: mut values, choices, rounds: iterations, .. } = search;
-            shifted(&mut values);
-            return Ok(Solution { values, choices, bound, gain: None, iterations });
+        if bound <= tolerance || settings.is_spent(search.rounds) {
+            std::mem::swap(&mut search.values, &mut search.backed);
+            shifted(&mut search.values);
+            return Ok(Solution { unfinished: bound > tolerance, ..search.finish(bound) });
         }
         let stalled = high - low <= 2.0 * rounding;
         waited += u32::from(stalled);

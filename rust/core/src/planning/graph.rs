@@ -84,6 +84,12 @@ pub fn distances(
     Ok(distances)
 }
 
+/// The fewest steps in which these choices can end from each state, or `NONE`.
+pub fn distances_under(process: &Process, choices: &[u32], job: &Job) -> Result<Vec<u32>> {
+    let chosen = flags(process, |state, pair| process.chosen(state, choices[state]) == Some(pair));
+    distances(process, &chosen, |state| process.pairs(state).is_empty(), job)
+}
+
 /// The choice of a state that is likeliest to shorten its distance.
 pub fn approach(process: &Process, usable: &[bool], distances: &[u32], state: usize) -> u32 {
     let (pairs, mut best) = (process.pairs(state), (0.0, 0));

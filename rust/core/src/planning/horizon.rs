@@ -41,5 +41,5 @@ pub fn solve(
     if settings.tol.is_some_and(|tol| bound > tol) {
         return Err(settings.unprovable(bound));
     }
-    Ok(Solution { values, choices, bound, gain: None, iterations: steps as u64 })
+    Ok(Solution { values, choices, bound, iterations: steps as u64, ..Solution::default() })
 }

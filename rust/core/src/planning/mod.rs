@@ -5,7 +5,7 @@
 
 use crate::job::Job;
 use crate::models::Model;
-use crate::{Error, Result, memory};
+use crate::{Error, Result, memory, require};
 
 mod average;
 mod backward;
@@ -15,6 +15,7 @@ mod dead_ends;
 mod discounted;
 mod episodic;
 mod graph;
+mod history;
 mod horizon;
 mod krylov;
 mod linear;
@@ -34,6 +35,7 @@ mod ties;
 
 pub use chain::Chain;
 pub use graph::classes;
+pub use history::History;
 pub use linear::LinearSolver;
 pub use policy::{Rows, TabularPolicy};
 use process::Process;
@@ -41,7 +43,7 @@ pub use task::{Method, Settings, Solution, Task};
 
 /// The optimal values, and a policy that earns them.
 pub fn solve(model: &Model, task: Task) -> Result<Solution> {
-    let mut solution = run(model, Process::of(model), None, task)?;
+    let mut solution = run(model, Process::of(model), None, keeping_unfinished(task))?;
     for choices in solution.choices.chunks_mut(model.states()) {
         for (state, choice) in choices.iter_mut().enumerate() {
             let pair = model.pairs(state).nth(*choice as usize);
@@ -54,6 +56,7 @@ pub fn solve(model: &Model, task: Task) -> Result<Solution> {
 /// The values of a policy. The solution has no choices.
 pub fn evaluate(model: &Model, policy: TabularPolicy, task: Task) -> Result<Solution> {
     let task = Task { settings: Settings { is_evaluation: true, ..task.settings }, ..task };
+    let task = keeping_unfinished(task);
     let solution = match (policy, task.settings.horizon) {
         (TabularPolicy::Actions(actions), Some(_)) => {
             let choices = policy::choices(model, actions, task.names)?;
@@ -102,12 +105,21 @@ pub fn action_values(
     })
 }
 
+fn keeping_unfinished(task: Task) -> Task {
+    Task { settings: Settings { keeps_unfinished: true, ..task.settings }, ..task }
+}
+
 fn run(model: &Model, mut process: Process, fixed: Option<&[u32]>, task: Task) -> Result<Solution> {
     let Settings { gamma, horizon, average, minimize, .. } = task.settings;
     memory::ensure(process.working_bytes(), "solving this model", "use a smaller one")?;
     if minimize {
         process.reward = process.reward.iter().map(|reward| -reward).collect();
     }
+    let states = process.states();
+    require!(task.init.is_none_or(|init| init.len() == states), "init must match the model");
+    let negated: Option<Vec<f64>> =
+        task.init.filter(|_| minimize).map(|init| init.iter().map(|value| -value).collect());
+    let task = Task { init: negated.as_deref().or(task.init), ..task };
     let mut solution = if let Some(steps) = horizon {
         horizon::solve(&process, steps, fixed, task)?
     } else if average {
@@ -119,8 +131,12 @@ fn run(model: &Model, mut process: Process, fixed: Option<&[u32]>, task: Task) -
         refuse_endless(model, &solution.values, task)?;
         solution
     };
+    if task.settings.history && horizon.is_none() {
+        history::close(&process, &mut solution, task)?;
+    }
     if minimize {
-        solution.values.iter_mut().chain(&mut solution.gain).for_each(|x| *x = 0.0 - *x);
+        solution.rows_mut().flatten().for_each(|x| *x = 0.0 - *x);
+        solution.gain = solution.gain.map(|gain| 0.0 - gain);
     }
     Ok(solution)
 }

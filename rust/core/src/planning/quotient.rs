@@ -57,7 +57,7 @@ impl Quotient {
     }
 
     /// Spreads a solution over the members, which all head for the one with the chosen way out.
-    pub fn lift(&self, source: &Process, merged: Solution, job: &Job) -> Result<Solution> {
+    pub fn lift(&self, source: &Process, mut merged: Solution, job: &Job) -> Result<Solution> {
         let (states, inside) = (source.states(), &self.components.inside);
         let mut choices = vec![NONE; states];
         for pair in (0..states).filter_map(|s| self.process.chosen(s, merged.choices[s])) {
@@ -68,7 +68,9 @@ impl Quotient {
         for (state, choice) in choices.iter_mut().enumerate().filter(|(_, c)| **c == NONE) {
             *choice = graph::approach(source, inside, &distances, state);
         }
-        let values = (0..states).map(|state| merged.values[self.components.home(state)]).collect();
-        Ok(Solution { values, choices, ..merged })
+        for row in merged.rows_mut() {
+            (0..states).for_each(|state| row[state] = row[self.components.home(state)]);
+        }
+        Ok(Solution { choices, ..merged })
     }
 }

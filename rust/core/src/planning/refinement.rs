@@ -41,7 +41,7 @@ pub fn refine(
         Some(gain) => first.bound <= GOOD_GAIN * gain.abs(),
         None => first.values.iter().enumerate().all(is_accurate),
     };
-    if settings.tol.is_some() || is_good {
+    if settings.tol.is_some() || is_good || first.unfinished {
         return Ok(None);
     }
     let bytes = 8.0 * process.reward.len() as f64 + 60.0 * process.states() as f64;
@@ -55,7 +55,10 @@ pub fn refine(
         }
         let enough = (share * remainder.least_scale / 8.0).max(RELATIVE_TOLERANCE * remainder.size);
         let task = Task { settings: Settings { enough: Some(enough), ..settings }, ..task };
-        match solve(&process.with_rewards(remainder.rewards), &sum.choices, task) {
+        match solve(&process.with_rewards(remainder.rewards), &sum.choices, task.afresh()) {
+            Ok(correction) if correction.unfinished => {
+                return Ok(Some(Solution { unfinished: !settings.average, ..sum }));
+            }
             Ok(correction) => add(&mut sum, &correction, is_live),
             // At this scale, rounding makes loops that cancel seem to gain, and equal gains differ.
             Err(Error::Invalid(_))
@@ -65,6 +68,9 @@ pub fn refine(
                 return Ok(Some(sum));
             }
             Err(error) => return Err(error),
+        }
+        if settings.is_spent(sum.iterations - 1) {
+            return Ok(Some(Solution { unfinished: true, ..sum }));
         }
         settings.check_iterations(sum.iterations - 1)?;
     }

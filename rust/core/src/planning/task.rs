@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::history::History;
 use super::process::Process;
 use crate::job::Job;
 use crate::models::Names;
@@ -33,6 +34,12 @@ pub struct Settings {
     pub method: Method,
     pub tol: Option<f64>,
     pub max_iterations: u64,
+    /// Whether to keep the values of every backup.
+    #[serde(default)]
+    pub history: bool,
+    /// Whether running out of iterations gives an `unfinished` solution, and not an error.
+    #[serde(skip)]
+    pub(super) keeps_unfinished: bool,
     /// In a search for a correction, an error that is small enough whatever the values.
     #[serde(skip)]
     pub(super) enough: Option<f64>,
@@ -51,6 +58,17 @@ pub struct Solution {
     pub bound: f64,
     pub gain: Option<f64>,
     pub iterations: u64,
+    /// Whether iterations ran out before the bound, which holds all the same, met the tolerance.
+    pub unfinished: bool,
+    pub history: History,
+}
+
+impl Solution {
+    /// The values, and each row of the history.
+    pub(super) fn rows_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
+        let states = self.values.len().max(1);
+        self.values.chunks_mut(states).chain(self.history.values.chunks_mut(states))
+    }
 }
 
 /// One call of a solver, with the labels for its errors and the job for its progress.
@@ -59,6 +77,8 @@ pub struct Task<'a> {
     pub settings: Settings,
     /// The values after the last step of a horizon.
     pub last: Option<&'a [f64]>,
+    /// Finite values to start from.
+    pub init: Option<&'a [f64]>,
     pub names: &'a dyn Names,
     pub job: &'a Job<'a>,
 }
@@ -71,24 +91,48 @@ pub fn unless_invalid<T>(result: Result<T>) -> Result<Option<T>> {
     }
 }
 
-impl Task<'_> {
+impl<'a> Task<'a> {
+    pub fn new(settings: Settings, names: &'a dyn Names, job: &'a Job<'a>) -> Self {
+        Self { settings, last: None, init: None, names, job }
+    }
+
+    /// For a search of other values than those that the user's start and history are about.
+    pub(super) fn afresh(self) -> Self {
+        Self { settings: Settings { history: false, ..self.settings }, init: None, ..self }
+    }
+
     /// For a secondary search, which the user's method and tolerance are not meant for.
     pub(super) fn auxiliary(self) -> Self {
         let (method, max_iterations) = (Method::Auto, self.settings.max_iterations.max(10_000));
-        Self { settings: Settings { method, max_iterations, tol: None, ..self.settings }, ..self }
+        let settings = Settings {
+            method,
+            max_iterations,
+            tol: None,
+            keeps_unfinished: false,
+            ..self.settings
+        };
+        Self { settings, ..self }.afresh()
     }
 }
 
 impl Settings {
     /// Refuses another backup after so many.
     pub(super) fn check_iterations(&self, done: u64) -> Result<()> {
-        require!(
-            done < self.max_iterations,
+        require!(done < self.max_iterations, "{}", self.out_of_iterations());
+        Ok(())
+    }
+
+    pub fn out_of_iterations(&self) -> String {
+        format!(
             "no bound within the tolerance after max_iterations={}: raise it{}",
             self.max_iterations,
             if self.method == Method::Auto { "" } else { ", or use method='auto'" }
-        );
-        Ok(())
+        )
+    }
+
+    /// Whether a search that has made so many backups should return what it has.
+    pub(super) fn is_spent(&self, done: u64) -> bool {
+        self.keeps_unfinished && done >= self.max_iterations
     }
 
     pub(super) fn is_episodic(&self) -> bool {

@@ -8,11 +8,12 @@ mod sweeps;
 
 use super::backward::Layers;
 use super::chain::Chain;
+use super::history::History;
 use super::linear::LinearSolver;
 use super::process::{Process, largest};
 use super::pruning::UpperBounds;
 use super::sweep::{Bellman, Residual};
-use super::task::{Method, Task};
+use super::task::{Method, Solution, Task};
 use crate::{Error, Result};
 
 /// The rounds to wait for a residual that is already mere rounding to get any smaller.
@@ -43,6 +44,8 @@ pub struct Search<'a> {
     pub choices: Vec<u32>,
     pub rounds: u64,
     pub stage: Stage,
+    /// Gains a row at each backup, for as long as it is here.
+    pub history: Option<History>,
     /// How many average-reward solves are followed by a sweep in place. It propagates values over
     /// a few hundred states, but only the plain rounds after these are sure to converge.
     pub accelerated_rounds: u64,
@@ -65,6 +68,10 @@ pub struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(process: &'a Process<'a>, task: Task<'a>) -> Self {
         let (states, method) = (process.states(), task.settings.method);
+        let mut values = vec![0.0; states];
+        for (state, &value) in task.init.unwrap_or_default().iter().enumerate() {
+            values[state] = if process.pairs(state).is_empty() { 0.0 } else { value };
+        }
         let mut linear = LinearSolver::default();
         linear.direct = method == Method::Direct;
         Self {
@@ -74,10 +81,11 @@ impl<'a> Search<'a> {
                 reward_shift: 0.0,
                 fixed: false,
             },
-            values: vec![0.0; states],
+            values,
             backed: vec![0.0; states],
             choices: vec![0; states],
             rounds: 0,
+            history: task.settings.history.then(History::default),
             stage: match method {
                 Method::ValueIteration => Stage::Backups,
                 Method::Auto if states <= 24 => Stage::Solves,
@@ -119,10 +127,21 @@ impl<'a> Search<'a> {
             }
             _ => bellman.back_up(values, backed, choices, job)?,
         };
+        if let Some(history) = &mut self.history {
+            let size =
+                if self.task.settings.average { residual.span() } else { residual.largest() };
+            history.push(&self.values, size, residual.switched)?;
+        }
         self.stale |= residual.switched > 0;
         self.rounds += 1;
         job.tick(1)?;
         Ok(residual)
+    }
+
+    pub fn finish(self, bound: f64) -> Solution {
+        let Self { values, choices, rounds: iterations, history, .. } = self;
+        let history = history.unwrap_or_default();
+        Solution { values, choices, bound, iterations, history, ..Solution::default() }
     }
 
     /// The most that rounding can have added to a residual.

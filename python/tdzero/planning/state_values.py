@@ -1,0 +1,41 @@
+"""Reading a number for each state: where a solver starts, and what the end of a horizon pays."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._base import checks
+from .._base.by_label import by_label
+from .._base.checks import Floats
+from ..models import MDP
+from .solution import Solution
+
+
+def final_values(mdp: MDP, final: Any) -> Floats:
+    return _read("final", mdp, final)
+
+
+def initial_values(mdp: MDP, init: Any) -> Floats:
+    """An earlier solution's infinite values say nothing of where to start, and count as 0."""
+    if isinstance(init, Solution):
+        init = init.v
+    if getattr(init, "dtype", None) in (np.float64, np.float32) and np.isinf(init).any():
+        init = init.copy()
+        init[np.isinf(init)] = 0.0
+    return _read("init", mdp, init)
+
+
+def _read(name: str, mdp: MDP, values: Any) -> Floats:
+    if isinstance(values, Mapping):
+        given = np.zeros(len(mdp.states))
+        for state, value in values.items():
+            given[mdp.states.position(state)] = checks.number(f"{name}[{state!r}]", value)
+    elif callable(values):
+        live = zip(mdp.states, mdp.terminal.tolist(), strict=True)
+        given = checks.bounded(name, [0.0 if ends else values(state) for state, ends in live])
+    else:
+        given = checks.bounded(name, by_label(name, values, mdp.states))
+    if given.shape != (len(mdp.states),):
+        raise ValueError(f"{name} must have a number for each of the {len(mdp.states):,} states")
+    return np.where(mdp.terminal, 0.0, given)

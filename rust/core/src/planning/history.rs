@@ -1,0 +1,47 @@
+//! The values that a search passed through, for comparing methods.
+
+use super::process::Process;
+use super::sweep::Bellman;
+use super::task::{Solution, Task};
+use crate::{Result, memory};
+
+/// A row for each backup.
+#[derive(Default)]
+pub struct History {
+    /// The values that it read, a row of states at a time.
+    pub values: Vec<f64>,
+    /// The largest change that it made, or for an average reward the span of the changes.
+    pub residuals: Vec<f64>,
+    /// The states whose best action differs from the row before.
+    pub switches: Vec<i64>,
+}
+
+impl History {
+    pub(super) fn push(&mut self, values: &[f64], residual: f64, switches: usize) -> Result<()> {
+        if self.values.len() + values.len() > self.values.capacity() {
+            let bytes = 16.0 * (self.values.len() + values.len()) as f64;
+            memory::ensure(bytes, "the history", "leave out history=True, or raise tol")?;
+        }
+        self.switches.push(if self.values.is_empty() { 0 } else { switches as i64 });
+        self.values.extend(values);
+        self.residuals.push(residual);
+        Ok(())
+    }
+}
+
+/// Adds the answer as the last row, since it may have been shifted or refined after the search.
+pub(super) fn close(process: &Process, solution: &mut Solution, task: Task) -> Result<()> {
+    let Solution { values, history, .. } = solution;
+    let (states, gamma) = (values.len(), task.settings.gamma);
+    let bellman = Bellman { process, gamma, reward_shift: 0.0, fixed: false };
+    let (mut backed, mut choices) = (vec![0.0; states], vec![0; states]);
+    let earlier = history.values.rchunks(states).next().unwrap_or(values);
+    bellman.back_up(earlier, &mut backed, &mut choices, task.job)?;
+    let switches = bellman.back_up(values, &mut backed, &mut choices, task.job)?.switched;
+    let live = (0..states).filter(|&s| !process.pairs(s).is_empty() && values[s].is_finite());
+    let changes = live.map(|state| backed[state] - values[state]);
+    let (low, high) =
+        changes.fold((f64::INFINITY, f64::NEG_INFINITY), |(l, h), x| (l.min(x), h.max(x)));
+    let residual = if task.settings.average { high - low } else { high.max(-low) };
+    history.push(values, residual.max(0.0), switches)
+}
