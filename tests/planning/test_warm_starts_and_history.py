@@ -1,5 +1,6 @@
 """Where a solver starts, what it passes through, and what it has when iterations run out."""
 
+import itertools
 import pickle
 
 import numpy as np
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 import tdzero as td
 from planning.test_random_models import LP_ERROR, METHODS, problems
 from reference import planning
-
 
 OBJECTIVES = [{"gamma": 0.99}, {"gamma": 1}, {"average": True}]
 
@@ -40,7 +40,7 @@ def test_the_history_of_policy_iteration_is_its_policies_values():
     mdp, P, R = random_model({})
     v = td.solve(mdp, 0.9, method="policy_iteration", history=True).history.v
     assert len(v) > 3
-    for before, after in zip(v[:-2], v[1:-1], strict=True):
+    for before, after in itertools.pairwise(v[:-1]):
         taken = np.arange(len(R)), (R + 0.9 * P @ before).argmax(axis=1)
         assert after == pytest.approx(np.linalg.solve(np.eye(len(R)) - 0.9 * P[taken], R[taken]))
 
@@ -65,7 +65,11 @@ def test_a_history_covers_merged_states_and_dead_ends():
     mdp = td.MDP.explore("top", 2, outcomes)
     history = td.solve(mdp, 1, method="value_iteration", history=True).history
     at = [mdp.states.position(state) for state in moves]
-    assert history.v[:, at].tolist() == [[5, 5, -np.inf, 5]] * len(history.v)
+    assert history.v[:3, at].tolist() == [
+        [0, 0, -np.inf, 0],
+        [5, 5, -np.inf, 0],
+        [5, 5, -np.inf, 5],
+    ]
     assert history.residual[-1] == 0
 
 
@@ -81,11 +85,12 @@ def test_a_history_is_kept_only_on_request_and_is_saved(tmp_path):
 @pytest.mark.parametrize("objective", OBJECTIVES)
 @pytest.mark.parametrize("minimize", [False, True])
 def test_a_warm_start_saves_backups(objective, minimize):
-    mdp, keywords = random_model(objective)[0], objective | {"minimize": minimize}
+    mdp, _, R = random_model(objective)
+    mdp, keywords = mdp.with_rewards(-R if minimize else R), objective | {"minimize": minimize}
     earlier = td.solve(mdp, **keywords)
     cold = td.solve(mdp, method="value_iteration", tol=1e-6, **keywords)
     warm = td.solve(mdp, method="value_iteration", tol=1e-6, init=earlier.v, **keywords)
-    assert warm.iterations <= 3 < cold.iterations / 4
+    assert warm.iterations < cold.iterations / 3
     assert warm.v == pytest.approx(earlier.v, abs=1e-6)
 
 

@@ -143,7 +143,9 @@ def settings(
     if gamma is None and horizon is None and not average:
         raise TypeError("say what to add up: give gamma, such as 0.99, or horizon, or average=True")
     if (history := checks.flag("history", history)) and horizon is not None:
-        raise ValueError("a horizon keeps every step's values: leave out history, and use .at(step)")
+        raise ValueError(
+            "a horizon keeps every step's values: leave out history, and use .at(step)"
+        )
     return {
         "gamma": 1.0 if gamma is None else checks.number("gamma", gamma, 0, 1),
         "horizon": None if horizon is None else checks.count("horizon", horizon),

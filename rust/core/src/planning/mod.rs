@@ -28,6 +28,7 @@ mod quotient;
 mod refinement;
 mod restarting;
 mod search;
+mod shared;
 mod subset;
 mod sweep;
 mod task;

@@ -5,7 +5,7 @@
 //! negligible beside their own terms are left out of those, so the next search works at the scale
 //! of what remains. In the end the values are exact for rewards that differ by such residuals.
 
-use super::process::{Process, SHARE};
+use super::process::Process;
 use super::sweep::first_best;
 use super::task::{RELATIVE_TOLERANCE, Settings, Solution, Task};
 use crate::job::Job;
@@ -143,11 +143,7 @@ impl Remainder {
 /// `reward + γ · P · values − value` for every pair.
 pub fn advantages(process: &Process, gamma: f64, values: &[f64], job: &Job) -> Result<Vec<f64>> {
     let mut advantages = vec![0.0; process.reward.len()];
-    let share = (SHARE * advantages.len() / process.outcome_count().max(1)).max(1);
-    job.for_each(advantages.chunks_mut(share).enumerate(), |(part, out)| {
-        process.values(part * share..part * share + out.len(), gamma, values, out);
-        job.tick(0)
-    })?;
+    process.all_values(gamma, values, &mut advantages, job)?;
     for (state, value) in values.iter().enumerate() {
         advantages[process.pairs(state)].iter_mut().for_each(|advantage| *advantage -= value);
     }
