@@ -12,8 +12,8 @@ class EnvSetup:
 
     @property
     def rows(self) -> int:
-        """The number of features, or else of states."""
-        return len(self.features or self.env.states or ())
+        """The number of features, or else of states. A table that grows starts with a row."""
+        return len(self.features or self.env.states or ()) or int(self.env._grows)
 
     @property
     def alpha_divisor(self) -> float:

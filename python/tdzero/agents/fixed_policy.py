@@ -8,11 +8,13 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
+from .._base.growing import GrowingLabels
 from ..environment import Environment
 from ..features import Features
 from ..policies import EpsilonGreedy, ValuePolicy, forms, reading
 from ..policies.rules import Proportional, Softmax
 from ..values import LinearQ
+from ..values.growing import GrowingQ
 
 
 def frozen(name: str, policy: Any) -> Any:
@@ -59,7 +61,10 @@ class FixedPolicy:
         """Whether it can only be asked for an action, state by state."""
         if isinstance(policy, str):
             return
-        if env.states is not None and _needs_masks(policy, env):
+        if env._grows:
+            forms.as_function(policy, env, name)
+            self.is_opaque = True
+        elif env.states is not None and _needs_masks(policy, env):
             self.is_opaque = True
         elif env.states is not None:
             self.probabilities = reading.probabilities(policy, env, name=name)
@@ -84,7 +89,10 @@ class FixedPolicy:
         env = self.env
         if self.is_opaque:
             return self.policy
-        if env.states is not None:
+        if env._grows:
+            rows = np.empty((0, len(env.actions)))
+            policy = EpsilonGreedy(1.0).on(GrowingQ(GrowingLabels(), env.actions, rows, 0.0), seed)
+        elif env.states is not None:
             table = self.probabilities
             if table is None:
                 table = np.ones((len(env.states), len(env.actions)))

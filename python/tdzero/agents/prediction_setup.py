@@ -23,9 +23,10 @@ from .setup import Parts, Setup, setup_of
 
 MAX_LEAST_SQUARES_WEIGHTS = 4096
 _ONLY_FOLLOWED = (
-    "an agent can only follow, in train, a plain function of continuous states or a policy that"
-    " does not know what every state allows. With behavior=, in a Learner or in replay, give"
-    ' "uniform", a table of finite states, or a policy on values with the same features'
+    "an agent can only follow, in train, a policy on states that are not listed, a plain function"
+    " of continuous states, or a policy that does not know what every state allows. With"
+    ' behavior=, in a Learner or in replay, give "uniform", a table of listed states, or a policy'
+    " on values with the same features"
 )
 
 
@@ -128,7 +129,7 @@ class PredictionSetup(Setup):
 
     def _first_weights(self) -> float | Floats:
         init, features, states = self.agent.init, self.features, self.env.states
-        if self.agent.learn == "q" or isinstance(init, float):
+        if self.agent.learn == "q" or isinstance(init, float) or states == ():
             return super()._first_weights()
         if callable(init) and features is not None:
             if not isinstance(init, StateValues) or init.features != features:

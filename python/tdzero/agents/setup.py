@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Booleans, Floats
+from .._base.growing import GrowingLabels
 from .._base.labels import Labels
 from .._core import training
 from ..environment import Environment
@@ -15,8 +16,10 @@ from ..features import Features, Tiles, box
 from ..features.base import SparseFeatures
 from ..policies import ValuePolicy
 from ..values import ActionValues, LinearQ, QTable, StateValues, arrays
+from ..values.growing import GrowingQ
 from ..values.state import ONE_COLUMN
 from ..values.tabulated import linear_class
+from . import growing
 from .base import Agent
 from .env_setup import EnvSetup
 
@@ -28,7 +31,13 @@ def fitted(agent: object, env: Environment) -> "Setup":
     if not isinstance(agent, Agent) or type(agent) is Agent:
         given = checks.describe(agent)
         raise TypeError(f"agent must be an agent such as td.QLearning(), not {given}")
-    return setup_of(agent, env)
+    return setup_of(agent, seen_by(agent, env))
+
+
+def seen_by(agent: Agent, env: Environment) -> Environment:
+    """The environment that is stepped: the `env` of `fitted`, without the rest of its work."""
+    is_network = getattr(setup_of.dispatch(type(agent)), "_family", None) == "network"
+    return growing.as_seen_by(agent, env, is_network)
 
 
 @singledispatch
@@ -55,6 +64,17 @@ class Setup(EnvSetup):
 
     def start(self, envs: training.EnvFactory | None) -> training.LearnerFactory:
         """What the engine makes each run's learner from."""
+        start = self._start_with_bonus(envs)
+        if self.env._grows:
+            given = None if isinstance(self.agent.init, float) else self._new_value()
+            start.grow(growing.spec(self.env, self.rows), given)
+        return start
+
+    def _new_value(self) -> float:
+        """What a table that grows holds for a state that it has not seen."""
+        return growing.new_value(self.agent._initial_values(self))
+
+    def _start_with_bonus(self, envs: training.EnvFactory | None) -> training.LearnerFactory:
         task, hooks = self._with(**self.agent._defaults(self)), self.agent._hooks()
         if self.agent.bonus is None:
             return task._start(envs, hooks)
@@ -142,7 +162,14 @@ class Setup(EnvSetup):
         flags = allowed.reshape(shape) if allowed.size else None
         if self.features is None:
             assert env.states is not None
-            table = QTable(env.states, actions)
+            table: QTable
+            if isinstance(env.states, GrowingLabels):
+                states = env.states.first(weights.size // len(actions))
+                weights, allowed = (x[: len(states) * len(actions)] for x in (weights, allowed))
+                table = GrowingQ(states, actions, weights.reshape(shape), self._new_value())
+                flags = allowed.reshape(shape) if allowed.size else None
+            else:
+                table = QTable(env.states, actions)
             table.values, table.allowed = weights.reshape(shape), flags
             table._set_masks_of_run(env, allowed, None)
             return table
@@ -155,6 +182,8 @@ class Setup(EnvSetup):
 
     def _first_weights(self) -> float | Floats:
         init, states, actions = self.agent._initial_values(self), self.env.states, self.env.actions
+        if states is not None and not len(states):
+            return self._new_value()
         if isinstance(init, float) and (self.features is None or init == 0):
             return init
         if self.features is None:

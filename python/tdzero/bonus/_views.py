@@ -39,7 +39,7 @@ def cells(name: str, context: BonusContext, bins: Bins | None) -> View:
     """Finite states; or else the given bins, the agent's, or even ones over the bounds."""
     env = context.env
     if bins is None and env.states is not None:
-        return _finite(len(env.states))
+        return _finite(max(len(env.states), 1))
     if bins is None and isinstance(context.features, Bins):
         bins = context.features
     if bins is None:
@@ -77,7 +77,7 @@ def axes(low: Any, high: Any) -> list[tuple[float, float] | None]:
 def visit_map(env: Environment) -> dict[str, Any]:
     """Where the engine counts visits. It has one cell if there are no bounds to draw a grid in."""
     if env.states is not None:
-        return {"cells": len(env.states), "axes": []}
+        return {"cells": max(len(env.states), 1), "axes": []}
     shown, side = axes(env.low, env.high)[:2], engine.MAP_SIDE
     grid = [(axis[0] - 1 / axis[1], axis[1] * side / 2) for axis in shown if axis and all(shown)]
     return {"cells": side ** len(grid), "axes": grid}

@@ -51,6 +51,11 @@ class Weighted(Bonus):
 
     _checks: ClassVar = {"beta": schedules.within(0, 1e50), "optimistic": checks.flag}
 
+    @property
+    def _can_grow(self) -> bool:
+        """Whether it takes finite states that are not listed in advance."""
+        return False
+
     def _parts(self) -> "tuple[Weighted, ...]":
         return (self,)
 
@@ -69,6 +74,10 @@ class Constant(Weighted):
     value: float = 1.0
 
     _checks: ClassVar = {"value": checks.within(-1e40, 1e40)}
+
+    @property
+    def _can_grow(self) -> bool:
+        return True
 
     def _term(self, context: BonusContext) -> Term:
         return Term({"Constant": self.value}, nothing(), peak=max(self.value, 0.0))

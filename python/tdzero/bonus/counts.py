@@ -41,6 +41,10 @@ class Count(Weighted):
         if not isinstance(self.on, str) or self.on not in ("states", "pairs"):
             raise ValueError(f'on must be "states" or "pairs", not {checks.describe(self.on)}')
 
+    @property
+    def _can_grow(self) -> bool:
+        return self.bins is None
+
     def _term(self, context: BonusContext) -> Term:
         if self.on == "pairs" and context.action_dimensions:
             raise ValueError('continuous actions cannot be counted: use on="states"')
@@ -75,6 +79,10 @@ class SimHash(Weighted):
         "bits": checks.optional(checks.counting(1, 64)),
         "slots": checks.counting(1, 2**28),
     }
+
+    @property
+    def _can_grow(self) -> bool:
+        return self.features is None
 
     def _term(self, context: BonusContext) -> Term:
         if context.env.states is not None and self.features is None:

@@ -1,13 +1,15 @@
 """What every environment of tdzero has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
+from .. import _jit
 from .._base import checks, extras
 from .._base.checks import Floats
 from .._base.copies.snapshot import Copy, Snapshot
+from .._base.growing import GrowingLabels, Numbering, Present
 from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels
 from .._base.saved import Saved
@@ -22,7 +24,10 @@ INITIAL = "<initial>"
 
 
 class Environment(Saved):
-    """A problem to learn: finite, with `states`, or continuous, with bounds `low` and `high`."""
+    """A problem to learn: finite, with `states`, or continuous, with bounds `low` and `high`.
+
+    Where nobody has listed the states, `states` has only those that a run starts with.
+    """
 
     actions: Labels
     states: Labels | None = None
@@ -37,18 +42,33 @@ class Environment(Saved):
     """Whether a Gymnasium wrapper may change what it shows."""
     _keeps_state_in_engine = True
     """Whether the engine holds the present state, so that an unchanged instance needs no saving."""
+    _is_raw = False
+    """Whether only Python can read its observations, which must become keys or points."""
+    _has_keys = False
+    """Whether an agent without features takes each observation as a state, and not as a point."""
+    _state: Callable[[Any], Any] | None = None
+    """The function that was given as `state=`."""
+    _mapping: str | None = None
+    """How observations become states, if they do: "function", "keys" or "flat"."""
+    _layout: Any = None
+    """How compiled code writes states that are not listed as words, which the learner numbers."""
 
     def to_gymnasium(self) -> Any:
         """The same problem as a Gymnasium environment, whose finite states and actions are
         positions in `states` and `actions`."""
         extras.require("gymnasium")
+        if self._grows:
+            raise ValueError(f"Gymnasium needs a space, but the states of {self!r} are not listed")
         from .export import Exported
 
         return Exported(self)
 
     def _set_spaces(self, actions: Any, states: Any, low: Any, high: Any) -> None:
-        """Take either finite states, or bounds that may be infinite."""
+        """Take finite states, or bounds that may be infinite, or neither for any states at all."""
         self.actions = Labels("action", actions)
+        if states is None and low is None and high is None:
+            self.states = GrowingLabels()
+            return
         if states is not None:
             if low is not None or high is not None:
                 raise TypeError("give states= or low= and high=, and not both")
@@ -110,6 +130,62 @@ class Environment(Saved):
     def _made_by(self, factory: Callable[[], Any]) -> Self:
         """The same, knowing that `factory` makes more of its kind."""
         return self
+
+    @property
+    def _grows(self) -> bool:
+        """Whether its states are numbered as they appear."""
+        return isinstance(self.states, GrowingLabels)
+
+    @property
+    def _numbers_in_python(self) -> bool:
+        return self._grows and self._layout is None
+
+    def _with_states(self, states: GrowingLabels) -> Self:
+        """The same, with the states that a run has seen."""
+        return self._replaced(states=states)
+
+    def _words(self, states: Iterable[Any]) -> tuple[int, list[int]]:
+        """The words of each state and those of these states, if the learner is to number them."""
+        if self._layout is None:
+            return 0, []
+        each = (_jit.words.words_of(self._layout, state) for state in states)
+        return _jit.words.width(self._layout), [word for words in each for word in words]
+
+    def _states_of(self, words: Floats) -> list[Any]:
+        """The reverse, from words as the engine gives them: in the bits of floats."""
+        rows = words.view(np.int64).reshape(-1, _jit.words.width(self._layout))
+        states: list[Any] = _jit.words.states_of(self._layout, rows)
+        return states
+
+    def _state_at(self, seen: Any) -> Any:
+        """The user's state, from the index or the point that the engine has."""
+        if self._layout is not None:
+            return self._states_of(seen)[0]
+        return seen if self.states is None else self.states[seen]
+
+    def _unread(self, present: Present) -> tuple[Self, Callable[[Any], Any]]:
+        """The same for a caller that reads its states, and a function like `_state_at` for that.
+
+        It numbers no states, and may keep the latest in `present`.
+        """
+        own = self._replaced(states=present) if self._numbers_in_python else self
+        return own, own._state_at
+
+    def _for_run(self, kept: Mapping[str, Any] | None) -> Self:
+        """One run's own view, which numbers its states. It goes on from `_kept_states`."""
+        if not self._numbers_in_python:
+            return self
+        known = kept["states"] if kept else self.states
+        handed_back = self._mapping is None
+        return self._replaced(states=Numbering(known, copied=True, handed_back=handed_back))
+
+    def _kept_states(self) -> dict[str, Any] | None:
+        """What such a view needs to go on."""
+        return {"states": GrowingLabels(self.states or ())} if self._numbers_in_python else None
+
+    def _label_at(self, index: int) -> Any:
+        """The state that such a view has just reached."""
+        return self._state_at(index)
 
     # The rest is for environments written in Python, where each run steps its own instance.
 

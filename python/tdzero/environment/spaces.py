@@ -15,13 +15,15 @@ class Spaces(Environment):
 
     @classmethod
     def for_agent(cls, agent: object, actions: Any, states: Any, low: Any, high: Any) -> Self:
-        """Continuous states need no bounds where the agent has features of its own."""
+        """With neither states nor bounds, an agent with features takes points, and one with a
+        table takes any states at all."""
         if states is None and low is None and high is None:
             features = getattr(agent, "features", None)
-            if features is None:
-                raise TypeError("give states=, or low= and high=, or an agent with features")
-            high = np.full(features.dimensions, np.inf)
-            low = -high
+            if dimensions := getattr(features, "dimensions", None):
+                high = np.full(dimensions, np.inf)
+                low = -high
+            elif features is not None or hasattr(agent, "hidden"):
+                raise TypeError("give states=, or low= and high=: this agent needs their number")
         return cls(actions, states, low, high)
 
     def __repr__(self) -> str:

@@ -9,13 +9,25 @@ from .._base import checks, extras
 from .._base.copies.generators import gymnasium_class
 from .._base.copies.snapshot import ObjectGraph
 from ..environment import Environment
+from .mapped import Mapped
 
 
-def as_environment(env: object, action_mask: object = None, *, native: bool = True) -> Environment:
+def as_environment(
+    env: Any, action_mask: object = None, *, native: bool = True, state: Any = None
+) -> Environment:
     """A tdzero environment from one of its own or Gymnasium's, an id, or a factory.
 
-    Without `native`, a Gymnasium environment is stepped in Python whatever it is.
+    Without `native`, a Gymnasium environment is stepped in Python whatever it is. `state` is a
+    function from an observation to what the agent sees.
     """
+    if state is None:
+        return _resolved(env, action_mask, native)
+    original = env._functions() if hasattr(env, "_functions") else env
+    native = native and not ObjectGraph(state).reads_state_of(original)
+    return Mapped(_resolved(env, action_mask, native), state, original)
+
+
+def _resolved(env: object, action_mask: object, native: bool) -> Environment:
     masked = None if action_mask is None else checks.flag("action_mask", action_mask)
     factory: Any = None
     if isinstance(env, str):

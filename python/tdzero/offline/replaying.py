@@ -8,12 +8,13 @@ import numpy as np
 
 from .._base import checks, extras
 from .._base.checks import Floats, Integers
+from .._base.growing import GrowingLabels
 from .._base.interruptible import run_interruptibly
 from .._base.progress import Progress
 from .._base.saved import Saved
 from .._core import training
 from .._data import Log, as_log, imputation
-from ..agents import Agent
+from ..agents import Agent, growing
 from ..agents.setup import Setup, fitted
 from ..environment.spaces import Spaces
 from ..errors import attach_result, explain_divergence
@@ -44,7 +45,7 @@ class Replay(Saved):
         order, sizes = run_interruptibly(lambda: (log.order, log.group_sizes), len(log))
         threads = checks.threads(threads, min(len(sizes), len(log) // _ROWS_PER_THREAD))
         try:
-            self._numbers = self._run(order, sizes, threads, progress)[0]
+            self._numbers = self._run(setup, order, sizes, threads, progress)[0]
         except BaseException as error:
             if isinstance(so_far := getattr(error, "result", None), np.ndarray):
                 self._so_far = so_far
@@ -113,7 +114,8 @@ class Replay(Saved):
             group: The group's label, if the log has several.
 
         Returns:
-            A new `Learner`, which may go on acting and learning.
+            A new `Learner`, which may go on acting and learning. Unless `states` was given, its
+            table grows as new states appear.
         """
         groups = self._log.groups
         if group is EVERY and groups is not None and len(groups) > 1:
@@ -122,9 +124,26 @@ class Replay(Saved):
             raise ValueError("this log has no groups")
         position = 0 if group is EVERY or groups is None else groups.position(group)
         rows = self._log.order[self._log.group_of[self._log.order] == position]
-        learner = Learner._of(self._setup, self._seed, [])
-        learner._load(self._run(rows, [len(rows)], 1, None, keep=True)[1] or b"")
+        setup = self._setup_to_go_on()
+        learner = Learner._of(setup, self._seed, [])
+        learner._load(self._run(setup, rows, [len(rows)], 1, None, keep=True)[1] or b"")
         return learner
+
+    def _setup_to_go_on(self) -> Setup:
+        """States that were only found in the log may be joined by others, if the agent allows."""
+        agent, env = self._setup.agent, self._setup.env
+        policies = getattr(agent, "policy", None), getattr(agent, "behavior", None)
+        if (
+            self._log.given_states is not None
+            or env.states is None
+            or self._setup._family != "agent"
+            or not (agent._controls or all(isinstance(x, str | None) for x in policies))
+            or growing.why_cannot_grow(agent)
+        ):
+            return self._setup
+        setup = fitted(agent, Spaces(env.actions, None, None, None))
+        states = GrowingLabels(dict.fromkeys([*env.states, *(setup.env.states or ())]))
+        return setup.on(setup.env._with_states(states))
 
     @cached_property
     def q(self) -> ActionValues:
@@ -137,9 +156,15 @@ class Replay(Saved):
         return self.learner().v
 
     def _run(
-        self, rows: Integers, sizes: list[int], threads: int, show: bool | None, keep: bool = False
+        self,
+        setup: Setup,
+        rows: Integers,
+        sizes: list[int],
+        threads: int,
+        show: bool | None,
+        keep: bool = False,
     ) -> tuple[Floats, bytes | None]:
-        log, env, start = self._log, self._setup.env, self._setup.start(None)
+        log, env, start = self._log, setup.env, setup.start(None)
         points = env.states is None
         if points and (found := log.continuous[0].shape[1]) != (wanted := env._dimensions):
             raise ValueError(f"the log's states have {found} dimensions, but the agent's {wanted}")

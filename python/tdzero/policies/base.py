@@ -13,6 +13,7 @@ from .._base.checks import Floats
 from .._base.plotting import draw
 from .._base.saved import Saved
 from .._core import training
+from ..environment.flat import flat
 from ..schedules import Schedule
 from ..values.base import ActionValues
 
@@ -159,6 +160,7 @@ class ValuePolicy(Saved):
         self, state: Any, allowed: Iterable[Any] | None
     ) -> tuple[list[float], list[bool], list[int]]:
         q = self.q
+        state = flat(state) if q._mapping == "flat" else state
         values = q._row(state).tolist()
         if not math.isfinite(sum(values)):
             raise ValueError(f"the values of state {state!r} must be finite, not {values}")
@@ -174,6 +176,8 @@ class ValuePolicy(Saved):
         flags = flags if any(flags) else []
         if self._visits is None or q.states is None:
             return values, flags, []
+        if state not in q.states:
+            return values, flags, [0] * len(values)
         return values, flags, self._visits.setdefault(q.states.position(state), [0] * len(values))
 
     def __eq__(self, other: object) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from .._base import checks
 from .._base.by_label import by_headings, by_label
 from .._base.checks import Floats
+from .._base.growing import frozen
 from .._base.labels import Labels
 from ..environment import Environment
 from ..values import ActionValues, StateValues
@@ -47,6 +48,8 @@ def rows_of(policy: Any, env: Environment, name: str) -> Any:
     states, actions = env.states, env.actions
     if states is None:
         raise TypeError(f"on continuous states {name} must be a function, not a table")
+    if env._grows:
+        raise TypeError(f"where states are not listed, {name} must be a function or a dict")
     if hasattr(policy, "tocsr"):
         policy = policy.toarray()
     if hasattr(policy, "iloc"):
@@ -85,7 +88,7 @@ def as_function(policy: Any, env: Environment, name: str) -> Callable[[Any], Any
 
         def entry(state: Any) -> Any:
             try:
-                return policy[state]
+                return policy[frozen(state) if env._grows else state]
             except KeyError:
                 raise ValueError(f"{name} has no action for state {state!r}") from None
 

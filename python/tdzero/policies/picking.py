@@ -16,11 +16,12 @@ def picker(
 ) -> Callable[..., Any]:
     """What the engine calls: `pick(index or point, allowed flags, step of the episode)`.
 
-    It returns an action's position. Probabilities are drawn from with `rng`, or without one their
-    cumulative sums are returned for the engine to draw from.
+    Where each run numbers its own states in Python, it is given the state itself. It returns an
+    action's position. Probabilities are drawn from with `rng`, or without one their cumulative
+    sums are returned for the engine to draw from.
     """
     forms.check_form(policy)
-    states, actions = env.states, env.actions
+    actions = env.actions
     is_table = not (callable(policy) or isinstance(policy, Mapping))
     function = None if isinstance(policy, str) else forms.as_function(policy, env, "policy")
 
@@ -34,7 +35,7 @@ def picker(
         return function(state)
 
     def pick(seen: Any, allowed: list[bool], step: int) -> int | list[float]:
-        state = seen if states is None else states[seen]
+        state = seen if env._numbers_in_python else env._state_at(seen)
         found = forms.read_answer(ask(state, allowed, step), actions)
         if isinstance(found, int):
             if allowed and not allowed[found]:
@@ -68,7 +69,7 @@ def playable(policy: Any, env: Environment) -> Any:
     Anything else is returned as it is, to be asked only about the states that come up.
     """
     forms.check_form(policy)
-    if callable(policy) or env.states is None:
+    if callable(policy) or env.states is None or env._grows:
         return policy
     terminal = getattr(env, "terminal", None)
     if isinstance(policy, str):

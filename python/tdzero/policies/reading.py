@@ -247,7 +247,7 @@ def offered(
     known = [a for a, ok in zip(env.actions, flags, strict=True) if ok and a in q.actions]
     if not known:
         raise ValueError(f"the policy has values for none of the actions that {state!r} allows")
-    if q.allowed is None or q.states is None or not env._fixed_allowed:
+    if q.allowed is None or q.states is None or not env._fixed_allowed or state not in q.states:
         return known
     own = q.allowed[q.states.position(state)]
     return [action for action in known if own[q.actions.position(action)]] or known

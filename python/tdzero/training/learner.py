@@ -8,6 +8,7 @@ import numpy as np
 from .. import _jit
 from .._base import checks
 from .._base.checks import Booleans
+from .._base.growing import GrowingLabels, Numbering
 from .._base.saved import Saved
 from .._core import training
 from ..agents import Agent
@@ -33,7 +34,8 @@ class Learner(Saved, training.LiveLearner):
     Args:
         agent: Any agent, such as `td.QLearning()`.
         actions: Labels, or a count.
-        states: Labels or a count, for finite states.
+        states: Labels or a count, for finite states. Without it, bounds or features, a state is
+            anything hashable, an array or a dict, and the table grows as states appear.
         low: The lower bounds of continuous states, unless the agent has features.
         high: The upper bounds.
         seed: Decides every random choice. By default it is drawn.
@@ -49,6 +51,8 @@ class Learner(Saved, training.LiveLearner):
     seed: int
     _setup: Setup
     _mask_function: MaskFunction | None
+    _numbering: Numbering | None
+    """The states so far, if they are not listed."""
     _statistics: Statistics
     """Those of the wrappers through which a run was trained, if it goes on from one."""
 
@@ -67,17 +71,26 @@ class Learner(Saved, training.LiveLearner):
 
     @classmethod
     def _of(
-        cls, setup: Setup, seed: int, masks: list[bool], function: MaskFunction | None = None
+        cls,
+        setup: Setup,
+        seed: int,
+        masks: list[bool],
+        function: MaskFunction | None = None,
+        seen: Iterable[Hashable] | None = None,
     ) -> Self:
-        """`masks` and `function` say what states allow, as for `ActionValues._set_seen_masks`."""
+        """`masks` and `function` say what states allow, as for `ActionValues._set_seen_masks`.
+
+        A table that grows starts with the states `seen`, for a caller that will load their values.
+        """
         with _jit.single_steps():
             env, factory = setup.env, setup.start(None)
-        spaces = env.states, env._dimensions, env.actions
+        numbering = Numbering(seen or env.states or ()) if env._grows else None
+        spaces = numbering or env.states, env._dimensions, env.actions
         table = setup.features is None and setup._family != "network"
         constant_table = table and isinstance(setup.agent.init, float)
         made = super().__new__(cls, factory, seed, spaces, constant_table, masks, function)
         made._setup, made.seed, made._mask_function = setup, seed, function
-        made._statistics = {}
+        made._statistics, made._numbering = {}, numbering
         return made
 
     @property
@@ -90,14 +103,18 @@ class Learner(Saved, training.LiveLearner):
         """A copy of the values as they are now."""
         return self._values(self._snapshot())
 
+    def _setup_so_far(self) -> Setup:
+        setup, seen = self._setup, self._numbering
+        return setup if seen is None else setup.on(setup.env._with_states(seen))
+
     def _values(self, snapshot: Any) -> ActionValues:
-        q = self._with_masks(self._setup.values(*snapshot))
+        q = self._with_masks(self._setup_so_far().values(*snapshot))
         return statistics.attach(q, self._statistics)
 
     @property
     def v(self) -> StateValues:
         """A copy of the state values, which a prediction agent or a critic learns."""
-        return self._setup.state_values(self._snapshot()[0])
+        return self._setup_so_far().state_values(self._snapshot()[0])
 
     @property
     def policy(self) -> ValuePolicy:
@@ -133,11 +150,13 @@ class Learner(Saved, training.LiveLearner):
 
     def _saved_state(self) -> dict[str, Any]:
         state = {"agent": self.agent, "env": self._setup.env, "seed": self.seed}
-        return state | {"state": self._save(), "statistics": self._statistics}
+        state |= {"state": self._save(), "statistics": self._statistics}
+        return state | ({"states": GrowingLabels(self._numbering)} if self._numbering else {})
 
     @classmethod
     def _from_saved_state(cls, state: dict[str, Any]) -> Self:
-        learner = cls._of(fitted(state["agent"], state["env"]), state["seed"], [])
+        setup = fitted(state["agent"], state["env"])
+        learner = cls._of(setup, state["seed"], [], seen=state.get("states"))
         learner._load(state["state"])
         learner._statistics = state.get("statistics", {})
         return learner
@@ -156,11 +175,13 @@ def from_run(setup: Setup, seed: int, saved: bytes, seen: Booleans) -> Learner:
         masks = np.ravel(getattr(env, "allowed", True))
     else:
         masks, function = masks_of_run(env, seen, setup.features)
-    if env._holds_code:
+    if env._grows:
+        setup = fitted(setup.agent, Spaces(env.actions, None, None, None))
+    elif env._holds_code or env._mapping:
         setup = setup.on(Spaces(env.actions, env.states, env.low, env.high))
     # A row of False stands for masks that are not known.
     rows = [] if masks.all() else np.resize(masks, max(masks.size, len(env.actions))).tolist()
-    learner = Learner._of(setup, seed, rows, function)
+    learner = Learner._of(setup, seed, rows, function, env.states)
     learner._adopt(saved)
     if rows and not env._fixed_allowed:
         learner._require_masks()

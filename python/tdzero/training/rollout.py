@@ -11,15 +11,18 @@ from .._base import checks
 from .._base.checks import Booleans, Floats, Integers
 from .._base.copies.snapshot import ObjectGraph, Snapshot, UncopyableError
 from .._base.description import description
+from .._base.growing import GrowingLabels
 from .._base.saved import Saved, name_of
 from .._core import training
 from ..agents import Agent
-from ..agents.setup import Setup
+from ..agents.setup import Setup, fitted
 from ..environment.base import Environment, Statistics, Template
+from ..envs.mapped import Mapped, seen_as_keys, seen_as_points
 from ..envs.resolve import as_environment
 from ..policies import FirstBest, Policy, ValuePolicy
 from ..policies.picking import horizon_of, picker, playable
 from ..values import LinearQ, QTable
+from ..values.growing import GrowingQ
 from . import statistics as carried
 from .batch import EPISODE_CAP, Batch, MakeLearners
 from .instances import Prebuilt
@@ -68,6 +71,7 @@ def rollout(
     seed: int | None = None,
     record: bool = False,
     action_mask: bool | None = None,
+    state: Callable[[Any], Any] | None = None,
     episode_cap: int = EPISODE_CAP,
     progress: bool | None = None,
 ) -> Rollout:
@@ -86,6 +90,8 @@ def rollout(
         seed: Decides everything. With None, the result records the one that was drawn.
         record: Whether to keep every step too, in the result's `transitions`.
         action_mask: Whether to obey a Gymnasium environment's mask, as in `train`.
+        state: A function from an observation to what the policy is given, as in `train`. By
+            default it is the one that the policy was learned through, if any.
         episode_cap: An episode of more steps raises `EpisodeTooLongError`.
         progress: Whether a long call draws a bar. By default it does in terminals and notebooks.
 
@@ -102,9 +108,12 @@ def rollout(
     reached = ObjectGraph(policy) if callable(policy) else None
     original = env._functions() if hasattr(env, "_functions") else env
     reads_env = reached is not None and reached.reads_state_of(original)
-    env = as_environment(env, action_mask, native=not reads_env)
+    if state is None and getattr(env, "_mapping", None) != "function":
+        state = _learned_through(policy)
+    env = as_environment(env, action_mask, native=not reads_env, state=state)
     if time_limit is not None:
         env = limited(env, checks.count("time_limit", time_limit))
+    env = _as_seen_by(policy, env, record)
     learned = carried.carried_by([policy, *(reached.shared if reached else ())])
     _check_normalisation(env, learned)
     template = None
@@ -116,10 +125,33 @@ def rollout(
     return play(env, policy, episodes, seed, 0, record, episode_cap, progress, learned, template)
 
 
+def _learned_through(policy: Any) -> Any:
+    """The `state=` of a policy's training. Without it, every observation would be a new state."""
+    if not isinstance(policy, ValuePolicy) or policy.q._mapping != "function":
+        return None
+    if (state := getattr(policy._env, "_state", None)) is None:
+        raise ValueError("the policy was learned through state=: give rollout that function too")
+    return state
+
+
+def _as_seen_by(policy: Any, env: Environment, record: bool) -> Environment:
+    """The environment with the kind of states that the policy takes."""
+    if isinstance(policy, ValuePolicy) and policy.q.states is None:
+        features = getattr(policy.q, "features", None)
+        return seen_as_points(env, getattr(features, "dimensions", None))
+    if env._is_raw and not record:
+        # A function takes observations as they are, whatever they hold.
+        env = Mapped(env, None)._replaced(_is_continuous=False)
+    env = seen_as_keys(env)
+    asks_only = env._mapping and not (record or isinstance(policy, ValuePolicy))
+    return env._replaced(_numbers_states=False) if asks_only else env
+
+
 def _copied_together(env: Environment, original: Any, policy: Any) -> tuple[Template, Any]:
     """A copy of the environment, and a policy that reads that copy in place of the original."""
+    held = (original, env._state) if getattr(env, "_together", None) else original
     try:
-        instance, policy = env._snapshot((original, policy)).restore().value
+        instance, policy = env._snapshot((held, policy)).restore().value
     except UncopyableError as error:
         raise TypeError(
             f"the policy reads the environment, so it must be copied along with it ({error}):"
@@ -162,15 +194,18 @@ def play(
         "points": episodes,
         "record": record,
     }
-    learners = _learners(policy, env, seed, run)
+    env, learners = _learners(policy, env, seed, run)
     batch = Batch.create(
         env, learners, range(run, run + 1), plan, episodes, 1, statistics, template
     )
     played = Rollout(env, seed)
+    instances = batch.instances
     try:
         batch.finish(played, episode_cap, 1, progress)
     finally:
         played._read(batch.runs)
+        if record and instances is not None and env._numbers_in_python:
+            played.env = env._with_states(GrowingLabels(instances.views[0].states or ()))
     return played
 
 
@@ -184,17 +219,29 @@ class _FixedPolicy(Agent):
         return {"Fixed": {"policy": self.rule._spec()}}
 
 
-def _learners(policy: Any, env: Environment, seed: int, run: int) -> MakeLearners:
-    """The policy as a learner for the engine: its values where possible, or else a callback."""
+def _learners(
+    policy: Any, env: Environment, seed: int, run: int
+) -> tuple[Environment, MakeLearners]:
+    """The environment to step, and the policy as a learner for the engine: its values where
+    possible, or else a callback."""
     if isinstance(policy, ValuePolicy) and not horizon_of(policy) and _runs_natively(policy, env):
         q: Any = policy.q
         features = q.features if isinstance(q, LinearQ) else None
         values = checks.bounded("the policy's values", q.values if features is None else q.weights)
+        if env._grows:
+            setup = fitted(_FixedPolicy(policy.rule, init=q), env)
+            return setup.env, setup.start
         init = -values if q.minimize else values
         agent = _FixedPolicy(policy.rule, features=features, init=init, scale_alpha=False)
-        return Setup(agent, env).start
+        return env, Setup(agent, env).start
     pick = picker(policy, env, np.random.default_rng([seed, run]))
-    return lambda _: training.LearnerFactory.callable(pick)
+
+    def start(envs: training.EnvFactory) -> training.LearnerFactory:
+        if (label := envs.labels) is None:
+            return training.LearnerFactory.callable(pick)
+        return training.LearnerFactory.callable(lambda index, *rest: pick(label(index), *rest))
+
+    return env, start
 
 
 def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
@@ -205,6 +252,9 @@ def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
     # A user's subclass may answer differently from its arrays.
     if not isinstance(q, LinearQ | QTable) or name_of(type(q)) is None:
         return False
+    if env._grows or isinstance(q, GrowingQ):
+        is_masked_alike = q.allowed is None or not env._fixed_allowed
+        return env._grows and isinstance(q, GrowingQ) and is_masked_alike and not q.minimize
     if isinstance(q, QTable) and q.states != env.states:
         return False
     if q.allowed is None or not env._fixed_allowed:

@@ -57,8 +57,10 @@ class ActionValues(Drawable):
     """Marks each state whose mask is not known, or all at once. Its row of `allowed` is True."""
     _mask_function: MaskFunction | None = None
     """Gives a state's mask. It runs the user's code, so copies and files leave it out."""
+    _mapping: str | None = None
+    """How observations became the states that it learned from, as in `Environment`."""
 
-    _saved_as: ClassVar[dict[str, str]] = {"_unknown": "unknown_masks"}
+    _saved_as: ClassVar[dict[str, str]] = {"_unknown": "unknown_masks", "_mapping": "mapping"}
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
         if action is EVERY:
@@ -121,12 +123,14 @@ class ActionValues(Drawable):
         self._unknown = not seen.all()
         if self._unknown and self.states is not None and seen.any():
             self.allowed = np.zeros((len(self.states), len(self.actions)), np.bool_)
-            self.allowed.reshape(-1)[: seen.size] = seen.ravel()
+            self.allowed.reshape(-1)[: seen.size] = seen.ravel()[: self.allowed.size]
             self._unknown = np.asarray(~self.allowed.any(axis=1))
             self.allowed[self._unknown] = True
 
     def _set_masks_of_run(self, env: Environment, seen: Booleans, features: object) -> None:
         """The same from a run's snapshot, unless the environment lists its masks in advance."""
+        if env._mapping is not None:
+            self._mapping = env._mapping
         if not env._fixed_allowed:
             self._set_seen_masks(*masks_of_run(env, seen, features))
 

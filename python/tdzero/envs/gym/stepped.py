@@ -3,17 +3,21 @@
 import contextlib
 import itertools
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import gymnasium
 
-from ... import _core
 from ..._base.copies.snapshot import Copy, Snapshot, UncopyableError
+from ..._base.growing import Present
 from ..._base.labels import Labels
 from ..._core import training
 from ...environment.base import Environment, Statistics, Template
 from ...models.gym import masks, recognise, spaces
 from . import statistics
+
+MAX_LISTED = 1_000_000
+"""Rows of whole numbers with more combinations than this are numbered as they appear."""
 
 
 class Stepped(Environment):
@@ -25,6 +29,8 @@ class Stepped(Environment):
     _info_mask: str | None = None
     _obeys_method = False
     _spaces: tuple[Any, Any] | None = None
+    _present: Present | None = None
+    """Where the engine leaves each observation, if it is not to read them."""
 
     def __init__(self, env: Any, action_mask: bool | None, factory: Any = None) -> None:
         self._read_spaces(env)
@@ -43,20 +49,22 @@ class Stepped(Environment):
     def _read_spaces(self, env: Any) -> None:
         self.actions = Labels("action", spaces.action_values(env.action_space))
         space = env.observation_space
-        self._observations: dict[str, Any]
-        if isinstance(space, gymnasium.spaces.Box):
-            self.low, self.high = spaces.bounds(space)
-            self._observations = {"Box": space.low.size}
-        elif isinstance(space, gymnasium.spaces.Discrete):
+        self._observations: Any
+        digits = spaces.digits(space)
+        if isinstance(space, gymnasium.spaces.Discrete):
             self.states = Labels("state", spaces.values(space))
             self._observations = {"Discrete": (int(space.start), int(space.n))}
-        else:
-            digits = spaces.digits(space)
-            count = min(math.prod(map(len, digits)), 10**30)
-            fix = "give a Box observation space, and learn with features"
-            _core.ensure_memory(300.0 * count, f"a table of {count:,} states", fix)
+        elif digits is not None and math.prod(map(len, digits)) <= MAX_LISTED:
             self.states = Labels("state", itertools.product(*digits))
             self._observations = {"Digits": [(digit.start, len(digit)) for digit in digits]}
+        else:
+            self.low, self.high = spaces.bounds(space)
+            self._has_keys = spaces.has_keys(space)
+            self._is_raw = not isinstance(space, gymnasium.spaces.Box)
+            self._observations = "Other" if self._is_raw else {"Box": self._dimensions}
+
+    def _unread(self, present: Present) -> tuple[Self, Callable[[Any], Any]]:
+        return self._replaced(_present=present), present._labels.__getitem__
 
     def _checked_snapshot(self, env: Any) -> Snapshot:
         try:
@@ -117,9 +125,8 @@ class Stepped(Environment):
             "info_mask": self._info_mask or ("obey" if self.action_mask else "ignore"),
             "time_limit": self.time_limit,
         }
-        return training.EnvFactory.gymnasium(
-            spec, [self._methods(made) for made in instances or ()]
-        )
+        methods = [self._methods(made) for made in instances or ()]
+        return training.EnvFactory.gymnasium(spec, methods, self._present and self._present._labels)
 
     def _methods(self, made: Copy | None) -> tuple[Any, ...]:
         if made is None:

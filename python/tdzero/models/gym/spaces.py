@@ -67,18 +67,48 @@ def _levels(least: Any, most: Any, whole: bool) -> list[float]:
     return [low, (low + high) // 2 if whole else (low + high) / 2, high]
 
 
-def digits(space: Any) -> list[range]:
-    """The values of each part of an observation that is several whole numbers."""
+def digits(space: Any) -> list[range] | None:
+    """The values of each part of an observation that is a row of whole numbers, if it is one."""
     if isinstance(space, spaces.MultiDiscrete) and space.nvec.ndim == 1:
         parts = zip(space.start.tolist(), space.nvec.tolist(), strict=True)
         return [range(start, start + count) for start, count in parts]
     if isinstance(space, spaces.Tuple) and all(isinstance(s, spaces.Discrete) for s in space):
         return [values(part) for part in space]
-    raise TypeError(
-        "tdzero needs observations that are Discrete, MultiDiscrete, a Tuple of Discrete, or a Box,"
-        f" not {space}: gym.wrappers.FlattenObservation(env) makes them a Box"
-    )
+    return None
+
+
+def _leaves(space: Any) -> list[Any]:
+    """The spaces that a nested one is made of, in the order in which `flat` reads them."""
+    if isinstance(space, spaces.Dict):
+        return [leaf for key in sorted(space.spaces, key=str) for leaf in _leaves(space[key])]
+    if isinstance(space, spaces.Tuple):
+        return [leaf for part in space for leaf in _leaves(part)]
+    return [space]
+
+
+def has_keys(space: Any) -> bool:
+    """Whether its members are states to tell apart, rather than points to measure."""
+    if isinstance(space, spaces.Box):
+        return space.dtype.kind != "f" and len(space.shape) > 1
+    return not any(isinstance(x, spaces.Box) and x.dtype.kind == "f" for x in _leaves(space))
 
 
 def bounds(space: Any) -> tuple[Any, Any]:
-    return space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
+    """The ends of each coordinate of a flattened member. None if it is not a row of numbers."""
+    ends = [_ends(leaf) for leaf in _leaves(space)]
+    if not ends or any(pair is None for pair in ends):
+        return None, None
+    low, high = (np.concatenate(list(map(np.ravel, end))) for end in zip(*ends, strict=True))
+    return low.astype(np.float64), high.astype(np.float64)
+
+
+def _ends(space: Any) -> Any:
+    if isinstance(space, spaces.Box):
+        return space.low, space.high
+    if isinstance(space, spaces.Discrete):
+        return values(space)[0], values(space)[-1]
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.start, space.start.astype(np.float64) + space.nvec - 1
+    if isinstance(space, spaces.MultiBinary):
+        return np.zeros(space.shape), np.ones(space.shape)
+    return None

@@ -1,0 +1,26 @@
+"""A nested observation as one point."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._base import checks
+
+
+def flat(state: Any) -> list[float]:
+    """Every number of a state, in order. The entries of a dict go by their sorted keys."""
+    if isinstance(state, np.ndarray) and state.dtype.kind in "biuf":
+        checks.ensure_room_for_objects("this state", state.size)
+        numbers: list[float] = state.astype(np.float64).ravel().tolist()
+        return numbers
+    if isinstance(state, int | float | np.bool_ | np.integer | np.floating):
+        return [float(state)]
+    if isinstance(state, Mapping):
+        state = [state[key] for key in sorted(state, key=str)]
+    if isinstance(state, tuple | list):
+        return [number for part in state for number in flat(part)]
+    raise TypeError(
+        f"features and networks need numbers, but a state holds {checks.describe(state)}: give a"
+        " state= that returns a point"
+    )

@@ -1,0 +1,51 @@
+"""A table of the states that have been seen, which answers for all others too."""
+
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import Floats
+from .._base.growing import GrowingLabels, frozen
+from .._base.labels import Labels
+from .table import QTable
+
+
+class GrowingQ(QTable):
+    """`states` are those that learning has seen. Any other has the value `init` for each action."""
+
+    states: GrowingLabels
+
+    def __init__(self, states: GrowingLabels, actions: Labels, values: Floats, init: float) -> None:
+        self.states, self.actions, self.values, self.init = states, actions, values, init
+        self.allowed = None
+
+    def _row(self, state: Any) -> Floats:
+        row = self.states.find(state)
+        return np.full(len(self.actions), self.init) if row is None else self.values[row].copy()
+
+    def _rows(self, states: Labels) -> Floats:
+        """A row for each of some states."""
+        rows = [self.states.find(state) for state in states]
+        padded = np.vstack([self.values, np.full(len(self.actions), self.init)])
+        return padded[[-1 if row is None else row for row in rows]]
+
+    def _value(self, state: Any, column: int) -> float:
+        return float(self._row(state)[column])
+
+    def _move(self, state: Any, column: int, change: float) -> None:
+        if state not in self.states:
+            self.values = np.vstack([self.values, self._row(state)])
+            self.states = GrowingLabels([*self.states, frozen(state)])
+            if self.allowed is not None:
+                unknown = np.broadcast_to(self._unknown, len(self.allowed))
+                self._unknown = np.append(unknown, True)
+                self.allowed = np.vstack([self.allowed, np.ones(len(self.actions), np.bool_)])
+        super()._move(state, column, change)
+
+    def _known_mask(self, state: Any) -> list[bool] | None:
+        if self.allowed is None or state in self.states:
+            return super()._known_mask(state)
+        return self._mask_function(state) if self._mask_function else None
+
+    def _title(self) -> str:
+        return f"QTable({len(self.states):,} states so far, {len(self.actions):,} actions)"
