@@ -5,13 +5,13 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Deserialize;
-use tdzero_core::envs::Env;
+use tdzero_core::envs::{Ending, Env};
 use tdzero_core::job::Job;
-use tdzero_core::play::{EpisodeStats, Measure};
+use tdzero_core::play::Measure;
 use tdzero_core::schedules::Unit;
 use tdzero_core::training::{Curve, Run, RunState, TransitionLog, finish_all};
 use tdzero_core::values::Snapshot;
-use tdzero_core::{Result, memory, random};
+use tdzero_core::{Result, memory, random, saving};
 
 use super::env_factory::EnvFactory;
 use super::fixed_action::ActionPicker;
@@ -21,6 +21,8 @@ use crate::file::{read_from, write_to};
 
 /// What a run needs besides its values, its curve and its log.
 const RUN_OVERHEAD_BYTES: f64 = 2000.0;
+/// A thread makes runs of about this much memory between two looks for Ctrl-C.
+const BYTES_BUILT_AT_ONCE: f64 = 5e5;
 
 #[derive(Deserialize)]
 struct Plan {
@@ -99,7 +101,7 @@ impl Runs {
         self.ensure_room(
             chosen.len(),
             total.min(curve.points as u64),
-            log.as_ref().map_or(0, |_| total),
+            log.as_ref().map_or(0, |_| length),
         )?;
         let copy = |position: usize, env| self.runs[chosen[position]].duplicate(env);
         Ok(Self {
@@ -108,6 +110,32 @@ impl Runs {
             picker: self.picker.clone(),
             ..*self
         })
+    }
+
+    /// Exchanges its runs from position `first` on with all of `other`'s.
+    fn swap(&mut self, first: usize, other: &mut Self) {
+        self.runs[first..][..other.runs.len()].swap_with_slice(&mut other.runs);
+    }
+
+    /// Has its fresh runs go on from the chosen ones of `old`, which had another environment.
+    ///
+    /// An episode goes on if `closed` is given and does not flag its state. Any other is truncated.
+    fn take_over(
+        &mut self,
+        py: Python,
+        old: &Self,
+        chosen: Vec<usize>,
+        closed: Option<Vec<bool>>,
+        threads: usize,
+    ) -> PyResult<()> {
+        let threads = if self.calls_python { 1 } else { threads };
+        long_call(py, threads, None, |job| {
+            job.for_each(self.runs.iter_mut().zip(chosen), |(run, position)| {
+                take_over(run, &old.runs[position], closed.as_deref())?;
+                job.tick(0)
+            })
+        })?
+        .map_err(raise)
     }
 
     /// Gives every run a budget of so much more.
@@ -143,7 +171,10 @@ impl Runs {
         } else {
             long_call(py, threads, Some(&progress), work)
         };
-        runs.iter_mut().zip(goals).for_each(|(run, goal)| run.state.goal.1 = goal);
+        for (run, goal) in runs.iter_mut().zip(goals) {
+            run.state.goal.1 = goal;
+            settle(&mut run.state);
+        }
         finished
     }
 
@@ -206,18 +237,19 @@ impl Runs {
     /// The columns of a run's transitions, if they were recorded.
     fn log<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Option<Bound<'py, PyDict>>> {
         let Some(log) = &self.runs[position].state.log else { return Ok(None) };
-        let bytes = 2.0 * log.actions.len() as f64 * TransitionLog::bytes_per_step(self.dimensions);
+        let log = log.columns();
+        let bytes = 2.0 * log.actions.length() as f64 * TransitionLog::bytes_per_step(self.dimensions);
         memory::ensure(bytes, "a copy of the transitions", "free some memory").map_err(raise)?;
         let columns = PyDict::new(py);
-        columns.set_item("states", PyArray1::from_slice(py, &log.states))?;
-        columns.set_item("actions", PyArray1::from_slice(py, &log.actions))?;
-        columns.set_item("rewards", PyArray1::from_slice(py, &log.rewards))?;
-        columns.set_item("next_states", PyArray1::from_slice(py, &log.next_states))?;
-        columns.set_item("terminated", PyArray1::from_slice(py, &log.terminated))?;
-        columns.set_item("truncated", PyArray1::from_slice(py, &log.truncated))?;
-        if !log.allowed.is_empty() {
-            columns.set_item("allowed", PyArray1::from_slice(py, &log.allowed))?;
-            columns.set_item("next_allowed", PyArray1::from_slice(py, &log.next_allowed))?;
+        columns.set_item("states", log.states.joined().into_pyarray(py))?;
+        columns.set_item("actions", log.actions.joined().into_pyarray(py))?;
+        columns.set_item("rewards", log.rewards.joined().into_pyarray(py))?;
+        columns.set_item("next_states", log.next_states.joined().into_pyarray(py))?;
+        columns.set_item("terminated", log.terminated.joined().into_pyarray(py))?;
+        columns.set_item("truncated", log.truncated.joined().into_pyarray(py))?;
+        if log.allowed.length() > 0 {
+            columns.set_item("allowed", log.allowed.joined().into_pyarray(py))?;
+            columns.set_item("next_allowed", log.next_allowed.joined().into_pyarray(py))?;
         }
         Ok(Some(columns))
     }
@@ -234,8 +266,40 @@ impl Runs {
         // The saved learner is made before the fresh one is dropped.
         memory::ensure(1.2 * self.learner_bytes, "loading a run", "free some memory")
             .map_err(raise)?;
-        read_from(file, |source| self.runs[position].read(source))
+        read_from(file, |source| self.runs[position].read(source))?;
+        settle(&mut self.runs[position].state);
+        Ok(())
     }
+}
+
+/// Readies a run that has stopped for being kept and copied.
+fn settle(state: &mut RunState) {
+    if state.remaining() == 0 {
+        state.curve.shrink_to_fit();
+    }
+    state.log.iter_mut().for_each(TransitionLog::share);
+}
+
+fn take_over(run: &mut Run, old: &Run, closed: Option<&[bool]>) -> Result<()> {
+    run.learner.load(&old.learner.save())?;
+    run.state = old.state.clone();
+    let place = old.env.save();
+    let goes_on = match closed {
+        None => false,
+        Some([]) => true,
+        // Only a finite model has such flags, and its place is the number of a state.
+        Some(closed) => !closed[saving::from_bytes::<usize>(&place)?],
+    };
+    let RunState { loop_state, curve, log, .. } = &mut run.state;
+    if goes_on {
+        run.env.load(&place)?;
+    } else if loop_state.stats.age() > 0 {
+        run.learner.leave()?;
+        loop_state.stats.count_episode(Ending::Truncated);
+        curve.note(&loop_state.stats);
+        log.iter_mut().for_each(TransitionLog::truncate_episode);
+    }
+    Ok(())
 }
 
 pub fn snapshot_arrays(py: Python, snapshot: Snapshot) -> PyResult<Bound<PyAny>> {
@@ -248,7 +312,7 @@ pub fn snapshot_arrays(py: Python, snapshot: Snapshot) -> PyResult<Bound<PyAny>>
 
 impl Runs {
     fn ensure_room(&self, runs: usize, marks: u64, recorded_steps: u64) -> PyResult<()> {
-        let curve = (marks + 1) as f64 * size_of::<EpisodeStats>() as f64;
+        let curve = (marks + 1) as f64 * Curve::BYTES_PER_POINT;
         let log = 2.0 * recorded_steps as f64 * TransitionLog::bytes_per_step(self.dimensions);
         let bytes = runs as f64 * (self.learner_bytes + curve + log + RUN_OVERHEAD_BYTES);
         let fix = if log > 0.0 {
@@ -269,22 +333,27 @@ impl Runs {
         threads: usize,
         make: impl Fn(usize, Box<dyn Env>) -> Result<Run> + Sync,
     ) -> PyResult<Vec<Run>> {
-        let envs = Vec::from_iter((0..count).map(|position| {
+        let mut envs = Vec::from_iter((0..count).map(|position| {
             let env = factory.start(py, position, self.informed);
-            match &self.picker {
+            Some(match &self.picker {
                 Some(picker) => picker.around(env),
                 None => env,
-            }
+            })
         }));
         let mut slots = Vec::from_iter((0..count).map(|_| None));
-        let threads = if count as f64 * self.learner_bytes < 1e6 { 1 } else { threads };
+        let size = (BYTES_BUILT_AT_ONCE / (self.learner_bytes + RUN_OVERHEAD_BYTES)) as usize + 1;
+        let groups = (0..).step_by(size).zip(envs.chunks_mut(size).zip(slots.chunks_mut(size)));
+        let threads = if count <= size { 1 } else { threads };
         long_call(py, threads, None, |job| {
-            job.for_each(envs.into_iter().zip(&mut slots).enumerate(), |(position, (env, slot))| {
-                *slot = Some(make(position, env)?);
+            job.for_each(groups, |(first, (envs, slots))| {
+                for ((position, env), slot) in (first..).zip(envs).zip(slots) {
+                    *slot = env.take().map(|env| make(position, env)).transpose()?;
+                }
                 job.tick(0)
             })
         })?
         .map_err(raise)?;
-        Ok(slots.into_iter().flatten().collect())
+        // Unlike `flatten`, this reuses the memory of the slots.
+        Ok(slots.into_iter().map_while(|slot| slot).collect())
     }
 }
