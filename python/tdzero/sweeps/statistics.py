@@ -1,13 +1,15 @@
 """Means and interquartile means over runs, with bootstrap intervals."""
 
 import html
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, Self
 
 import numpy as np
 
 from .._base import checks
-from .._base.checks import Floats
+from .._base.checks import Floats, Integers
 from .._base.saved import Saved
 from .settings import describe
 
@@ -37,6 +39,21 @@ class Score(Saved):
     low: float
     high: float
     failures: str = ""
+
+    @classmethod
+    def _of_runs(cls, runs: Floats, statistic: str, level: float, **fields: Any) -> Self:
+        """A score whose interval is found when first read: few of a long ranking's ever are."""
+        return cls._from_saved_state(fields | {"_sample": (runs, statistic, level)})
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("low", "high"):
+            raise AttributeError(f"'Score' object has no attribute {name!r}")
+        runs, statistic, level = self._sample
+        vars(self).update(zip(("low", "high"), interval(runs[None], statistic, level), strict=True))
+        return vars(self)[name]
+
+    def _saved_state(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def __repr__(self) -> str:
         return f"<{describe(self.parameters)}: {self.metric} {_with_interval(self)}>"
@@ -104,42 +121,50 @@ def point_estimate(values: Floats, statistic: str) -> Any:
         return np.where(unknown.any(axis=-1), np.nan, trimmed)
 
 
-def interval(samples: Floats, statistic: str, confidence: object) -> tuple[float, float]:
+def checked_level(confidence: object) -> float:
+    return checks.number("confidence", confidence, 0.5, 0.999)
+
+
+def interval(samples: Floats, statistic: str, level: float) -> tuple[float, float]:
     """The bootstrap interval of one row's statistic, or of the difference of two paired rows'.
 
     Plain percentiles are too narrow for a few runs, so the level is expanded by Student's t. They
     also never leave the range of the runs, so the interval is at least Student's own.
     """
-    from scipy import stats
+    from scipy.special import ndtr, stdtrit
 
-    level = checks.number("confidence", confidence, 0.5, 0.999)
     runs = samples.shape[-1]
     if runs < 2 or not np.isfinite(samples).all():
         return np.nan, np.nan
-
-    def of_runs(picked: Any, axis: int) -> Any:
-        found = point_estimate(samples[:, picked], statistic)
-        return found[0] - found[1] if len(samples) == 2 else found[0]
-
+    signs = np.array([1.0, -1.0])[: len(samples)]
+    batches = [_few_resamples(runs)] if runs * RESAMPLES <= _NUMBERS_AT_ONCE else _resamples(runs)
+    found = [
+        signs @ point_estimate(samples.take(at, axis=1).swapaxes(1, 2), statistic) for at in batches
+    ]
     kept = runs - 2 * int(STATISTICS[statistic] * runs)
-    quantile = np.sqrt(runs / (runs - 1)) * stats.t.ppf((1 + level) / 2, kept - 1)
-    low, high = stats.bootstrap(
-        (np.arange(runs),),
-        of_runs,
-        n_resamples=RESAMPLES,
-        batch=max(1, _NUMBERS_AT_ONCE // runs),
-        vectorized=True,
-        confidence_level=1 - 2 * max(stats.norm.sf(quantile), 1e-9),
-        method="percentile",
-        random_state=np.random.default_rng(0),
-    ).confidence_interval
+    tail = max(ndtr(-np.sqrt(runs / (runs - 1)) * stdtrit(kept - 1, (1 + level) / 2)), 1e-9)
+    ordered = np.sort(np.concatenate(found))
+    low, high = np.interp([tail, 1 - tail], np.arange(RESAMPLES) / (RESAMPLES - 1), ordered)
     student = _student_interval(samples, statistic, level)
     return float(min(low, student[0])), float(max(high, student[1]))
 
 
+def _resamples(runs: int) -> Iterator[Integers]:
+    """The runs that each resample picks, in batches with a column for each. They never vary."""
+    rng, batch = np.random.default_rng(0), max(1, _NUMBERS_AT_ONCE // runs)
+    for first in range(0, RESAMPLES, batch):
+        yield rng.integers(runs, size=(min(batch, RESAMPLES - first), runs)).T
+
+
+@lru_cache(1)
+def _few_resamples(runs: int) -> Integers:
+    """The only batch, laid out so that a mean adds whole rows."""
+    return np.ascontiguousarray(next(_resamples(runs)))
+
+
 def _student_interval(samples: Floats, statistic: str, level: float) -> tuple[float, float]:
     """Student's interval, or for a trimmed mean Yuen's, which rests on the winsorised variance."""
-    from scipy import stats
+    from scipy.special import stdtrit
 
     runs = samples.shape[-1]
     cut = int(STATISTICS[statistic] * runs)
@@ -148,7 +173,7 @@ def _student_interval(samples: Floats, statistic: str, level: float) -> tuple[fl
     winsorised = signs @ np.clip(samples, ordered[:, [cut]], ordered[:, [-1 - cut]])
     error = np.sqrt(winsorised.var() * runs / (kept * (kept - 1)))
     middle = signs @ point_estimate(samples, statistic)
-    half = error * stats.t.ppf((1 + level) / 2, kept - 1)
+    half = error * stdtrit(kept - 1, (1 + level) / 2)
     return middle - half, middle + half
 
 

@@ -1,7 +1,7 @@
 """Running a sweep."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -14,17 +14,16 @@ from ..envs.resolve import as_environment
 from ..errors import attach_result
 from ..schedules import steps_or_episodes
 from ..training.batch import EPISODE_CAP, MAX_RUNS
+from ..training.shipment import Shipment
+from ..training.workers import PIECES, Workers, checked_executor
 from .folder import Folder
 from .settings import Setting, naming_errors, settings
 from .status import WAITING
 from .studies import AgentStudy, BanditStudy, Block, Outcome, Study
 from .table import OTHER_COLUMNS, Sweep
-from .workers import checked_executor, distribute
 
 _LARGEST_PIECE = 4096
 """The most runs in a piece, which bounds the memory of one call of the engine."""
-_PIECES = 128
-"""A sweep that has an executor or a folder is cut into about this many pieces."""
 
 
 def sweep(
@@ -101,7 +100,7 @@ def sweep(
 
     size = _LARGEST_PIECE
     if executor is not None or folder is not None:
-        size = min(size, max(total // _PIECES, study.min_piece, 2 * threads - 1))
+        size = min(size, max(total // PIECES, study.min_piece, 2 * threads - 1))
         size += -size % threads
     pieces = _pieces(out.status == WAITING, size)
     done = total - sum(map(len, pieces))
@@ -119,7 +118,7 @@ def sweep(
         if executor is None:
             return study.outcome_of(blocks, 1)
         # On a worker, since users' code and networks may give other bits on this machine.
-        return dict(distribute(executor, study, [(rows, blocks)], 1))[rows]
+        return dict(_distribute(executor, study, [(rows, blocks)], 1))[rows]
 
     if store:
         store.verify(study, chosen, out, play_again)
@@ -127,7 +126,7 @@ def sweep(
     try:
         with bar:
             if executor is not None:
-                with closing(distribute(executor, study, work, threads)) as outcomes:
+                with closing(_distribute(executor, study, work, threads)) as outcomes:
                     for piece, outcome in outcomes:
                         finish(piece, outcome)
             else:
@@ -139,6 +138,24 @@ def sweep(
         attach_result(error, table)
         raise
     return table
+
+
+def _distribute(
+    executor: Any, study: Study, pieces: Iterable[tuple[range, list[Block]]], threads: int
+) -> Generator[tuple[range, Outcome], None, None]:
+    """Each piece's rows and outcome, as it comes back. Closing this cancels the rest."""
+    with Workers(executor, study) as workers:
+        for rows, blocks in pieces:
+            workers.submit(rows, _play_piece, (blocks, threads))
+        for rows, outcome, error in workers.replies():
+            if error is not None:
+                raise error
+            yield rows, outcome
+
+
+def _play_piece(shipment: Shipment, piece: tuple[list[Block], int]) -> Outcome:
+    study: Study = shipment.value
+    return study.outcome_of(*piece)
 
 
 def _study(

@@ -16,7 +16,7 @@ from .._base.plotting import draw
 from .._base.saved import Saved
 from . import stored
 from .settings import Setting, cells, describe
-from .statistics import Comparison, Score, Scores, interval, point_estimate
+from .statistics import Comparison, Score, Scores, checked_level, interval, point_estimate
 from .status import DIVERGED, ENDLESS, STALLED, WAITING, failure_counts, spent_budget
 
 OTHER_COLUMNS = ("run", "diverged", "endless", "stalled")
@@ -178,12 +178,16 @@ class Sweep(Saved):
         found = point_estimate(values, statistic)
         infinite = np.isposinf(values).sum(axis=1) - np.isneginf(values).sum(axis=1)
         order = np.lexsort([sign * infinite, sign * found]).tolist()
-        scores = []
+        level, scores = checked_level(confidence), []
+        estimates, is_sound = found.tolist(), np.isfinite(values).all(axis=1).tolist()
         for i in order[: None if top is None else checks.count("top", top)]:
             parameters, agent, _ = self._settings[i]
-            ends = interval(values[[i]], statistic, confidence)
-            score = float(found[i]), *ends, self._failures(metric, i)
-            scores.append(Score(i, dict(parameters), agent, metric, *score))
+            named = {"index": i, "parameters": dict(parameters), "agent": agent, "metric": metric}
+            scored = {
+                "value": estimates[i],
+                "failures": "" if is_sound[i] else self._failures(metric, i),
+            }
+            scores.append(Score._of_runs(values[i], statistic, level, **named, **scored))
         return Scores(scores)
 
     def compare(
@@ -219,7 +223,7 @@ class Sweep(Saved):
                     f" {self._failures(metric, index)}"
                 )
         higher, lower = point_estimate(values, statistic).tolist()
-        low, high = interval(values, statistic, confidence)
+        low, high = interval(values, statistic, checked_level(confidence))
         share = float(np.mean(np.sign(values[0] - values[1]) + 1) / 2)
         return Comparison(named[0], named[1], metric, higher - lower, low, high, share)
 

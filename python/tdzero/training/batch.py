@@ -1,8 +1,10 @@
 """A set of runs inside the engine, with what is needed to copy and rebuild it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
-from typing import Any, Self
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 from .. import _core
 from .._base import checks
@@ -20,12 +22,16 @@ EPISODE_CAP = 10_000_000
 MAX_RUNS = 10**9
 
 MakeLearners = Callable[[training.EnvFactory], training.LearnerFactory]
+RunUntil = Callable[[int | None], None]
+"""Takes the runs to a count in the budget's unit, or with None to the end of the budget."""
+Answer = TypeVar("Answer")
 
 
 class Batch:
     """Runs of one learner in one environment. `numbers` are the keys of their random streams.
 
-    `create` and `duplicate` open the runs' copies of the environment, and `finish` closes them.
+    `create` and `reopened` open the runs' copies of the environment, and `playing` closes them.
+    Any other batch is closed: it can be read and copied, but not played.
     """
 
     def __init__(
@@ -64,6 +70,23 @@ class Batch:
         return cls(env, runs, numbers, plan, instances)
 
     @classmethod
+    def closed(
+        cls,
+        env: Environment,
+        learners: MakeLearners,
+        numbers: Sequence[int],
+        plan: dict[str, Any],
+        length: int = 0,
+        threads: int = 1,
+    ) -> Self:
+        """Fresh runs, for which no environment is made. Unless `numbers` is a range, they are only
+        fit to be replaced by saved ones."""
+        _core.ensure_memory(2000.0 * len(numbers), f"{len(numbers):,} runs", "lower runs")
+        envs = env._env_factory([None] * len(numbers))
+        keys = numbers if isinstance(numbers, range) else range(len(numbers))
+        return cls(env, _new_runs(env, envs, learners, keys, plan, length, threads), numbers, plan)
+
+    @classmethod
     def restore(
         cls,
         env: Environment,
@@ -72,41 +95,89 @@ class Batch:
         plan: dict[str, Any],
         saved: Iterable[Any],
     ) -> Self:
-        """Saved runs, to be read or duplicated. No environment is made for them."""
-        envs = env._env_factory([None] * len(numbers))
-        runs = _new_runs(env, envs, learners, range(len(numbers)), plan, 0, 1)
+        """Saved runs."""
+        batch = cls.closed(env, learners, numbers, plan)
         for position, run in enumerate(saved):
-            runs.read(position, opened(run))
-        return cls(env, runs, numbers, plan)
+            batch.runs.read(position, opened(run))
+        return batch
 
-    def duplicate(
-        self, chosen: Sequence[int], unit: str | None, length: int, threads: int
-    ) -> "Batch":
-        """Copies of some runs, with a budget of `length` more. Without a unit they keep theirs."""
-        numbers = [self.numbers[position] for position in chosen]
-        for number, (steps, _, mid_step) in zip(numbers, self.runs.status(chosen), strict=True):
+    def check_resumable(self, chosen: Sequence[int], *, same_env: bool = True) -> None:
+        for position, (steps, _, mid_step) in zip(chosen, self.runs.status(chosen), strict=True):
             if mid_step:
                 raise ValueError(
-                    f"run {number} was stopped in the middle of step {steps:,}, so"
+                    f"run {self.numbers[position]} was stopped in the middle of step {steps:,}, so"
                     " it cannot go on exactly: train again with init= set to its q"
                 )
+            if same_env and self.paused and (reason := self.paused[position].unresumable):
+                raise ValueError(
+                    f"this result can be read but not resumed, since its runs changed {self.env!r}"
+                    f" and {reason}: train again with init=result.q"
+                )
+
+    def copy(self, chosen: Sequence[int], threads: int = 1, length: int = 0) -> "Batch":
+        """A closed copy of some runs, which must have room to go on for `length`."""
+        envs = self.env._env_factory([None] * len(chosen))
+        copy = self._holding(self.runs.duplicate(envs, chosen, length, threads), chosen)
+        copy.paused = self.paused and [self.paused[position] for position in chosen]
+        return copy
+
+    def reopened(self, chosen: Sequence[int], threads: int, length: int = 0) -> "Batch":
+        """The same with their environments, as they were when the runs stopped."""
+        numbers = [self.numbers[position] for position in chosen]
         paused = self.paused and [self.paused[position] for position in chosen]
-        for reason in filter(None, (run.unresumable for run in paused or ())):
-            raise ValueError(
-                f"this result can be read but not resumed, since its runs changed {self.env!r} and"
-                f" {reason}: train again with init=result.q"
-            )
         with ExitStack() as on_error:
             instances = on_error.enter_context(Instances(self.env, self.plan, numbers, paused))
             runs = self.runs.duplicate(instances.env_factory, chosen, length, threads)
-            if unit is not None:
-                runs.allow(unit, length)
-            elif runs.remaining()[1] == 0:
-                raise TypeError("this result has spent its budget: give steps= or episodes=")
-            copy = Batch(self.env, runs, numbers, self.plan, instances)
-            copy.monitor = self.monitor and self.monitor.of_runs(numbers)
+            copy = self._holding(runs, chosen)
+            copy.instances = instances
             on_error.pop_all()
         return copy
+
+    def moved(
+        self,
+        chosen: Sequence[int],
+        env: Environment,
+        learners: MakeLearners,
+        closed: list[bool] | None,
+        threads: int,
+    ) -> "Batch":
+        """A closed copy of some runs in `env`, with learners that are made anew and then loaded.
+
+        `closed` flags the states from which an episode cannot go on. With None, none can.
+        """
+        fresh = Batch.closed(env, learners, range(len(chosen)), self.plan, 0, threads)
+        fresh.runs.take_over(self.runs, chosen, closed, threads)
+        copy = self._holding(fresh.runs, chosen)
+        copy.env, copy.paused = env, self.paused and [self.paused[run] for run in chosen]
+        return copy
+
+    def _holding(self, runs: training.Runs, chosen: Sequence[int]) -> "Batch":
+        """A batch of `runs`, which are copies of the chosen ones."""
+        copy = Batch(self.env, runs, [self.numbers[position] for position in chosen], self.plan)
+        is_whole = len(chosen) == len(self.numbers)
+        copy.monitor = self.monitor and self.monitor.copy(None if is_whole else copy.numbers)
+        return copy
+
+    def replace_runs(self, first: int, later: "Batch") -> None:
+        """Take the runs of a copy that has been played since, from position `first` on."""
+        self.runs.swap(first, later.runs)
+        if later.paused:
+            self.paused = self.paused or [Paused()] * len(self.numbers)
+            self.paused[first : first + len(later.paused)] = later.paused
+        if self.monitor and later.monitor:
+            self.monitor.merge(later.monitor)
+
+    def lend(self, borrower: Callable[["Batch"], Answer]) -> Answer:
+        """Show the runs as they stand to the user's code. They are copied only if it keeps them."""
+        lent = _Lent(self)
+        alive = weakref.ref(lent)
+        try:
+            with self.instances.suspended() if self.instances else nullcontext():
+                return borrower(lent)
+        finally:
+            del lent
+            if (kept := alive()) is not None:
+                kept.detach()
 
     def statistics(self, position: int) -> Statistics:
         """What the wrappers of a run's environment have learned."""
@@ -114,16 +185,58 @@ class Batch:
             return self.instances.statistics(position)
         return self.paused[position].statistics if self.paused else {}
 
-    def reached(self) -> list[int]:
-        """How far each run has come, in the unit of its curves."""
-        column = ("steps", "episodes").index(self.plan["unit"])
+    def reached(self, unit: str | None = None) -> list[int]:
+        """How far each run has come, by default in the unit of its curves."""
+        column = ("steps", "episodes").index(unit or self.plan["unit"])
         return [status[column] for status in self.runs.status(range(len(self.numbers)))]
 
     def finish(self, result: Any, cap: object, threads: int, show: bool | None) -> None:
         """Run to the end of the budget. Any exception carries `result`, the work done so far."""
         assert self.instances is not None
         with self.instances:
-            self._run(result, checks.count("episode_cap", cap), threads, show)
+            cap, (unit, total) = checks.count("episode_cap", cap), self.runs.remaining()
+            with Progress(total, unit, show) as bar, self.playing(result, cap, threads, bar) as run:
+                run(None)
+
+    @contextmanager
+    def playing(
+        self, result: Any, cap: int, threads: int, progress: Callable[[int], None]
+    ) -> Iterator[RunUntil]:
+        """Lets the runs be played in stages. Any exception carries `result`, as in `finish`."""
+        total = self.runs.remaining()[1]
+
+        def advance(pause: int | None) -> None:
+            before = total - self.runs.remaining()[1]
+
+            def report(done: int) -> None:
+                check_interrupt()
+                progress(before + done)
+
+            report(0)
+            self.runs.finish(cap, threads, report, pause)
+
+        def run_until(pause: int | None) -> None:
+            for at in self.monitor.checkpoints(min(self.reached())) if self.monitor else ():
+                if pause is not None and at > pause:
+                    break
+                advance(at)
+                self._record(at, result)
+                if self.runs.remaining()[1] == 0 and at >= max(self.reached()):
+                    break
+            advance(pause)
+
+        try:
+            with ExitStack() as stack:
+                stack.callback(self._pause)
+                check_interrupt = stack.enter_context(interrupts.deferred(self.runs.calls_python))
+                yield run_until
+        except BaseException as error:
+            self._explain(error, cap)
+            setup = getattr(result, "_setup", None)
+            if setup and isinstance(error, Exception) and hasattr(setup.agent, "_explain"):
+                setup.agent._explain(error, setup)
+            attach_result(error, result)
+            raise
 
     def _pause(self) -> None:
         """Close the environments, and keep what is needed to resume them."""
@@ -135,57 +248,22 @@ class Batch:
                 self.paused = [lost] * len(instances)
                 self.paused = instances.pause()
 
-    def _run(self, result: Any, cap: int, threads: int, show: bool | None) -> None:
-        unit, total = self.runs.remaining()
-        progress = Progress(total, unit, show)
-        if self.monitor:
-            if unit != (own := self.plan["unit"]):
-                raise ValueError(f"its snapshots and evaluations go by {own}, so resume by those")
-            self.monitor.ensure_memory(self.runs, len(self.numbers), total)
-
-        def run_until(pause: int | None) -> None:
-            before = total - self.runs.remaining()[1]
-
-            def report(done: int) -> None:
-                check_interrupt()
-                progress(before + done)
-
-            report(0)
-            self.runs.finish(cap, threads, report, pause)
-
-        try:
-            with ExitStack() as stack:
-                stack.callback(self._pause)
-                stack.enter_context(progress)
-                check_interrupt = stack.enter_context(interrupts.deferred(self.runs.calls_python))
-                if self.monitor:
-                    for at in self.monitor.checkpoints(min(self.reached())):
-                        run_until(at)
-                        self._record(self.monitor, at, result._evaluate)
-                        if self.runs.remaining()[1] == 0 and at >= max(self.reached()):
-                            break
-                run_until(None)
-        except BaseException as error:
-            self._explain(error, cap)
-            setup = getattr(result, "_setup", None)
-            if setup and isinstance(error, Exception) and hasattr(setup.agent, "_explain"):
-                setup.agent._explain(error, setup)
-            attach_result(error, result)
-            raise
-
-    def _record(self, monitor: Monitor, at: int, evaluate: Callable[[int], float]) -> None:
+    def _record(self, at: int, result: Any) -> None:
         """Take the snapshot and the evaluation that are due from each run that stands at `at`."""
-        for position, (number, reached) in enumerate(
-            zip(self.numbers, self.reached(), strict=True)
-        ):
-            if reached != at:
-                continue
-            if at in monitor.snapshot_at:
-                statistics = filter(None, [self.statistics(position)])
-                taken = *self.runs.snapshot(position), *statistics
-                monitor.snapshots.setdefault(at, {})[number] = taken
-            if monitor.evaluates_at(at) and number not in monitor.returns.setdefault(at, {}):
-                monitor.returns[at][number] = evaluate(position)
+        monitor = self.monitor
+        assert monitor is not None
+        there = {self.numbers[run]: run for run, now in enumerate(self.reached()) if now == at}
+
+        def lacking(taken: dict[int, dict[int, Any]]) -> dict[int, int]:
+            return {number: run for number, run in there.items() if number not in taken.get(at, ())}
+
+        if monitor.takes_snapshot_at(at) and (due := lacking(monitor.snapshots)):
+            monitor.add("snapshots", at, {n: self._snapshot(run) for n, run in due.items()})
+        if monitor.evaluates_at(at) and (due := lacking(monitor.returns)):
+            result._evaluator(at, {number: result[run] for number, run in due.items()})
+
+    def _snapshot(self, position: int) -> tuple[Any, ...]:
+        return *self.runs.snapshot(position), *filter(None, [self.statistics(position)])
 
     def _explain(self, error: BaseException, cap: int) -> None:
         position = self.runs.culprit
@@ -203,6 +281,24 @@ class Batch:
             )
         elif not explain_divergence(error, run, step):
             error.add_note(f"This happened in run {run}, after {step:,} steps.")
+
+
+class _Lent(Batch):
+    """Shares the runs of a batch that is being played, until `detach`."""
+
+    def __init__(self, batch: Batch) -> None:
+        vars(self).update(vars(batch))
+        if batch.instances:
+            del self.paused
+
+    @cached_property
+    def paused(self) -> list[Paused] | None:  # type: ignore[override]
+        """Environments are slow to copy, and most callbacks never need that."""
+        assert self.instances is not None
+        return self.instances.pause()
+
+    def detach(self) -> None:
+        vars(self).update(vars(self.copy(range(len(self.numbers)))))
 
 
 def _new_runs(

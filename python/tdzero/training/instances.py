@@ -102,9 +102,10 @@ class Instances:
         try:
             self._make_all()
             self._initial = self._first = [env._read_statistics(x.value) for x in self._copies]
-            if statistics:
-                for made in self._copies:
-                    env._write_statistics(made.value, statistics, frozen)
+            if any(run.statistics for run in self._paused):
+                for made, run in zip(self._copies, self._paused, strict=True):
+                    if run.snapshot is None:
+                        env._write_statistics(made.value, run.statistics, frozen)
                 self._first = [env._read_statistics(made.value) for made in self._copies]
             factories = [env._env_factory([made]) for made in self._copies]
             self.env_factory = training.EnvFactory.per_run(factories, self._switcher.switch)
@@ -180,6 +181,10 @@ class Instances:
         if self.env._factory_may_vary:
             return self._snapshot(position)[0] or self._template
         return self._template
+
+    def suspended(self) -> contextlib.AbstractContextManager[None]:
+        """Meanwhile `np.random` and the like are the user's own, and no run's."""
+        return self._switcher.suspended() if self else contextlib.nullcontext()
 
     def pause(self) -> list[Paused] | None:
         """What each run needs to go on. None where the engine holds it all."""

@@ -3,10 +3,11 @@
 import operator
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .. import _core
 from .._base import extras
 from .._base.checks import Floats, Integers
 from .._base.plotting import draw
@@ -14,16 +15,20 @@ from .._base.saved import Saved, Stream
 from ..agents import Agent
 from ..agents.setup import Setup, fitted
 from ..environment import Environment
-from ..policies import ValuePolicy
+from ..policies import FirstBest, ValuePolicy
 from ..values import ActionValues, StateValues
 from . import instances, statistics
 from .batch import Batch
+from .evaluating import Evaluator
 from .instances import Paused
 from .learner import Learner, from_run
 from .monitor import EvaluationCurve
-from .rollout import limited, play
+from .stacking import at_states
 from .transitions import Transitions
 from .visits import Span, count_visits
+
+if TYPE_CHECKING:
+    from .exact import Exact
 
 
 class Result(Saved):
@@ -121,6 +126,20 @@ class Result(Saved):
         """A copy of the one run's state values, which a prediction agent or a critic learns."""
         return self._setup.state_values(self._batch.runs.snapshot(self._only("v"))[0])
 
+    @cached_property
+    def values(self) -> Floats:
+        """Every run's `q` at `env.states`, as (runs, states, actions); or its `v`, as (runs,
+        states), if the agent learns only that. With continuous states, their `weights`."""
+        env, stacked = self.env, np.empty(0)
+        for row, run in enumerate(self):
+            learned: Any = run.v if getattr(self.agent, "learn", "q") == "v" else run.q
+            own = at_states(learned, env.states, env.actions) if env.states else learned.weights
+            if row == 0:
+                _core.ensure_memory(len(self) * own.nbytes, "these values", "read fewer runs")
+                stacked = np.empty((len(self), *own.shape))
+            stacked[row] = own
+        return stacked
+
     @property
     def average_reward(self) -> float:
         """The one run's estimate of its reward per step, which `DifferentialSarsa` learns."""
@@ -191,22 +210,10 @@ class Result(Saved):
             raise ValueError("the policy was not evaluated: train with evaluate_every=")
         return monitor.evaluation([self._batch.numbers[run] for run in self._chosen])
 
-    def _evaluate(self, run: int) -> float:
-        """The mean return of a run's policy as it is now. Each evaluation has the same seed."""
-        batch = self._batch
-        assert batch.monitor is not None
-        assert batch.instances is not None
-        env = limited(self.env, self.env.time_limit or batch.monitor.evaluation_steps)
-        played = play(
-            env,
-            self[run].policy,
-            batch.monitor.evaluation_episodes,
-            self.seed,
-            batch.numbers[run],
-            statistics=batch.statistics(run),
-            template=batch.instances.template_like(run),
-        )
-        return float(played.returns.mean())
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        assert self._batch.monitor is not None
+        return Evaluator(self, self._batch.monitor)
 
     def learner(self) -> Learner:
         """A live copy of the one run, to go on with in your own loop."""
@@ -222,10 +229,40 @@ class Result(Saved):
         within the solver's error is 0. At γ = 1 a policy that may pay for ever has `inf`, and one
         that loops for ever at no reward is credited with what it earned until then.
         """
-        # The solvers are slow to import.
-        from .gap import gaps
+        return self._exact("gap()").gaps(self)
 
-        return gaps(self.env, getattr(self.agent, "gamma", None), (run.policy for run in self))
+    def value_error(self) -> Floats:
+        """For each run, the root mean square of its values less the exact ones, at the agent's γ.
+
+        Those are the optimal values, or for a prediction agent the values of its policy. The mean
+        is over the states that the start can reach and that are not terminal, and for `q` over
+        their allowed actions. A policy gradient is measured by its critic, `v`.
+        """
+        return self._exact("value_error()").value_errors(self)
+
+    def regret(self) -> Floats:
+        """For each run and each entry of `x`, the reward lost so far by not acting optimally.
+
+        It is what the best policy can expect in as many episodes, or at its long-run rate in as
+        many steps, less what the run earned. Rewards are not discounted, and time limits count.
+        After `resume(env=)` it counts from the change, and is NaN before.
+        """
+        best = self._exact("regret()").best_reward(self.unit)
+        widths = np.diff(np.minimum(self.x, getattr(self, self.unit)[:, None]), prepend=0)
+        lost = widths * (best - (self.reward_rate if self.unit == "steps" else self.returns))
+        earlier = np.r_[0, self.x[:-1]][: len(self.x)] < self._batch.plan.get("changed_at", 0)
+        return np.where(earlier, np.nan, np.where(earlier, 0.0, lost).cumsum(axis=1))
+
+    def _exact(self, caller: str) -> "Exact":
+        # The solvers are slow to import.
+        from .exact import Exact
+
+        return Exact(self.env, self.agent, caller)
+
+    def _estimates(self) -> ActionValues | StateValues:
+        """The one run's values. The `q` of a policy gradient holds preferences instead."""
+        has_q = isinstance(self.agent._learned_rule(), FirstBest)
+        return self.q if has_q and getattr(self.agent, "learn", "q") == "q" else self.v
 
     def to_pandas(self) -> Any:
         """The curves, with a row for each run and point: `run`, `x` named by its unit, and each."""
@@ -263,7 +300,7 @@ class Result(Saved):
     def _setup_of(self, run: int) -> Setup:
         """A run steps its own copy of a simulator. If `allowed` reads state that the run has
         changed, the original's answers are wrong for it, so its policy must not ask for them."""
-        paused = self._batch.paused
+        paused = None if self.env._fixed_allowed else self._batch.paused
         if paused and paused[run].has_state and self.env._allowed_reads_state():
             return self._setup.on(self.env._replaced(_tells_masks=False))
         return self._setup
@@ -305,7 +342,7 @@ class Result(Saved):
             "numbers": numbers,
             "runs": [Stream(partial(batch.runs.write, position)) for position in chosen],
             **instances.saved_fields(paused),
-            "watch": batch.monitor and batch.monitor.of_runs(numbers),
+            "watch": batch.monitor and batch.monitor.copy(numbers),
         }
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:

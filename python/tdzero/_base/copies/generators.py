@@ -230,6 +230,20 @@ class StateSwitcher:
             self._installed[name] = _get_state(generator)
         self._current = position
 
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Put the original states back for a while. They keep whatever changes meanwhile."""
+        self._save_current()
+        position, self._current = self._current, None
+        for name, generator in self._named.items():
+            _set_state(generator, self._original[name])
+        try:
+            yield
+        finally:
+            self._original = {name: _get_state(thing) for name, thing in self._named.items()}
+            if position is not None:
+                self.switch(position)
+
     def reseed_used(self, position: int) -> None:
         """After making a run's environment, whose constructor may have seeded them all alike."""
         for name in self._named.keys() & self.states(position):

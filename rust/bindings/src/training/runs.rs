@@ -238,7 +238,8 @@ impl Runs {
     fn log<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Option<Bound<'py, PyDict>>> {
         let Some(log) = &self.runs[position].state.log else { return Ok(None) };
         let log = log.columns();
-        let bytes = 2.0 * log.actions.length() as f64 * TransitionLog::bytes_per_step(self.dimensions);
+        let bytes =
+            2.0 * log.actions.length() as f64 * TransitionLog::bytes_per_step(self.dimensions);
         memory::ensure(bytes, "a copy of the transitions", "free some memory").map_err(raise)?;
         let columns = PyDict::new(py);
         columns.set_item("states", log.states.joined().into_pyarray(py))?;

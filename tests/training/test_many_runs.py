@@ -1,0 +1,50 @@
+"""Many short runs, and many short calls, cost no more than what they hold."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import tdzero as td
+
+NOISY = td.Simulator(
+    lambda rng: 0,
+    lambda state, action, rng: (action, rng.normal(), rng.random() < 0.5),
+    states=2,
+    actions=2,
+)
+
+
+@pytest.mark.parametrize(("env", "share"), [(td.envs.RandomWalk(), 0.15), (NOISY, 1.0)])
+def test_a_file_is_no_larger_than_the_curves(env, share, tmp_path):
+    result = td.train(td.QLearning(), env, steps=1000, runs=5, seed=0)
+    names = "returns", "lengths", "terminated", "reward_rate"
+    td.save(result, path := tmp_path / "runs.npz")
+    assert path.stat().st_size < share * sum(getattr(result, name).nbytes for name in names)
+    for name in names:
+        np.testing.assert_array_equal(getattr(td.load(path), name), getattr(result, name))
+
+
+def test_a_record_made_in_many_calls_is_that_of_one_and_each_result_keeps_its_own():
+    def step(state, action, rng):
+        return state + 1, rng.random(), False
+
+    def allowed(state):
+        return [1] if 2500 < state < 2600 else [0, 1, 2]
+
+    env = td.Simulator(lambda rng: 0, step, states=6000, actions=3, allowed=allowed)
+    whole = td.train(td.QLearning(), env, steps=5000, seed=0, record=True).transitions
+    results = [td.train(td.QLearning(), env, steps=0, seed=0, record=True)]
+    for steps in (1100, 3, 1200, 700, 700, 1297):
+        results.append(td.resume(results[-1], steps=steps))
+        td.resume(results[-1], steps=5)
+    for result in results[1:]:
+        for name, column in result.transitions._columns().items():
+            np.testing.assert_array_equal(column, whole._columns()[name][: result.steps[0]])
+
+
+def test_a_record_in_parts_pickles():
+    result = td.train(td.QLearning(), td.envs.MountainCar(), steps=1500, seed=0, record=True)
+    resumed = td.resume(pickle.loads(pickle.dumps(td.resume(result, steps=1500))), steps=9)
+    whole = td.resume(result, steps=1509)
+    np.testing.assert_array_equal(resumed.transitions.states, whole.transitions.states)
