@@ -140,13 +140,15 @@ class Batch:
         learners: MakeLearners,
         closed: list[bool] | None,
         threads: int,
+        rows: int | None = None,
     ) -> "Batch":
         """A closed copy of some runs in `env`, with learners that are made anew and then loaded.
 
         `closed` flags the states from which an episode cannot go on. With None, none can.
+        `rows` is the number of states, if tables must grow to it.
         """
         fresh = Batch.closed(env, learners, range(len(chosen)), self.plan, 0, threads)
-        fresh.runs.take_over(self.runs, chosen, closed, threads)
+        fresh.runs.take_over(self.runs, chosen, closed, rows, threads)
         copy = self._holding(fresh.runs, chosen)
         copy.env, copy.paused = env, self.paused and [self.paused[run] for run in chosen]
         return copy

@@ -13,12 +13,14 @@ import numpy as np
 
 from .. import _core
 from .._base import checks
-from .._base.checks import Floats, Integers
+from .._base.checks import Booleans, Floats, Integers
+from .._base.labels import Labels
 from .._base.saved import Saved
 from .._core import training
-from ..agents.setup import Setup
+from ..agents.setup import Parts, Setup
 from ..environment import Environment
 from ..models import MDP
+from ..values import QTable
 from . import statistics
 
 _MAX_SNAPSHOTS = 1_000_000
@@ -177,7 +179,7 @@ class Monitor(Saved):
             (at, runs[number]) for at, runs in sorted(self.snapshots.items()) if number in runs
         )
         return {
-            at: statistics.attach(setup.learned(weights.copy(), allowed), dict(*learned))
+            at: statistics.attach(_learned(setup, weights, allowed), dict(*learned))
             for at, (weights, allowed, *learned) in taken
         }
 
@@ -192,3 +194,12 @@ class Monitor(Saved):
         vars(self).update(vars(Monitor()) | state)
         if code is not None:
             self.evaluation_env, self.lost_env = code, None
+
+
+def _learned(setup: Setup, parts: Parts, allowed: Booleans) -> Any:
+    """A snapshot's values. One from before a maze opened more cells has only the earlier ones."""
+    values = setup.learned(parts.copy(), allowed)
+    table = getattr(values, "_column", values)
+    if type(table) is QTable and len(table.values) < len(table.states):
+        table.states = Labels("state", itertools.islice(table.states, len(table.values)))
+    return values

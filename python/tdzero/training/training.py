@@ -239,7 +239,8 @@ def _moved(result: Result, env: Environment, threads: int) -> Result:
     """A copy of the runs in a changed environment. Its wrappers start from the old ones'."""
     setup = changed_setup(result._setup, env)
     closed = closed_states(result.env, setup.env)
-    batch = result._batch.moved(result._chosen, setup.env, setup.start, closed, threads)
+    rows = setup.rows if setup.rows > result._setup.rows else None
+    batch = result._batch.moved(result._chosen, setup.env, setup.start, closed, threads, rows)
     kept = batch.paused if setup.env._template() is not None else None
     batch.paused = kept and [Paused(statistics=run.statistics) for run in kept]
     batch.plan = batch.plan | {"changed_at": max(batch.reached())}

@@ -43,6 +43,7 @@ pub struct Runs {
     learner_bytes: f64,
     dimensions: usize,
     informed: bool,
+    new_values: Vec<f64>,
     picker: Option<ActionPicker>,
     #[pyo3(get)]
     calls_python: bool,
@@ -69,6 +70,7 @@ impl Runs {
             learner_bytes: start.bytes,
             dimensions: plan.dimensions,
             informed: start.informed,
+            new_values: start.new_values.clone(),
             picker: start.picker.clone(),
             calls_python: factory.calls_python() || start.calls_python(),
             culprit: None,
@@ -108,6 +110,7 @@ impl Runs {
             runs: self.build(py, factory, chosen.len(), threads, copy)?,
             culprit: None,
             picker: self.picker.clone(),
+            new_values: self.new_values.clone(),
             ..*self
         })
     }
@@ -120,18 +123,30 @@ impl Runs {
     /// Has its fresh runs go on from the chosen ones of `old`, which had another environment.
     ///
     /// An episode goes on if `closed` is given and does not flag its state. Any other is truncated.
+    /// `rows` is the number of states, if tables must grow to it.
     fn take_over(
         &mut self,
         py: Python,
         old: &Self,
         chosen: Vec<usize>,
         closed: Option<Vec<bool>>,
+        rows: Option<usize>,
         threads: usize,
     ) -> PyResult<()> {
         let threads = if self.calls_python { 1 } else { threads };
         long_call(py, threads, None, |job| {
             job.for_each(self.runs.iter_mut().zip(chosen), |(run, position)| {
-                take_over(run, &old.runs[position], closed.as_deref())?;
+                let old = &old.runs[position];
+                let saved = rows.map_or_else(
+                    || old.learner.save(),
+                    |rows| {
+                        let mut grown = old.learner.duplicate();
+                        grown.grow(rows, &self.new_values);
+                        grown.save()
+                    },
+                );
+                run.learner.load(&saved)?;
+                take_place(run, old, closed.as_deref())?;
                 job.tick(0)
             })
         })?
@@ -281,8 +296,8 @@ fn settle(state: &mut RunState) {
     state.log.iter_mut().for_each(TransitionLog::share);
 }
 
-fn take_over(run: &mut Run, old: &Run, closed: Option<&[bool]>) -> Result<()> {
-    run.learner.load(&old.learner.save())?;
+/// Gives a run the counts and records of `old`, and its place in the episode if it can go on.
+fn take_place(run: &mut Run, old: &Run, closed: Option<&[bool]>) -> Result<()> {
     run.state = old.state.clone();
     let place = old.env.save();
     let goes_on = match closed {
