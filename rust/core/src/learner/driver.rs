@@ -10,9 +10,10 @@ use crate::agents::{Agent, QLearning, Step};
 use crate::context::Context;
 use crate::envs::{Ending, Env, Finite, Outcome, State};
 use crate::play::{LoopState, Player, play};
+use crate::policies::Policy;
 use crate::saving::{Part, Source};
 use crate::schedules::Clock;
-use crate::values::{Point, Snapshot, Table, Values, larger};
+use crate::values::{Point, Row, Snapshot, Table, Values, larger};
 use crate::{Error, Result, rare, saving};
 
 /// An error this many times the size of the rewards and starting values gets a closer look.
@@ -229,6 +230,14 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
         here.finish(&self.encoder)?;
         let (policy, row) = agent.choice(here);
         policy.log_probability(row, (here.index(), action), cx)
+    }
+
+    fn softmax(&mut self) -> Option<(Row<'_>, f64)> {
+        let Live { agent, cx, here, .. } = &mut self.live;
+        // An agent may take what is there for the weights of this choice.
+        cx.scratch.clear();
+        let (Policy::Softmax { tau }, row) = agent.choice(here) else { return None };
+        Some((row, cx.at_state(tau, here.index())))
     }
 
     fn grow(&mut self, rows: usize, values: &[f64]) {

@@ -28,7 +28,7 @@ use crate::envs::{Finite, Outcome, State};
 use crate::play::{LoopState, Player, play};
 use crate::saving::{self, Source};
 use crate::schedules::Clock;
-use crate::values::Snapshot;
+use crate::values::{Row, Snapshot};
 
 pub trait Learner: Player + Send + Sync {
     /// Takes the present state afresh, with other allowed actions, in the same episode.
@@ -59,6 +59,11 @@ pub trait Learner: Player + Send + Sync {
 
     /// The logarithm of one of those in the present state, right even where the probability rounds to 0.
     fn log_probability(&mut self, action: usize) -> Result<f64>;
+
+    /// The row and the temperature, if a softmax picks the action in the present state.
+    fn softmax(&mut self) -> Option<(Row<'_>, f64)> {
+        None
+    }
 
     fn clock(&self) -> Clock;
 
