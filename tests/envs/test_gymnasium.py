@@ -128,13 +128,9 @@ def test_a_faulty_step_is_named(outcome, error, message):
     assert caught.value.result.steps == [0]
 
 
-def test_other_spaces_are_refused_with_a_fix():
+def test_other_action_spaces_are_refused_with_a_fix():
     with pytest.raises(TypeError, match="TransformAction"):
         td.train(td.QLearning(), gym.make("Pendulum-v1"), steps=1)
-    with pytest.raises(TypeError, match="FlattenObservation"):
-        td.train(td.QLearning(), Scripted(spaces.Dict(a=spaces.Discrete(2)), {}), steps=1)
-    with pytest.raises(MemoryError, match="states"):
-        td.train(td.QLearning(), Scripted(spaces.MultiDiscrete([100] * 9), 0), steps=1)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import numpy as np
 from .._base import checks
 from .._base.checks import Floats
 from .._core import training
-from ..agents.setup import fitted
+from ..agents.setup import fitted, seen_by
 from ..bandits import rules, simulate
 from ..environment import Environment
 from ..training import statistics
@@ -147,18 +147,23 @@ class AgentStudy(Study):
         self, blocks: Sequence[Block], threads: int
     ) -> Iterator[tuple[training.EnvFactory, Instances | None, _Group]]:
         """As many runs at a time as fit in a little memory, with their environments."""
-        env = self.env
-        if (template := env._template()) is not None:
-            plan = {"seed": self.seed}
-            for setting, runs in blocks:
-                learned = statistics.of_agent(setting.agent)
-                for run in runs:
-                    with Instances(env, plan, [run], None, learned, template) as instances:
-                        block, envs = Block(setting, range(run, run + 1)), instances.env_factory
-                        yield envs, instances, [(block, self._learner_factory(setting, envs))]
-            return
-        envs, group, held, count = env._env_factory(None), [], 0.0, 0
+        template, plan = self.env._template(), {"seed": self.seed}
+        shared: Any = None
+        group: _Group = []
+        held, count = 0.0, 0
         for block in blocks:
+            env = seen_by(block.setting.agent, self.env)
+            if template is not None or env._mapping:
+                if group:
+                    yield shared, None, group
+                    group, held, count = [], 0.0, 0
+                learned = statistics.of_agent(block.setting.agent)
+                for run in block.runs:
+                    with Instances(env, plan, [run], None, learned, template) as instances:
+                        one, own = Block(block.setting, range(run, run + 1)), instances.env_factory
+                        yield own, instances, [(one, self._learner_factory(block.setting, own))]
+                continue
+            envs = shared = shared or env._env_factory(None)
             learners = self._learner_factory(block.setting, envs)
             size = training.learner_bytes(learners) + _KEPT_CURVE_BYTES * bool(self.custom)
             parts = [block]
@@ -171,7 +176,7 @@ class AgentStudy(Study):
                     yield envs, None, group
                     group, held, count = [], 0.0, 0
         if group:
-            yield envs, None, group
+            yield shared, None, group
 
     def _learner_factory(
         self, setting: Setting, envs: training.EnvFactory

@@ -39,6 +39,7 @@ def sweep(
     executor: Any = None,
     folder: str | os.PathLike[str] | None = None,
     threads: int | None = None,
+    state: Callable[[Any], Any] | None = None,
     action_mask: bool | None = None,
     episode_cap: int = EPISODE_CAP,
     progress: bool | None = None,
@@ -63,6 +64,7 @@ def sweep(
         folder: Where to keep each finished piece. The same call then plays one stored run again
             as a check, and after that only the rest. `td.load(folder)` reads the finished rows.
         threads: By default, every core, or with an executor one for each piece.
+        state: A function from an observation to the state that agents learn from, as in `train`.
         action_mask: As in `td.train`.
         episode_cap: With `episodes=`, a run whose episode passes so many steps is `endless`.
         progress: Whether a long call draws a bar. By default it does in terminals and notebooks.
@@ -86,7 +88,7 @@ def sweep(
     threads = checks.threads(threads)
     store = None if folder is None else Folder(folder)
     seed = store.seed if store and seed is None else seed
-    study = _study(env, unit, length, checks.seed(seed), episode_cap, metrics, action_mask)
+    study = _study(env, unit, length, checks.seed(seed), episode_cap, metrics, action_mask, state)
     chosen = settings(agents, grid, study.options)
     _check(study, chosen)
     total, width = len(chosen) * runs, len(study.metrics)
@@ -159,13 +161,22 @@ def _play_piece(shipment: Shipment, piece: tuple[list[Block], int]) -> Outcome:
 
 
 def _study(
-    env: Any, unit: str, length: int, seed: int, cap: object, metrics: Any, action_mask: object
+    env: Any,
+    unit: str,
+    length: int,
+    seed: int,
+    cap: object,
+    metrics: Any,
+    action_mask: object,
+    state: Any,
 ) -> Study:
     if isinstance(env, bandits.Problem):
         if unit != "steps":
             raise TypeError("a bandit has no episodes: give steps=")
         if metrics is not None:
             raise TypeError("the metrics of a bandit are reward and regret: leave out metrics")
+        if state is not None:
+            raise TypeError("a bandit has no observations: leave out state")
         return BanditStudy(env, unit, length, seed)
     metrics = {} if metrics is None else metrics
     if not isinstance(metrics, Mapping) or not all(
@@ -176,7 +187,9 @@ def _study(
             f" not {checks.describe(metrics)}"
         )
     cap = checks.count("episode_cap", cap)
-    return AgentStudy(as_environment(env, action_mask), unit, length, seed, cap, dict(metrics))
+    return AgentStudy(
+        as_environment(env, action_mask, state=state), unit, length, seed, cap, dict(metrics)
+    )
 
 
 def _check(study: Study, chosen: list[Setting]) -> None:

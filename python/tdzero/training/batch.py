@@ -3,6 +3,7 @@
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -247,7 +248,7 @@ class Batch:
         with instances:
             if instances and not self.plan["evaluation"]:
                 lost = Paused(unresumable="the copying of it was interrupted")
-                self.paused = [lost] * len(instances)
+                self.paused = [replace(lost, states=x._kept_states()) for x in instances.views]
                 self.paused = instances.pause()
 
     def _record(self, at: int, result: Any) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 from .._base.labels import Labels
 from .._base.migrations import MODEL_LISTS
 from .._core import models
-from ..agents.setup import Setup, fitted
+from ..agents.growing import why_cannot_grow
+from ..agents.setup import Setup, fitted, seen_by
 from ..environment import Environment
 from ..envs.finite import Maze
 from ..envs.simulator import Simulator
@@ -18,10 +19,18 @@ _RETRAIN = "train afresh there, with init=result.q to start from what was learne
 
 def changed_setup(setup: Setup, env: Environment) -> Setup:
     """The agent on `env`, whose states and actions are then in the order that the runs know."""
-    old = setup.env
+    old, env = setup.env, seen_by(setup.agent, env)
     check_spaces("env", env, old)
-    if old.states is not None and env.states is not None:
+    if (old._grows, old._layout) != (env._grows, env._layout):
+        raise ValueError(
+            f"env must give its states as {old!r} does: listed or not, and if not, compiled or not"
+            f" and of the same types. {env!r} does not: {_RETRAIN}"
+        )
+    if old.states is not None and env.states is not None and not old._grows:
         env = _in_order(env, _all_states(old, env), old.actions)
+        opens = setup.features is None and len(env.states or ()) > len(old.states)
+        if opens and (cause := why_cannot_grow(setup.agent)):
+            raise ValueError(f"env adds states to those that the runs know, but {cause}")
     elif env.actions != old.actions:
         raise _disorder("actions", env)
     _check_masks(old, env)
@@ -60,7 +69,7 @@ def closed_states(old: Environment, new: Environment) -> list[bool] | None:
         # The state that `step` is given must be all that there is to carry over.
         is_bare = (isinstance(x, Simulator) and x._template() is None for x in (old, new))
         return [] if all(is_bare) and new._fixed_allowed else None
-    return [] if type(old) is type(new) and not new._holds_code else None
+    return [] if type(old) is type(new) and not (new._holds_code or new._mapping) else None
 
 
 def _steps_its_model(env: Environment) -> bool:

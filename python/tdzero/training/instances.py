@@ -29,6 +29,8 @@ class Paused:
     statistics: Statistics = field(default_factory=dict)
     unresumable: str | None = None
     """Why the run cannot be resumed exactly, if it cannot."""
+    states: dict[str, Any] | None = None
+    """The states that it has numbered, if it numbers its own in Python."""
 
     @property
     def has_state(self) -> bool:
@@ -41,6 +43,7 @@ def saved_fields(paused: list[Paused] | None) -> dict[str, Any]:
     return {
         "instances": paused and [(x.snapshot, x.generator_states, x.unresumable) for x in paused],
         "outlines": paused and [(x.statistics, x.has_state) for x in paused],
+        "states": [x.states for x in paused] if any(x.states for x in paused or ()) else None,
     }
 
 
@@ -51,9 +54,9 @@ def from_saved_fields(state: dict[str, Any]) -> list[Paused] | None:
     lost = "a file cannot keep its inner state, as pickle can"
     instances = instances or [(None, {}, lost if has_state else None) for _, has_state in outlines]
     return [
-        Paused(snapshot, states, statistics, unresumable)
-        for (snapshot, states, unresumable), (statistics, _) in zip(
-            instances, outlines, strict=True
+        Paused(snapshot, generators, statistics, unresumable, states)
+        for (snapshot, generators, unresumable), (statistics, _), states in zip(
+            instances, outlines, state.get("states") or [None] * len(outlines), strict=True
         )
     ]
 
@@ -90,6 +93,8 @@ class Instances:
     ) -> None:
         self.env, self._closing = env, contextlib.ExitStack()
         self._copies: list[Copy] = []
+        self.views: list[Environment] = []
+        """Each run's own view of `env`, which numbers states that are not listed."""
         template = template or env._template() or (paused[0].snapshot if paused else None)
         if template is None:
             self.env_factory = env._env_factory([None] * len(numbers))
@@ -107,8 +112,11 @@ class Instances:
                     if run.snapshot is None:
                         env._write_statistics(made.value, run.statistics, frozen)
                 self._first = [env._read_statistics(made.value) for made in self._copies]
-            factories = [env._env_factory([made]) for made in self._copies]
-            self.env_factory = training.EnvFactory.per_run(factories, self._switcher.switch)
+            self.views = [env._for_run(run.states) for run in self._paused]
+            pairs = zip(self.views, self._copies, strict=True)
+            factories = [view._env_factory([made]) for view, made in pairs]
+            labels = [view._label_at for view in self.views if view._numbers_in_python]
+            self.env_factory = training.EnvFactory.per_run(factories, self._switcher.switch, labels)
         except BaseException:
             self.close()
             raise
@@ -199,9 +207,8 @@ class Instances:
         snapshot, unresumable = self._snapshot(position)
         if snapshot is not None and snapshot.data == untouched:
             snapshot = None
-        return Paused(
-            snapshot, self._switcher.states(position), self.statistics(position), unresumable
-        )
+        learned, states = self.statistics(position), self.views[position]._kept_states()
+        return Paused(snapshot, self._switcher.states(position), learned, unresumable, states)
 
     def _snapshot(self, position: int) -> tuple[Snapshot | None, str | None]:
         """A run's environment as it is now, or else why there is no exact copy of it."""

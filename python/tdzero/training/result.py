@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .._base import extras
 from .._base.checks import Floats, Integers
+from .._base.labels import Labels
 from .._base.plotting import draw
 from .._base.saved import Saved, Stream
 from ..agents import Agent
@@ -17,7 +18,7 @@ from ..agents.setup import Setup, fitted
 from ..environment import Environment
 from ..policies import FirstBest, ValuePolicy
 from ..values import ActionValues, StateValues
-from . import instances, statistics
+from . import instances, seen, statistics
 from .batch import Batch
 from .evaluating import Evaluator
 from .instances import Paused
@@ -52,6 +53,11 @@ class Result(Saved):
     def env(self) -> Environment:
         """The environment as tdzero ran it."""
         return self._setup.env
+
+    @cached_property
+    def states(self) -> Labels | None:
+        """`env.states`, or where nobody listed them, all that these runs have seen."""
+        return seen.of_runs(self._batch, self._chosen) if self.env._grows else self.env.states
 
     @property
     def seed(self) -> int:
@@ -124,16 +130,17 @@ class Result(Saved):
     @cached_property
     def v(self) -> StateValues:
         """A copy of the one run's state values, which a prediction agent or a critic learns."""
-        return self._setup.state_values(self._batch.runs.snapshot(self._only("v"))[0])
+        run = self._only("v")
+        return self._setup_of(run).state_values(self._batch.runs.snapshot(run)[0])
 
     @cached_property
     def values(self) -> Floats:
-        """Every run's `q` at `env.states`, as (runs, states, actions); or its `v`, as (runs,
+        """Every run's `q` at `states`, as (runs, states, actions); or its `v`, as (runs,
         states), if the agent learns only that. With continuous states, their `weights`."""
-        env, stacked = self.env, np.empty(0)
+        states, actions, stacked = self.states, self.env.actions, np.empty(0)
         for row, run in enumerate(self):
             learned: Any = run.v if getattr(self.agent, "learn", "q") == "v" else run.q
-            own = at_states(learned, env.states, env.actions) if env.states else learned.weights
+            own = at_states(learned, states, actions) if states else learned.weights
             if row == 0:
                 _core.ensure_memory(len(self) * own.nbytes, "these values", "read fewer runs")
                 stacked = np.empty((len(self), *own.shape))
@@ -155,8 +162,8 @@ class Result(Saved):
         run = self._only("policy")
         target = self._setup.given_policy(self.seed)
         if isinstance(target, ValuePolicy) and target is not getattr(self.agent, "policy", None):
-            seen = self._batch.runs.snapshot(run)[1]
-            target.q._set_masks_of_run(self._setup_of(run).env, seen, self._setup.features)
+            masks = self._batch.runs.snapshot(run)[1]
+            target.q._set_masks_of_run(self._setup_of(run).env, masks, self._setup.features)
         policy = target or self.agent._learned_rule().on(self.q, self.seed)
         if isinstance(policy, ValuePolicy):
             policy._env = self.env
@@ -173,12 +180,13 @@ class Result(Saved):
         shaped = self[0]
         if self.agent.bonus is not None:
             learned = self._batch.statistics(self._chosen[0])
-            shaped.q = statistics.attach(self._setup.values(*snapshot), learned)
+            values = self._setup_of(self._chosen[0]).values(*snapshot)
+            shaped.q = statistics.attach(values, learned)
         return shaped.policy
 
     @cached_property
     def visits(self) -> Integers:
-        """For each run, the steps taken from each of `env.states`.
+        """For each run, the steps taken from each of `states`.
 
         For continuous states it is a 40 × 40 grid over the bounds of the first two coordinates. It
         needs a bonus, even one with `beta=0`, or `record=True`.
@@ -186,12 +194,15 @@ class Result(Saved):
         return self._visits_and_spans()[0]
 
     def _visits_and_spans(self) -> tuple[Integers, list[Span]]:
+        if self.env._grows:
+            return seen.visits(self), []
         return count_visits(self._batch, self._chosen, self.agent.bonus is not None)
 
     @cached_property
     def transitions(self) -> Transitions:
         """Every step of the one run, if it was trained with `record=True`."""
-        return Transitions(self.env, self._batch.runs.log(self._only("transitions")))
+        run = self._only("transitions")
+        return Transitions(self._setup_of(run).env, self._batch.runs.log(run))
 
     @cached_property
     def snapshots(self) -> dict[int, Any]:
@@ -301,9 +312,10 @@ class Result(Saved):
         """A run steps its own copy of a simulator. If `allowed` reads state that the run has
         changed, the original's answers are wrong for it, so its policy must not ask for them."""
         paused = None if self.env._fixed_allowed else self._batch.paused
-        if paused and paused[run].has_state and self.env._allowed_reads_state():
-            return self._setup.on(self.env._replaced(_tells_masks=False))
-        return self._setup
+        env = self.env._with_states(seen.of_run(self._batch, run)) if self.env._grows else self.env
+        if paused and paused[run].has_state and env._allowed_reads_state():
+            env = env._replaced(_tells_masks=False)
+        return self._setup if env is self.env else self._setup.on(env)
 
     def _curves(self, measure: str) -> Floats:
         return self._batch.runs.curves(measure, self._chosen).reshape(len(self), len(self.x))

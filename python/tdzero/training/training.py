@@ -8,7 +8,7 @@ from typing import Any
 from .._base import checks
 from .._base.progress import Progress
 from ..agents import Agent
-from ..agents.setup import Setup, fitted
+from ..agents.setup import Setup, fitted, seen_by
 from ..environment import Environment
 from ..envs.resolve import as_environment
 from ..models import MDP
@@ -42,6 +42,7 @@ def train(
     evaluate_exactly: bool | None = None,
     callback: Callable[[Result], object] | None = None,
     callback_every: int | None = None,
+    state: Callable[[Any], Any] | None = None,
     action_mask: bool | None = None,
     episode_cap: int = EPISODE_CAP,
     progress: bool | None = None,
@@ -75,6 +76,8 @@ def train(
             True. It changes nothing that is learned.
         callback_every: How often to call it, in the budget's unit. By default at each evaluation,
             or without those after each hundredth of the budget.
+        state: A function from an observation to the state that the agent learns from: a key for a
+            table that grows, or a point if the agent has features or a network.
         action_mask: Whether to obey a Gymnasium environment's `info["action_mask"]` and
             `action_masks()`. By default they are, except for Taxi's, which is only advice.
         episode_cap: With `episodes=`, an episode of more steps raises `EpisodeTooLongError`.
@@ -104,7 +107,7 @@ def train(
     if any(x is not None for x in (snapshots, evaluate_every, evaluate_exactly)):
         evaluating = evaluate_every, evaluation_episodes, evaluation_steps, evaluate_exactly
         monitor = Monitor.of(snapshots, *evaluating)
-    setup = fitted(agent, as_environment(env, action_mask))
+    setup = fitted(agent, as_environment(env, action_mask, state=state))
     _set_evaluation(monitor, setup, evaluate_on, action_mask)
     inherited, sizes = statistics.of_agent(agent), (length, call.threads)
     if executor is None:
@@ -173,7 +176,8 @@ def resume(
         )
     result._batch.check_resumable(result._chosen, same_env=env is None)
     if env is not None:
-        result = _moved(result, as_environment(env, action_mask), call.threads)
+        changed = as_environment(env, action_mask, state=result.env._state)
+        result = _moved(result, changed, call.threads)
     elif any(compiled for _, compiled in result.agent._hooks().values()):
         # The runs hold machine code with the globals of an earlier call. New learners compile anew.
         setup = result._setup
@@ -242,7 +246,7 @@ def _moved(result: Result, env: Environment, threads: int) -> Result:
     rows = setup.rows if setup.rows > result._setup.rows else None
     batch = result._batch.moved(result._chosen, setup.env, setup.start, closed, threads, rows)
     kept = batch.paused if setup.env._template() is not None else None
-    batch.paused = kept and [Paused(statistics=run.statistics) for run in kept]
+    batch.paused = kept and [Paused(statistics=run.statistics, states=run.states) for run in kept]
     batch.plan = batch.plan | {"changed_at": max(batch.reached())}
     return Result(setup, batch)
 
@@ -255,9 +259,9 @@ def _set_evaluation(monitor: Monitor | None, setup: Setup, given: Any, masked: b
             raise TypeError(f"{name} needs evaluations: train with evaluate_every= too")
         return
     if given is not None:
-        env = as_environment(given, masked)
+        env = seen_by(setup.agent, as_environment(given, masked, state=setup.env._state))
         check_spaces("evaluate_on", env, setup.env)
-        if setup.features is None and env.states != setup.env.states:
+        if setup.features is None and not setup.env._grows and env.states != setup.env.states:
             known = set(setup.env.states or ())
             for state in (state for state in env.states or () if state not in known):
                 raise ValueError(

@@ -9,6 +9,7 @@ from .._base import extras
 from .._base.checks import Booleans, Floats, Integers
 from .._base.saved import Saved
 from ..environment import Environment
+from . import seen
 
 _MASKS = ("allowed", "next_allowed")
 
@@ -17,7 +18,8 @@ class Transitions(Saved):
     """Columns with one entry a step.
 
     `actions` are positions in `env.actions`. Finite `states` are positions in `env.states`, and
-    continuous ones are rows of coordinates. `to_pandas` gives labels instead.
+    continuous ones are rows of coordinates. `to_pandas` gives labels instead. Where nobody listed
+    the states, this `env` has those that the run saw.
     """
 
     states: Any
@@ -32,6 +34,8 @@ class Transitions(Saved):
     def __init__(self, env: Environment, columns: dict[str, Any] | None) -> None:
         if columns is None:
             raise ValueError("no transitions were kept: pass record=True")
+        if env._layout is not None:
+            env, columns = seen.numbered(env, columns)
         self.env = env
         self.actions, self.rewards = columns["actions"].astype(np.int64), columns["rewards"]
         self.terminated, self.truncated = columns["terminated"], columns["truncated"]
