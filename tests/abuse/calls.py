@@ -200,6 +200,7 @@ ARGUMENTS = {
     "plots.animate": {"played": td.rollout(MAZE, td.solve(MAZE, 0.9).policy, record=True)},
     "plots.bandit_curves": {"curves": simulated()},
     "plots.basis": {"features": BUMPS},
+    "plots.convergence": {"solutions": td.solve(WALK, 0.9, history=True)},
     "plots.fit": {"fitted": BUMPS.least_squares(R[0], R[1]), "points": P[0, 0], "targets": R[1]},
     "plots.heat_map": {"q": td.QTable(2, 2, R), "limits": R[0]},
     "plots.learning_curves": {"results": trained(runs=2)},

@@ -3,6 +3,7 @@
 from .animation import animate
 from .blackjack import strategy_card
 from .continuous import policy_map, value_lines, value_map, value_surface
+from .convergence import convergence
 from .curves import bandit_curves, learning_curves, mean_curve
 from .features import basis, fit
 from .finite import heat_map, state_values
@@ -14,6 +15,7 @@ __all__ = [
     "animate",
     "bandit_curves",
     "basis",
+    "convergence",
     "fit",
     "heat_map",
     "learning_curves",

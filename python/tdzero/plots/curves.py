@@ -96,14 +96,14 @@ def learning_curves(
     Returns:
         The axes.
     """
-    named = _named("results", results, Result, "agent", label)
-    if len(units := {result.unit for _, result in named}) > 1:
+    listed = named("results", results, (Result,), "agent", label)
+    if len(units := {result.unit for _, result in listed}) > 1:
         raise ValueError("some of these results count steps and some episodes: train them alike")
     if curve is None:
-        endless = any(result.steps.any() and not result.episodes.any() for _, result in named)
+        endless = any(result.steps.any() and not result.episodes.any() for _, result in listed)
         curve = "reward_rate" if endless and units == {"steps"} else "returns"
-    measure = _measure(curve, _LEARNING)
-    sampled = [(name, *_samples(result, curve)) for name, result in named]
+    measure = measure_of(curve, _LEARNING)
+    sampled = [(name, *_samples(result, curve)) for name, result in listed]
     for name, x, samples, weights, unfinished in sampled:
         first = 0 if ax is None else len(_canvas.axes(ax).lines)
         ax = _weighted_curve(ax, x, samples, weights, name)
@@ -126,9 +126,9 @@ def bandit_curves(curves: Any, curve: str = "reward", *, ax: Any = None, label: 
     Returns:
         The axes.
     """
-    named, measure = _named("curves", curves, Curves, "rule", label), _measure(curve, _BANDIT)
+    listed, measure = named("curves", curves, (Curves,), "rule", label), measure_of(curve, _BANDIT)
     ax = _canvas.axes(ax)
-    for name, one in named:
+    for name, one in listed:
         _band(ax, one.x, getattr(one, curve), getattr(one, f"{curve}_se"), one.runs, name)
     return _titled(ax, "pulls", measure)
 
@@ -145,27 +145,31 @@ def _samples(result: Any, curve: str) -> Samples:
     return Samples(result.x, getattr(result, curve))
 
 
-def _named(name: str, sources: Any, kind: type, by: str, label: Any) -> list[tuple[Any, Any]]:
-    """Each curve's name in the legend, which in a list is its attribute `by`, and its source."""
-    if isinstance(sources, kind):
+def named(
+    name: str, sources: Any, kinds: tuple[type, ...], by: str | None, label: Any
+) -> list[tuple[Any, Any]]:
+    """Each curve's name in the legend, which in a list is its `by` or its position, and its source."""
+    if isinstance(sources, kinds):
         return [(label, sources)]
     items = sources.values() if isinstance(sources, Mapping) else sources
     items = list(items) if np.iterable(items) else [items]
     for item in items:
-        if not isinstance(item, kind):
+        if not isinstance(item, kinds):
             raise TypeError(
-                f"{name} must be a {kind.__name__}, or a list or dict of them, not hold"
+                f"{name} must be a {kinds[0].__name__}, or a list or dict of them, not hold"
                 f" {checks.describe(item)}"
             )
     if not items:
         raise ValueError(f"{name} is empty: give at least one")
     if label is not None:
         raise TypeError(f"label names one curve: to name several, give {name} as a dict")
-    names = sources if isinstance(sources, Mapping) else (getattr(item, by) for item in items)
+    names: Any = sources
+    if not isinstance(sources, Mapping):
+        names = [getattr(item, by) for item in items] if by else range(len(items))
     return list(zip(map(str, names), items, strict=True))
 
 
-def _measure(curve: object, known: dict[str, str]) -> str:
+def measure_of(curve: object, known: dict[str, str]) -> str:
     if not isinstance(curve, str) or curve not in known:
         raise ValueError(f"curve must be one of {list(known)}, not {checks.describe(curve)}")
     return known[curve]
