@@ -10,6 +10,7 @@ from .._base import extras, migrations
 from .._base.former import from_arguments
 from .._base.saved import Saved, class_named, restored
 from ..environment import Environment
+from ..envs.mapped import Mapped
 from .archive import ChunkReader, Reader, RefusalError
 from .encoding import AS_TEXT, COLLECTIONS, Outline
 from .env_stub import EnvStub
@@ -20,12 +21,15 @@ _CODE = re.compile(r"=(?:<(?!array)[^<>]*(?:<[^<>]*>[^<>]*)*>|[a-z_][\w.]*)(?:\(
 
 
 class Decoder:
-    """`env` and `agent` stand in for what held code. `unused` names those that nothing needed."""
+    """`env`, `agent` and `state` stand in for code. `unused` names those that nothing needed."""
 
-    def __init__(self, file: Reader, env: Environment | None, agent: Any) -> None:
-        self._file, self._env, self._agent = file, env, agent
+    def __init__(
+        self, file: Reader, env: Environment | None, agent: Any, state: Any = None
+    ) -> None:
+        self._file, self._env, self._agent, self._state = file, env, agent, state
         self._seen: dict[int, Any] = {}
-        self.unused = {name for name, x in (("env", env), ("agent", agent)) if x is not None}
+        given = {"env": env, "agent": agent, "state": state}
+        self.unused = {name for name, code in given.items() if code is not None}
 
     def value(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -77,6 +81,9 @@ class Decoder:
         if hasattr(made, "__post_init__"):
             # The engine trusts its settings, so they are checked as when first made.
             made.__post_init__()
+        if kind is Mapped and made._has_function and self._state is not None:
+            self.unused.discard("state")
+            made._state = self._state
         if kind is not EnvStub or self._env is None:
             return made
         self.unused.discard("env")

@@ -14,6 +14,7 @@ class EnvStub(Environment):
         "_was_native": "native",
         "_masked": "masked",
         "_observations": "observations",
+        "_layout": "layout",
     }
 
     def __init__(self, env: Any) -> None:
@@ -22,6 +23,8 @@ class EnvStub(Environment):
         self._was_native, self._masked = env._native, not env._fixed_allowed
         self._observations = getattr(env, "_observations", None)
         """How Gymnasium's observations are read. None for a simulator."""
+        if env._layout is not None:
+            self._layout = env._layout
 
     @property
     def _native(self) -> bool:
@@ -40,11 +43,12 @@ class EnvStub(Environment):
                 f"env must be the simulator that was saved, {self._name}, with the same states,"
                 f" actions and time limit, not {env!r}"
             )
-        return env
+        return env._replaced(states=self.states) if self._grows else env
 
     def _outline(self) -> tuple[Any, ...]:
         bounds = [None if end is None else end.tolist() for end in (self.low, self.high)]
-        return self.actions, self.states, bounds, self.time_limit, self._masked, self._observations
+        states = ("not listed", self._layout) if self._grows else self.states
+        return self.actions, states, bounds, self.time_limit, self._masked, self._observations
 
     def _refuse(self, *arguments: Any, **keywords: Any) -> NoReturn:
         if self._observations is None:
@@ -63,7 +67,8 @@ class EnvStub(Environment):
     def _env_factory(self, instances: list[Any] | None) -> training.EnvFactory:
         spec: dict[str, Any] = {"time_limit": self.time_limit}
         if self._observations is None:
-            spec |= {"plain": self._refuse, "compiled": None, "dimensions": self._dimensions}
+            dimensions = self._dimensions or self._words(())[0]
+            spec |= {"plain": self._refuse, "compiled": None, "dimensions": dimensions}
             return training.EnvFactory.simulator(
                 spec | {"direct": None, "flags": len(self.actions) * self._masked}
             )

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from .._base.saved import class_named
+from .._jit import signatures
 from ..envs.resolve import as_environment
 from . import archive
 from .decoding import Decoder
@@ -26,26 +27,30 @@ def save(value: object, path: str | os.PathLike[str]) -> None:
     archive.write(archive.checked_path("path", path), lambda store: Encoder(store).node(value))
 
 
-def load(path: str | os.PathLike[str], *, env: Any = None, agent: Any = None) -> Any:
+def load(
+    path: str | os.PathLike[str], *, env: Any = None, agent: Any = None, state: Any = None
+) -> Any:
     """Read what `save` wrote, in this or any earlier release. Nothing in it is run as code.
 
     Args:
         path: The file, or the folder of a sweep.
         env: The `Simulator` that a result was trained on. Only resuming needs it.
         agent: The agent or bandit rule, if it holds your own code.
+        state: The function that `train` was given as `state=`. Only resuming needs it.
 
     Returns:
         The object that was saved. For a folder, a `Sweep` of its finished rows.
     """
     source = archive.checked_path("path", path)
     if source.is_dir():
-        if env is not None or agent is not None:
-            raise ValueError(f"the folder {source} is read without env= and agent=")
+        if env is not None or agent is not None or state is not None:
+            raise ValueError(f"the folder {source} is read without env=, agent= and state=")
         sweep: Any = class_named("Sweep")
         return sweep._from_folder(source)
     env = None if env is None else as_environment(env)
+    state = None if state is None else signatures.checked("state", state, "observation")
     with archive.reading(source) as file:
-        decoder = Decoder(file, env, agent)
+        decoder = Decoder(file, env, agent, state)
         value = decoder.value(file.content)
     for name in decoder.unused:
         raise ValueError(f"{source} is complete without {name}=, so leave that out")
