@@ -36,7 +36,7 @@ def read(
         states,
         actions,
         _keywords.start_distribution(start, states),
-        _parts("P", P, height),
+        parts("P", P, height),
         _rewards(R, states, actions, ends),
         ends,
         _keywords.allowed_mask(allowed, states, actions, ends),
@@ -90,7 +90,7 @@ def _rewards(R: Any, states: Labels, actions: Labels, terminal: Booleans) -> _Pa
     by_transition = ((height, width, height), (height * width, height))
     if is_sparse(R):
         if R.shape in by_transition:
-            return _parts("R", R, height, ordered=True)
+            return parts("R", R, height, ordered=True)
         if R.shape in ((height, width), (height,), (height * width,)):
             R = R.toarray()
     else:
@@ -105,10 +105,10 @@ def _rewards(R: Any, states: Labels, actions: Labels, terminal: Booleans) -> _Pa
         raise ValueError(
             f"R must have shape (S, A) = {(height, width)}, (S,) or the shape of P, not {R.shape}"
         )
-    return _parts("R", checks.floats("R", R, finite=False), height)
+    return parts("R", checks.floats("R", R, finite=False), height)
 
 
-def _parts(name: str, matrix: Any, states: int, *, ordered: bool = False) -> _Parts:
+def parts(name: str, matrix: Any, states: int, *, ordered: bool = False) -> _Parts:
     """A matrix's values and, if it is sparse, its compressed rows. Copies only what it must."""
     if isinstance(matrix, np.ndarray):
         return matrix.reshape(-1), None

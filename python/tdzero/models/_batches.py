@@ -18,14 +18,20 @@ _MAX_YIELDS = 10_000
 
 
 def explore(
-    start: Any, actions: Any, outcomes: Any, allowed: Any, limit: int, progress: bool | None
+    start: Any,
+    actions: Any,
+    outcomes: Any,
+    allowed: Any,
+    averages: bool,
+    limit: int,
+    progress: bool | None,
 ) -> tuple[Model, Labels, Labels]:
     if callable(actions) or not callable(outcomes) or not (allowed is None or callable(allowed)):
         raise TypeError("actions must be a list, and outcomes and allowed functions of two arrays")
     actions = Labels("action", actions)
     first = start if isinstance(start, Mapping) else {plain(start): 1.0}
     origins = _whole("start", list(first))
-    search = _Search(origins, np.array(list(actions)), outcomes, allowed)
+    search = _Search(origins, np.array(list(actions)), outcomes, allowed, averages)
     with Progress(None, "states", progress) as report:
         while search.expand():
             report(len(search.found))
@@ -42,10 +48,12 @@ def explore(
 
 
 class _Search:
-    def __init__(self, origins: Any, actions: Any, outcomes: Any, allowed: Any) -> None:
+    def __init__(
+        self, origins: Any, actions: Any, outcomes: Any, allowed: Any, averages: bool
+    ) -> None:
         self._actions, self._outcomes, self._allowed = actions, outcomes, allowed
         self._shape = origins.shape[1:]
-        self.found = Exploration(origins[0].size, origins.reshape(-1))
+        self.found = Exploration(origins[0].size, origins.reshape(-1), averages)
 
     def expand(self) -> bool:
         """Follow some of the waiting states, and say whether there were any."""

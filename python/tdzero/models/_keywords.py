@@ -47,21 +47,21 @@ def _start_vector(start: Any, states: Labels) -> Floats:
     return vector
 
 
-def terminal_mask(terminal: Any, states: Labels) -> Booleans:
+def terminal_mask(terminal: Any, states: Labels, name: str = "terminal") -> Booleans:
     mask = np.zeros(len(states), dtype=np.bool_)
     if terminal is None:
         return mask
     if isinstance(terminal, Mapping):
-        raise TypeError("terminal must be a list of states, or a boolean for each, not a dict")
+        raise TypeError(f"{name} must be a list of states, or a boolean for each, not a dict")
     if getattr(terminal, "dtype", None) == np.bool_:
-        return _mask("terminal", by_label("terminal", terminal, states), mask.shape)
+        return _mask(name, by_label(name, terminal, states), mask.shape)
     listed = [terminal] if _is_alone(terminal, states) else list(terminal)
     if listed and all(isinstance(entry, bool | np.bool_) for entry in listed):
-        return _mask("terminal", listed, mask.shape)
-    positions = [_position("terminal", states, state) for state in listed]
+        return _mask(name, listed, mask.shape)
+    positions = [_position(name, states, state) for state in listed]
     mask[positions] = True
     if len(listed) == len(states) > mask.sum() and all(entry in (0, 1) for entry in listed):
-        raise ValueError("terminal could be states or a mask: list each once, or use booleans")
+        raise ValueError(f"{name} could be states or a mask: list each once, or use booleans")
     return mask
 
 

@@ -39,9 +39,11 @@ def check_pairs(
         )
 
 
-def check_table(rewards: Floats, terminal: Booleans, states: Labels) -> None:
+def check_table(
+    rewards: Floats, terminal: Booleans, states: Labels, fix: str = _FIX_ARRAYS
+) -> None:
     """Check rewards that are (S,), (S, A), or flat with a row for each state."""
     rows = rewards.reshape(len(states), -1)
-    if rows[terminal].any():
+    if (np.isfinite(own := rows[terminal]) & (own != 0)).any():
         state = np.arange(len(states)).repeat(rows.shape[1])
-        check_pairs(rows.reshape(-1), state, terminal, states)
+        check_pairs(rows.reshape(-1), state, terminal, states, fix)

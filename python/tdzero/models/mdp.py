@@ -11,7 +11,7 @@ from .._base.checks import Booleans, Floats
 from .._base.labels import Labels
 from .._core.models import Model
 from ..environment import Environment
-from . import _arrays, _batches, _explore, _frames, _layouts
+from . import _arrays, _batches, _explore, _frames, _layouts, _shocks
 
 # The reader of tables is slow to import, so it loads with the first table.
 if TYPE_CHECKING:
@@ -121,6 +121,7 @@ class MDP(Environment):
         outcomes: Callable[[Any, Any], Iterable[tuple[Any, Any, Any, Any]]],
         *,
         allowed: Callable[[Any, Any], Any] | None = None,
+        average_rewards: bool = False,
         time_limit: int | None = None,
         max_states: int = 1_000_000,
         progress: bool | None = None,
@@ -135,6 +136,9 @@ class MDP(Environment):
             outcomes: `outcomes(states, actions)` gets (n,) or (n, k) states and their n actions. It
                 yields `(probability, next_state, reward, terminated)`, each one value or n.
             allowed: `allowed(states, actions)` gives n booleans.
+            average_rewards: Whether every outcome of a pair pays the pair's mean reward. Outcomes
+                with the same next state then become one. No value changes, but an agent that
+                trains on the model sees less noise.
             time_limit: The steps after which an episode is truncated.
             max_states: Finding more states than this is an error.
             progress: Whether a long search shows a bar; by default, in terminals and notebooks.
@@ -143,7 +147,54 @@ class MDP(Environment):
             The model.
         """
         limit, most = _time_limit(time_limit), checks.count("max_states", max_states)
-        return MDP._of(*_batches.explore(start, actions, outcomes, allowed, most, progress), limit)
+        averages = checks.flag("average_rewards", average_rewards)
+        found = _batches.explore(start, actions, outcomes, allowed, averages, most, progress)
+        return MDP._of(*found, limit)
+
+    @staticmethod
+    def from_shocks(
+        R: Any,
+        Q: Any,
+        moves: Any = None,
+        rows: Any = None,
+        *,
+        states: int | Iterable[Hashable] | None = None,
+        actions: int | Iterable[Hashable] | None = None,
+        start: Any = None,
+        terminal: Any = None,
+        time_limit: int | None = None,
+    ) -> "MDP":
+        """From a sure move and a shock that many pairs share, as in savings and inventory models.
+
+        A state is a pair (x, y). Action `a` pays `R[x, y, a]`, and leads surely to the next x,
+        `moves[x, y, a]`. The next y is drawn from row `rows[x, y]` of `Q`. Each row is stored
+        once, and a solver takes each expectation once a sweep.
+
+        Args:
+            R: (X, Y, A) rewards or costs. Either way, −inf means that the action is not allowed.
+            Q: A matrix of probabilities, dense or SciPy sparse, with a column for each next y.
+            moves: Positions along x, which NumPy broadcasts to (X, Y, A). By default, action `a`
+                moves to x = a. Those of actions that are not allowed are not read.
+            rows: Rows of `Q`, which NumPy broadcasts to (X, Y). By default a state draws from row
+                y, or from the only row.
+            states: A label for each state, with y changing fastest. By default they are the
+                positions (0, 0), (0, 1) and so on, so `solution.v.reshape(X, Y)` goes by x and y.
+            actions: The labels of the actions, in order; 0 to A − 1 by default.
+            start: A state, a dict of probabilities by state, or an (X, Y) array of them; by default
+                uniform.
+            terminal: The states whose arrival ends an episode, or an (X, Y) array of booleans.
+            time_limit: The steps after which an episode is truncated.
+
+        Returns:
+            The model.
+
+        >>> R = [[[0, -1], [0, -1]], [[0, 0], [2, 2]]]
+        >>> mdp = td.MDP.from_shocks(R, Q=[[0.75, 0.25], [0.5, 0.5]])
+        >>> mdp.outcomes((0, 0), 1)
+        [(0.75, (1, 0), -1.0, False), (0.25, (1, 1), -1.0, False)]
+        """
+        limit, arrays = _time_limit(time_limit), (R, Q, moves, rows)
+        return MDP._of(*_shocks.read(arrays, states, actions, start, terminal), limit)
 
     @staticmethod
     def per_action(P: Any, R: Any, **keywords: Any) -> "MDP":
@@ -285,8 +336,9 @@ class MDP(Environment):
         """A model with other rewards. It shares this one's transitions, so it is quick to make.
 
         Args:
-            R: Rewards, in any shape that `MDP` takes. The same pairs stay allowed, and the rewards
-                of the others are not read.
+            R: Rewards, in any shape that `MDP` takes. A model with shared shocks takes them by
+                pair or by state, also as (X, Y, A) or (X, Y). The same pairs stay allowed, and the
+                rewards of the others are not read.
 
         Returns:
             The model.
@@ -295,6 +347,8 @@ class MDP(Environment):
         >>> td.solve(mdp.with_rewards([[2, 1]]), gamma=0.5).policy(0)
         0
         """
+        if shape := self._model.shock_shape:
+            R = _shocks.by_pair(R, shape, len(self.actions))
         model = _arrays.rewarded(self._model, R, self.states, self.actions, self.terminal)
         return MDP._of(model, self.states, self.actions, self.time_limit)
 
@@ -304,6 +358,7 @@ class MDP(Environment):
 
         The row of a pair that is not allowed is empty. An outcome that ends the episode in a state
         that is not terminal is left out, so that `R + gamma * P @ v` is always a pair's value.
+        It lists every outcome, even of a model with shared shocks.
         """
         return _arrays.transition_matrix(self._model, len(self.states), len(self.actions))
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .. import _core
 from .._base import checks, extras
 from .._base.checks import Booleans, Floats
 from .._base.interruptible import run_interruptibly
@@ -37,24 +38,42 @@ class MarkovChain(Saved):
     """(S,): the mean reward of a step from each state."""
     ending: Floats
     """(S,): the probability that a step from each state ends the episode; 1 in a terminal state."""
+    _later_ending: Floats = np.empty(0)
+    """The same by afterstate. A policy in a model with shared shocks may have fewer transitions
+    as two half steps, to an afterstate and on from there. Their rows follow those of the states."""
 
     def __init__(self, mdp: Any, policy: Any) -> None:
         mdp = as_model(mdp)
         self.states, self.start = mdp.states, mdp.start
-        entries, columns, starts, self.R, self.ending = planning.chain_rows(
-            mdp, tabulate(policy, mdp)
-        )
-        self._rows = entries, columns, starts
+        entries, columns, starts, R, ending = planning.chain_rows(mdp, tabulate(policy, mdp))
+        self._rows, count = (entries, columns, starts), len(self.states)
+        self.R, self.ending = R[:count], ending[:count]
+        if len(ending) > count:
+            self._later_ending = ending[count:]
+            self.ending += self._steps[:count] @ ending
 
     @cached_property
     def P(self) -> Any:
         """(S, S), SciPy sparse: the steps that continue. With `ending`, each row sums to 1."""
+        if not len(self._later_ending):
+            return self._steps
+        count, steps = len(self.states), self._steps
+        size = float(np.diff(steps.indptr)[steps.indices[: steps.indptr[count]]].sum())
+        _core.ensure_memory(16 * size, "this chain's matrix", "use visits() or distribution()")
+        return run_interruptibly(lambda: (steps[:count] @ steps[:, :count]).sorted_indices(), size)
+
+    @cached_property
+    def _steps(self) -> Any:
         from scipy import sparse
 
-        shape = (len(self.states),) * 2
+        shape = (len(self._start),) * 2
         return run_interruptibly(
             lambda: sparse.csr_array(self._rows, shape, copy=True), len(self._rows[0])
         )
+
+    @cached_property
+    def _start(self) -> Floats:
+        return np.pad(self.start, (0, len(self._later_ending)))
 
     def visits(self, gamma: float = 1.0) -> Floats:
         """The expected steps that an episode takes from each state.
@@ -66,10 +85,14 @@ class MarkovChain(Saved):
             S numbers.
         """
         gamma = checks.number("gamma", gamma, 0, 1)
+        discount = math.sqrt(gamma) if len(self._later_ending) else gamma
+        return self._visits(discount)[: len(self.states)]
+
+    def _visits(self, gamma: float) -> Floats:
         reached, recurrent, _ = self._structure
-        visits = np.zeros(len(self.states))
+        visits = np.zeros(len(self._start))
         counted = reached if gamma < 1 else reached & ~recurrent
-        visits[counted] = _flow(_among(self.P, counted), gamma, self.start[counted])
+        visits[counted] = _flow(_among(self._steps, counted), gamma, self._start[counted])
         visits[reached & ~counted] = np.inf
         return visits
 
@@ -78,17 +101,23 @@ class MarkovChain(Saved):
 
         An episode that ends starts again, as it does in training.
         """
+        shares = self._long_run_visits()[: len(self.states)]
+        shares /= shares.sum()
+        return shares
+
+    def _long_run_visits(self) -> Floats:
         _, recurrent, classes = self._structure
-        visits = self.visits()
+        visits = self._visits(1.0)
         if not recurrent.any():
-            visits /= visits.sum()
             return visits
         visits[recurrent] = 0.0
         classes = classes[recurrent]
-        absorbed = np.bincount(classes, (self.start + visits @ self.P)[recurrent])
-        shares = np.zeros(len(self.states))
-        within = _stationary(_among(self.P, recurrent), classes)
-        shares[recurrent] = within * absorbed[classes] / absorbed.sum()
+        absorbed = np.bincount(classes, (self._start + visits @ self._steps)[recurrent])
+        shares = np.zeros(len(visits))
+        within = _stationary(
+            _among(self._steps, recurrent), classes, recurrent[: len(self.states)].sum()
+        )
+        shares[recurrent] = within * absorbed[classes]
         return shares
 
     def to_pandas(self) -> Any:
@@ -103,13 +132,13 @@ class MarkovChain(Saved):
     def _structure(self) -> tuple[Booleans, Booleans, Any]:
         """The states that the start reaches, those of them that recur, and each state's class."""
         _, columns, starts = self._rows
-        count = len(self.states)
+        count, ending = len(self._start), np.concatenate([self.ending, self._later_ending])
         # All that is never reached counts as one more class.
-        classes = np.minimum(planning.chain_classes(starts, columns, self.start), count).astype(
+        classes = np.minimum(planning.chain_classes(starts, columns, self._start), count).astype(
             np.intp
         )
         leaks = np.zeros(count + 1, dtype=np.bool_)
-        leaks[classes[self.ending > 0]] = leaks[count] = True
+        leaks[classes[ending > 0]] = leaks[count] = True
 
         def left() -> Any:
             source = classes.repeat(np.diff(starts))
@@ -140,28 +169,32 @@ def _flow(P: Any, gamma: float, inflow: Floats) -> Floats:
     return np.maximum(flow, 0.0)
 
 
-def _power_iteration(P: Any, classes: Any) -> Floats | None:
+def _power_iteration(P: Any, classes: Any, states: int) -> Floats | None:
     """The stationary distributions of a chain that forgets its start within a few dozen steps.
 
     It iterates from two random starts until they agree: one alone also stops changing where the
-    chain mixes very slowly.
+    chain mixes very slowly. Any rows beyond the `states` are afterstates.
     """
     starts = np.random.default_rng(0).random((2, len(classes)))
+    starts[:, states:] = 0
     pair = np.column_stack([start / np.bincount(classes, start)[classes] for start in starts])
     gap, back = math.inf, P.T
     while gap > _CONVERGED:
-        for _ in range(4):
+        for _ in range(4 if states == len(classes) else 8):
             pair = back @ pair
         earlier, gap = gap, np.bincount(classes, np.abs(pair[:, 0] - pair[:, 1])).max()
         if gap > earlier / 4:
             return None
-    shares: Floats = pair[:, 0] / np.bincount(classes, pair[:, 0])[classes]
+    shares: Floats = pair[:, 0] + back @ pair[:, 0]
+    shares /= np.bincount(classes, shares)[classes]
     return shares
 
 
-def _stationary(P: Any, classes: Any) -> Floats:
+def _stationary(P: Any, classes: Any, states: int) -> Floats:
     """The stationary distribution of each closed class, if need be by inverse iteration."""
-    if (mixed := run_interruptibly(lambda: _power_iteration(P, classes), P.nnz)) is not None:
+    if (
+        mixed := run_interruptibly(lambda: _power_iteration(P, classes, states), P.nnz)
+    ) is not None:
         return mixed
     shares: Floats = 1.0 / np.bincount(classes)[classes]
     noise = 4 * np.finfo(float).eps * (4 + np.bincount(P.indices).max())

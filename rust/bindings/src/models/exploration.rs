@@ -15,8 +15,8 @@ pub struct Exploration(exploration::Exploration);
 impl Exploration {
     /// Starts from these rows of `width` integers, end to end.
     #[new]
-    fn new(width: usize, origins: Flat<i64>) -> PyResult<Self> {
-        Ok(Self(exploration::Exploration::new(width, origins.as_slice()?)))
+    fn new(width: usize, origins: Flat<i64>, averages_rewards: bool) -> PyResult<Self> {
+        Ok(Self(exploration::Exploration::new(width, origins.as_slice()?, averages_rewards)))
     }
 
     fn __len__(&self) -> usize {

@@ -4,6 +4,7 @@ use pyo3::prelude::*;
 
 mod exploration;
 mod model;
+mod shocks;
 pub mod sources;
 mod table;
 
@@ -14,6 +15,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<exploration::Exploration>()?;
     module.add_function(wrap_pyfunction!(sources::from_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(sources::with_rewards, module)?)?;
+    module.add_function(wrap_pyfunction!(shocks::from_shocks, module)?)?;
     module.add_function(wrap_pyfunction!(sources::from_listing, module)?)?;
     module.add_function(wrap_pyfunction!(table::from_table, module)?)
 }

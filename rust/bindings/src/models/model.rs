@@ -4,12 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
 use tdzero_core::envs::Sampler;
 use tdzero_core::memory;
 use tdzero_core::models::listing::Listing;
 use tdzero_core::models::{Model, matrix};
 
+use super::shocks;
 use crate::call::{long_call, raise};
 
 /// The checked transitions of an `MDP`. Rust holds the only copy.
@@ -47,6 +48,17 @@ impl PyModel {
     #[getter]
     fn nbytes(&self) -> usize {
         self.model.bytes()
+    }
+
+    /// The numbers of x and y, in a model with shared shocks.
+    #[getter]
+    fn shock_shape(&self) -> Option<(usize, usize)> {
+        self.model.shocks.as_ref().map(|shocks| (shocks.xs, shocks.ys))
+    }
+
+    /// What such a model has besides its rewards.
+    fn shock_arrays<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyDict>>> {
+        self.model.shocks.as_ref().map(|shocks| shocks::arrays(py, shocks)).transpose()
     }
 
     fn start<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
@@ -112,7 +124,9 @@ impl PyModel {
             .map_err(raise)?;
         let mut table = vec![absent; states * actions];
         for (state, row) in table.chunks_mut(actions).enumerate() {
-            self.model.pairs(state).for_each(|pair| row[self.model.action(pair)] = value(pair));
+            for (pair, &action) in self.model.pairs(state).zip(self.model.actions_of(state)) {
+                row[action as usize] = value(pair);
+            }
         }
         PyArray1::from_vec(py, table).reshape([states, actions])
     }

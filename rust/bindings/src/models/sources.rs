@@ -48,9 +48,9 @@ pub fn build(
 }
 
 /// The values of a matrix and, if it is sparse, where its rows start and their columns.
-type Parts<'py> = (Flat<'py, f64>, Option<(Flat<'py, i64>, Flat<'py, i32>)>);
+pub(super) type Parts<'py> = (Flat<'py, f64>, Option<(Flat<'py, i64>, Flat<'py, i32>)>);
 
-fn as_matrix<'a>((values, layout): &'a Parts) -> PyResult<Matrix<'a>> {
+pub(super) fn as_matrix<'a>((values, layout): &'a Parts) -> PyResult<Matrix<'a>> {
     let values = values.as_slice()?;
     Ok(match layout {
         None => Matrix::Dense(values),

@@ -1,6 +1,7 @@
 //! The pairs that exploring by arrays has found, until they become a model.
 
 use super::Pacer;
+use super::averaging::average_rewards;
 use super::numbering::Numbering;
 use super::{Builder, Frame, Model, Outcome};
 use crate::job::Job;
@@ -28,6 +29,7 @@ pub struct Exploration {
     pairs: Vec<Pair>,
     chunks: Vec<Chunk>,
     outcomes: usize,
+    averages_rewards: bool,
 }
 
 struct Pair {
@@ -53,12 +55,12 @@ struct Packed {
 }
 
 impl Exploration {
-    pub fn new(width: usize, origins: &[i64]) -> Self {
+    pub fn new(width: usize, origins: &[i64], averages_rewards: bool) -> Self {
         let mut numbering = Numbering::new(width);
         for row in origins.chunks_exact(numbering.width()) {
             numbering.number(row, true);
         }
-        Self { numbering, ..Self::default() }
+        Self { numbering, averages_rewards, ..Self::default() }
     }
 
     /// Keeps the outcomes that can happen, and queues the new states in which they continue.
@@ -73,17 +75,27 @@ impl Exploration {
             "the lists of pairs and outcomes do not match"
         );
         require!(self.numbering.count() + total < TERMINATED as usize, "there are too many states");
+        let mut found = Vec::new();
         for (pair, (&state, &action)) in batch.state.iter().zip(batch.action).enumerate() {
             let chunk = self.chunk_with_room(total / pairs)?;
             let Chunk { outcomes, pairs: held } = &mut self.chunks[chunk];
             let first = outcomes.len();
             for at in (pair..total).step_by(pairs).filter(|&at| batch.probability[at] != 0.0) {
-                let ends = batch.terminated[at];
-                let number = self.numbering.number(&batch.next[at * width..][..width], !ends);
-                let next = if ends { number | TERMINATED } else { number };
+                let terminated = batch.terminated[at];
+                let next = self.numbering.number(&batch.next[at * width..][..width], !terminated);
                 let (probability, reward) = (batch.probability[at], batch.reward[at]);
-                outcomes.push(Packed { probability, reward, next });
+                found.push(Outcome { probability, next: next as usize, reward, terminated });
             }
+            if self.averages_rewards {
+                average_rewards(&mut found);
+            }
+            outcomes.extend(found.drain(..).map(
+                |Outcome { probability, next, reward, terminated }| Packed {
+                    probability,
+                    reward,
+                    next: next as u32 | if terminated { TERMINATED } else { 0 },
+                },
+            ));
             *held += 1;
             self.outcomes += outcomes.len() - first;
             let [chunk, first, end] = [chunk, first, outcomes.len()].map(|at| at as u32);
@@ -105,7 +117,7 @@ impl Exploration {
 
     /// The model in which the state numbered `n` is at `places[n]`.
     pub fn build(self, frame: Frame, places: &[u32], job: &Job) -> Result<Model> {
-        let Self { numbering, mut pairs, mut chunks, outcomes: total } = self;
+        let Self { numbering, mut pairs, mut chunks, outcomes: total, .. } = self;
         require!(
             places.len() == numbering.count()
                 && places.iter().all(|&place| (place as usize) < frame.states),

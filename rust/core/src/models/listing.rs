@@ -22,6 +22,7 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     pub fn of(model: &'a Model) -> Result<Self> {
+        require!(model.shocks.is_none(), "a model with shared shocks is listed by its arrays");
         memory::ensure(1.5 * model.bytes() as f64, "a copy of this model", "free some memory")?;
         let pairs = 0..model.pair_count();
         let states = (0..model.states()).flat_map(|s| model.pairs(s).map(move |_| s as u32));

@@ -115,7 +115,7 @@ pub fn compressed(model: &Model, job: &Job) -> Result<(Vec<f64>, Vec<i32>, Vec<i
 }
 
 impl<'a> Matrix<'a> {
-    fn fits(self, rows: usize, width: usize) -> bool {
+    pub(super) fn fits(self, rows: usize, width: usize) -> bool {
         match self {
             Self::Dense(values) => Some(values.len()) == rows.checked_mul(width),
             Self::Sparse { starts, columns, values } => {
@@ -129,7 +129,7 @@ impl<'a> Matrix<'a> {
 
     /// The columns of a row, unless it has them all, and their values.
     #[inline]
-    fn row(self, row: usize, width: usize) -> (Option<&'a [i32]>, &'a [f64]) {
+    pub(super) fn row(self, row: usize, width: usize) -> (Option<&'a [i32]>, &'a [f64]) {
         match self {
             Self::Dense(values) => (None, &values[row * width..][..width]),
             Self::Sparse { starts, columns, values } => {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 /// The limit on a reward's size, which leaves room to add and square rewards.
 pub const LARGEST_REWARD: f64 = 1e100;
 
+mod averaging;
 mod builder;
 pub mod exploration;
 pub mod listing;
@@ -14,10 +15,12 @@ pub mod numbering;
 mod pacer;
 mod probabilities;
 pub mod rewards;
+pub mod shocks;
 
 pub use builder::{Builder, Frame, Names};
 pub(crate) use pacer::Pacer;
 pub(crate) use probabilities::{is_typed, normaliser};
+use shocks::Shocks;
 
 /// One way in which an action can turn out.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +68,8 @@ pub struct Transitions {
     pub(crate) probability: Vec<f64>,
     /// Whether a pair may list a next state twice, for the sake of two rewards.
     pub(crate) has_repeats: bool,
+    /// Where pairs share their rows. The lists by pair and by outcome above are then empty.
+    pub shocks: Option<Arc<Shocks>>,
 }
 
 /// What a solver would otherwise read every outcome to learn.
@@ -88,11 +93,11 @@ impl Model {
     }
 
     pub fn pair_count(&self) -> usize {
-        self.pair_action.len()
+        self.pair_reward.len()
     }
 
     pub fn outcome_count(&self) -> usize {
-        self.next.len()
+        self.shocks.as_ref().map_or(self.next.len(), |shocks| shocks.outcome_count)
     }
 
     /// The probability that an episode starts in each state.
@@ -109,18 +114,29 @@ impl Model {
     /// The actions of those pairs.
     #[inline]
     pub fn actions_of(&self, state: usize) -> &[u32] {
-        &self.pair_action[self.pairs(state)]
+        match &self.shocks {
+            Some(shocks) => shocks.actions(state, self.pairs(state).len()),
+            None => &self.pair_action[self.pairs(state)],
+        }
     }
 
     /// The pair of a state and an action, if the state allows it.
     pub fn pair(&self, state: usize, action: usize) -> Option<usize> {
-        let found = self.actions_of(state).binary_search(&u32::try_from(action).ok()?);
-        Some(self.first_pair[state] + found.ok()?)
+        let (actions, action) = (self.actions_of(state), u32::try_from(action).ok()?);
+        // Most states allow a range of actions.
+        let guess = action.checked_sub(*actions.first()?)? as usize;
+        let is_right = actions.get(guess) == Some(&action);
+        let choice = if is_right { guess } else { actions.binary_search(&action).ok()? };
+        Some(self.first_pair[state] + choice)
     }
 
     #[inline]
     pub fn action(&self, pair: usize) -> usize {
-        self.pair_action[pair] as usize
+        let searched = || {
+            let (state, choice) = locate(&self.first_pair, pair);
+            self.actions_of(state)[choice]
+        };
+        self.pair_action.get(pair).copied().unwrap_or_else(searched) as usize
     }
 
     /// The expected reward of every pair.
@@ -128,7 +144,7 @@ impl Model {
         &self.pair_reward
     }
 
-    /// The next states and probabilities of the outcomes that do not terminate.
+    /// The next states and probabilities of the outcomes that do not terminate, without shocks.
     #[inline]
     pub fn continuing(&self, pair: usize) -> (&[u32], &[f64]) {
         let first = self.first_outcome[pair];
@@ -137,21 +153,41 @@ impl Model {
     }
 
     pub fn outcomes(&self, pair: usize) -> impl ExactSizeIterator<Item = Outcome> + '_ {
-        let first = self.first_outcome[pair];
-        let first_ending = first + self.pair_continuing[pair] as usize;
-        (first..self.first_outcome[pair + 1]).map(move |at| Outcome {
-            probability: self.probability[at],
-            next: self.next[at] as usize,
-            reward: *self.reward.get(at).unwrap_or(&self.pair_reward[pair]),
-            terminated: at >= first_ending,
+        let (terminal, base, (next, probability), rewards, continuing) = match &self.shocks {
+            Some(shocks) => {
+                let (state, choice) = locate(&self.first_pair, pair);
+                let base = shocks.move_of(state, choice) as usize * shocks.ys;
+                (&shocks.terminal[..], base, shocks.row(shocks.rows[state]), &[][..], usize::MAX)
+            }
+            None => {
+                let span = self.first_outcome[pair]..self.first_outcome[pair + 1];
+                let row = (&self.next[span.clone()], &self.probability[span.clone()]);
+                let rewards = self.reward.get(span).unwrap_or_default();
+                (&[][..], 0, row, rewards, self.pair_continuing[pair] as usize)
+            }
+        };
+        next.iter().zip(probability).enumerate().map(move |(at, (&to, &probability))| Outcome {
+            probability,
+            next: base + to as usize,
+            reward: *rewards.get(at).unwrap_or(&self.pair_reward[pair]),
+            terminated: at >= continuing || terminal.get(base + to as usize) == Some(&true),
         })
     }
 
     /// The memory that the model holds.
     pub fn bytes(&self) -> usize {
+        if let Some(shocks) = &self.shocks {
+            return 16 * self.states() + 8 * self.pair_count() + shocks.bytes();
+        }
         footprint(self.states(), self.pair_count(), self.outcome_count()) as usize
             + size_of_val(&self.reward[..])
     }
+}
+
+/// The state of a pair, and which of that state's pairs it is.
+pub(crate) fn locate(first_pair: &[usize], pair: usize) -> (usize, usize) {
+    let state = first_pair.partition_point(|&first| first <= pair) - 1;
+    (state, pair - first_pair[state])
 }
 
 /// The bytes of a model whose rewards go by pair.

@@ -19,6 +19,10 @@ impl Model {
 pub fn replace(model: &Model, rewards: Rewards, names: &dyn Names, job: &Job) -> Result<Model> {
     let (states, actions) = (model.states(), model.actions());
     require!(rewards.fit(states, actions), "R is not well formed, or does not match the model");
+    require!(
+        model.shocks.is_none() || matches!(rewards, Rewards::ByPair(_)),
+        "a model with shared shocks takes R by pair: give the mean over the next states"
+    );
     let count = if let Rewards::ByTransition(_) = rewards { model.outcome_count() } else { 0 };
     let bytes = 8.0 * (model.pair_count() + count) as f64;
     memory::ensure(bytes, "these rewards", "use a smaller model")?;

@@ -1,10 +1,13 @@
 //! The transitions of one choice in each state, packed for sweeping many times.
 
+use std::borrow::Cow;
 use std::sync::Mutex;
 
 use super::process::{Process, SHARE, Stored, dot};
+use super::shared::{Shared, afterstates};
 use super::sweep::{Residual, greater, lesser};
 use crate::job::Job;
+use crate::models::Traits;
 use crate::{Result, require};
 
 /// Compressed rows, whose diagonal is kept apart in `stay` and is zero among the entries.
@@ -22,6 +25,8 @@ pub struct Chain {
     pub(super) stay: Vec<f64>,
     pub(super) reward: Vec<f64>,
     distinct: bool,
+    /// In place of the rows, for a shared process. Its loops are not kept apart.
+    shared: Option<Shared>,
 }
 
 impl Chain {
@@ -62,11 +67,21 @@ impl Chain {
             stay: vec![0.0; states],
             reward: vec![0.0; states],
             distinct: process.distinct,
+            shared: None,
         };
     }
 
     /// Becomes the chain of these choices. The process must be the same in every call.
     pub(super) fn follow(&mut self, process: &Process, choices: &[u32], job: &Job) -> Result<()> {
+        if let Some(shared) = process.shared() {
+            let policy = shared.following(process.first_pairs(), choices, self.shared.take());
+            let chosen = choices.iter().enumerate().map(|(s, &choice)| process.chosen(s, choice));
+            self.reward.clear();
+            self.reward.extend(chosen.map(|pair| pair.map_or(0.0, |pair| process.reward[pair])));
+            self.stay.resize(choices.len(), 0.0);
+            (self.entries, self.shared) = (policy.outcome_count(), Some(policy));
+            return Ok(());
+        }
         if self.followed.is_empty() {
             self.make_room(process);
         }
@@ -101,6 +116,21 @@ impl Chain {
         self.followed.copy_from_slice(choices);
         self.entries = self.lengths.iter().map(|&length| length as usize).sum();
         Ok(())
+    }
+
+    pub(super) fn shared(&self) -> Option<&Shared> {
+        self.shared.as_ref()
+    }
+
+    /// A shared chain with its rows listed. Any more states than this one has are afterstates.
+    pub(super) fn listed(&self, job: &Job) -> Result<Self> {
+        let shared = self.shared.clone().expect("any other chain has its rows");
+        let first_pair = shared.first_pairs();
+        let rewards = vec![0.0; first_pair[self.states()]];
+        let process = Process::sharing(shared, first_pair, rewards, Traits::default());
+        let (plain, mut chain) = (afterstates::plain(&process, job)?, Self::default());
+        chain.follow(&plain, &vec![0; plain.states()], job)?;
+        Ok(chain)
     }
 
     pub fn states(&self) -> usize {
@@ -151,6 +181,17 @@ impl Chain {
         job: &Job,
         finish: impl Fn(usize, f64) -> f64 + Sync,
     ) -> Result<Residual> {
+        if let Some(shared) = &self.shared {
+            let widened = || values.iter().map(|&value| value.into()).collect::<Vec<f64>>().into();
+            let doubles = T::as_doubles(values).map_or_else(widened, Cow::from);
+            let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+            shared.apply(1.0, &doubles, job, |state, moved| {
+                let (new, old) = (finish(state, moved), doubles[state]);
+                out[state] = T::of(new);
+                (low, high) = (lesser(low, new - old), greater(high, new - old));
+            })?;
+            return Ok(Residual { low, high, ..Residual::NONE });
+        }
         let (share, total) = (self.share(), Mutex::new(Residual::NONE));
         job.for_each(out.chunks_mut(share).enumerate(), |(part, out)| {
             let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);

@@ -11,6 +11,9 @@ const FIRST_ITERATIONS: usize = 20;
 /// Finding an ordering can cost about as much as so many iterations.
 const ITERATIONS_BEFORE_ORDERING: usize = 50;
 const MAX_ITERATIONS: usize = 1 << 17;
+/// A shared chain gets so many iterations, and so many more for each outcome of a state, before
+/// its rows are listed.
+const SHARED_ITERATIONS: [usize; 2] = [100, 10];
 /// The limit on the multiplications of one factorisation.
 const MAX_WORK: f64 = 1e12;
 
@@ -24,12 +27,15 @@ pub struct LinearSolver {
     places: Option<Vec<u32>>,
     /// What factorising may cost without trying iteration first, once a solve has been tried.
     allowance: Option<f64>,
+    /// Whether iteration has proved too slow on a shared chain, and that chain's rows.
+    lists_rows: bool,
+    listed: Option<Box<Chain>>,
 }
 
 impl LinearSolver {
     /// Call this whenever the chain or γ changes.
     pub(super) fn forget(&mut self) {
-        self.factors = None;
+        (self.factors, self.listed) = (None, None);
     }
 
     /// An `x` whose residual is within `target`, or as small as rounding lets it be.
@@ -42,6 +48,9 @@ impl LinearSolver {
         job: &Job,
     ) -> Result<Vec<f64>> {
         require!(rhs.len() == chain.states(), "the right-hand side has the wrong length");
+        if chain.shared().is_some() {
+            return self.solve_shared(chain, gamma, rhs, target, job);
+        }
         if self.factors.is_none() {
             let allowance = self.allowance.unwrap_or(30.0 * chain.size() as f64 + 1e5);
             self.factorise(chain, gamma, allowance, job)?;
@@ -61,7 +70,7 @@ impl LinearSolver {
             if let Some(factors) = &self.factors {
                 return factors.solve(rhs, job);
             }
-            if largest(&rest) <= target.max(16.0 * f64::EPSILON * largest(&x)) {
+            if is_solved(&x, &rest, target) {
                 return Ok(x);
             }
             require!(
@@ -80,10 +89,59 @@ impl LinearSolver {
                     Err(error) => return Err(error),
                 }
             }
-            iterate(chain, gamma, rhs, (&mut x, &mut rest), target, budget, job)?;
+            if !improve(chain, gamma, rhs, (&mut x, &mut rest), target, budget, job)? {
+                // Slower, but it always converges.
+                for sweep in 0..budget * krylov::SWEEPS {
+                    chain.relax(gamma, |state| rhs[state], &mut x, sweep % 2 == 1, job)?;
+                }
+                residual(chain, gamma, rhs, (&x, &mut rest), job)?;
+            }
             spent += budget;
             budget *= 2;
         }
+    }
+
+    fn solve_shared(
+        &mut self,
+        chain: &Chain,
+        gamma: f64,
+        rhs: &[f64],
+        target: f64,
+        job: &Job,
+    ) -> Result<Vec<f64>> {
+        if !(self.lists_rows || self.direct) {
+            let length = chain.size() / rhs.len();
+            let budget = SHARED_ITERATIONS[0] + SHARED_ITERATIONS[1] * length;
+            let is_solved = |x: &[f64], rest: &[f64]| {
+                is_solved(x, rest, target.max(length as f64 * f64::EPSILON * largest(x)))
+            };
+            let (mut x, mut rest) = (vec![0.0; rhs.len()], rhs.to_vec());
+            // The method can break down, or lose track of its residual. A restart mends both.
+            for _ in 0..3 {
+                let is_done = is_solved(&x, &rest);
+                if !is_done
+                    && !improve(chain, gamma, rhs, (&mut x, &mut rest), target, budget, job)?
+                {
+                    break;
+                }
+                if is_done || is_solved(&x, &rest) {
+                    return Ok(x);
+                }
+            }
+            self.lists_rows = true;
+        }
+        let listed = match self.listed.take() {
+            Some(listed) => listed,
+            None => Box::new(chain.listed(job)?),
+        };
+        // A step by way of an afterstate is discounted twice.
+        let gamma = if listed.states() > rhs.len() { gamma.sqrt() } else { gamma };
+        let mut padded = rhs.to_vec();
+        padded.resize(listed.states(), 0.0);
+        let mut x = self.solve(&listed, gamma, &padded, target / 2.0, job)?;
+        x.truncate(rhs.len());
+        self.listed = Some(listed);
+        Ok(x)
     }
 
     /// Factorises, unless that would take more than `most` multiplications.
@@ -101,8 +159,24 @@ impl LinearSolver {
     }
 }
 
-/// Improves `x`, and keeps `rest` its residual.
-fn iterate(
+fn is_solved(x: &[f64], rest: &[f64], target: f64) -> bool {
+    largest(rest) <= target.max(16.0 * f64::EPSILON * largest(x))
+}
+
+/// Writes the residual of `x` in `rest`, and returns its size.
+fn residual(
+    chain: &Chain,
+    gamma: f64,
+    rhs: &[f64],
+    (x, rest): (&[f64], &mut [f64]),
+    job: &Job,
+) -> Result<f64> {
+    chain.apply(x, rest, job, |state, moved| rhs[state] + gamma * moved - x[state])?;
+    Ok(largest(rest))
+}
+
+/// Tries BiCGSTAB, and says whether it improved `x`. Only then is `rest` still its residual.
+fn improve(
     chain: &Chain,
     gamma: f64,
     rhs: &[f64],
@@ -110,21 +184,13 @@ fn iterate(
     target: f64,
     budget: usize,
     job: &Job,
-) -> Result<()> {
-    let residual = |x: &[f64], rest: &mut [f64]| {
-        chain.apply(x, rest, job, |state, moved| rhs[state] + gamma * moved - x[state])?;
-        Ok::<_, Error>(largest(rest))
-    };
+) -> Result<bool> {
     let before = largest(rest);
     let mut tried = krylov::bicgstab(chain, gamma, rest, target / 2.0, budget, job)?;
     tried.iter_mut().zip(&*x).for_each(|(tried, x)| *tried += x);
-    if residual(&tried, rest)? < before {
+    let is_better = residual(chain, gamma, rhs, (&tried, rest), job)? < before;
+    if is_better {
         *x = tried;
-        return Ok(());
     }
-    // Slower, but it always converges.
-    for sweep in 0..budget * krylov::SWEEPS {
-        chain.relax(gamma, |state| rhs[state], x, sweep % 2 == 1, job)?;
-    }
-    residual(x, rest).map(drop)
+    Ok(is_better)
 }

@@ -1,9 +1,16 @@
 //! A policy to evaluate, and the Markov reward process that following it makes.
 
+use std::sync::Arc;
+
 use super::process::{Process, ProcessBuilder};
+use super::shared::{PolicyBuilder, afterstates};
 use crate::job::Job;
+use crate::models::shocks::Shocks;
 use crate::models::{Model, Names, Pacer, is_typed, normaliser};
-use crate::{Error, Result, require};
+use crate::{Error, Result, memory, require};
+
+/// The most afterstates that get a bit each, to say whether they have been reached.
+const MAX_MARKS: usize = 1 << 30;
 
 /// What a policy does in terminal states is never read.
 #[derive(Clone, Copy)]
@@ -17,6 +24,8 @@ pub enum TabularPolicy<'a> {
 }
 
 /// The transitions under a policy that continue, as compressed rows, and the rest by state.
+///
+/// A policy in a model with shared shocks may have more rows, for its [`afterstates`].
 #[derive(Default)]
 pub struct Rows {
     pub starts: Vec<i64>,
@@ -28,7 +37,10 @@ pub struct Rows {
 
 impl TabularPolicy<'_> {
     pub fn rows(self, model: &Model, names: &dyn Names, job: &Job) -> Result<Rows> {
-        let process = self.process(model, false, names, job)?;
+        let mut process = self.process(model, false, names, job)?;
+        if process.is_shared() {
+            process = afterstates::plain(&process, job)?;
+        }
         let mut rows = Rows { starts: vec![0], ..Rows::default() };
         for state in 0..process.states() {
             if state % 1024 == 0 {
@@ -54,12 +66,12 @@ impl TabularPolicy<'_> {
         names: &dyn Names,
         job: &Job,
     ) -> Result<Process<'static>> {
-        let (source, states) = (Process::of(model), model.states());
+        let states = model.states();
         let size = match self {
             Self::Uniform => return self.mixed(model, None, model.outcome_count(), names, job),
             Self::Actions(actions) => {
                 require!(actions.len() == states, "policy must have an action for each state");
-                (states * source.traits.longest).min(model.outcome_count())
+                (states * model.traits.longest).min(model.outcome_count())
             }
             Self::Probabilities(table) => {
                 require!(table.len() == states * model.actions(), "policy has the wrong shape");
@@ -78,38 +90,61 @@ impl TabularPolicy<'_> {
         names: &dyn Names,
         job: &Job,
     ) -> Result<Process<'static>> {
+        if let Some(shocks) = &model.shocks {
+            return self.shared(model, shocks, wanted, names, job);
+        }
         let source = Process::of(model);
         let (mut builder, mut pacer) = (ProcessBuilder::new(&source, size)?, Pacer::new(job));
-        let (mut shares, mut most, mut cancelled) = (Vec::new(), 0, 0f64);
+        let (mut shares, mut mixing) = (Vec::new(), Mixing::default());
         for state in 0..model.states() {
             if !model.pairs(state).is_empty() && wanted.is_none_or(|wanted| wanted[state]) {
                 self.shares(model, state, names, &mut shares)?;
-                let (mut reward, mut size, mut ending) = (0.0, 0.0, 0.0);
+                let mut ending = 0.0;
                 for &(pair, share) in &shares {
                     let (next, probability) = source.row(pair);
                     builder
                         .row
                         .extend(next.iter().zip(probability).map(|(&to, p)| (to, share * p)));
-                    reward += share * source.reward[pair];
-                    size += share * source.reward[pair].abs();
                     ending += share * source.ending(pair);
                 }
-                most = most.max(shares.len());
-                cancelled = cancelled.max(size - f64::abs(reward));
                 pacer.count(builder.row.len())?;
-                builder.end_pair(reward, ending);
+                builder.end_pair(mixing.reward(model, &shares), ending);
             }
             builder.end_state();
         }
         let mut process = builder.finish();
-        if most > 1 {
+        if mixing.most > 1 {
             let lengths = (0..process.reward.len()).map(|pair| process.row(pair).0.len());
-            let longest = lengths.max().unwrap_or(0);
-            process.traits.longest += longest + 2 * most;
-            process.traits.cancelled += cancelled;
-            process.reward_terms += 2 * most;
+            process.traits.longest += lengths.max().unwrap_or(0);
         }
-        Ok(process)
+        Ok(mixing.allow_for(process))
+    }
+
+    fn shared(
+        self,
+        model: &Model,
+        shocks: &Arc<Shocks>,
+        wanted: Option<&[bool]>,
+        names: &dyn Names,
+        job: &Job,
+    ) -> Result<Process<'static>> {
+        let moves = if let Self::Actions(_) = self { model.states() } else { model.pair_count() };
+        let bytes = 12.0 * moves as f64 + 40.0 * model.states() as f64;
+        memory::ensure(bytes, "this policy's transitions", "use a smaller model")?;
+        let (mut builder, mut pacer) = (PolicyBuilder::new(shocks, model.traits), Pacer::new(job));
+        let (mut shares, mut mixing) = (Vec::new(), Mixing::default());
+        let cost = if model.traits.can_end { model.traits.longest } else { 1 };
+        for state in 0..model.states() {
+            let pairs = model.pairs(state);
+            if !pairs.is_empty() && wanted.is_none_or(|wanted| wanted[state]) {
+                self.shares(model, state, names, &mut shares)?;
+                let choices = shares.iter().map(|&(pair, share)| (pair - pairs.start, share));
+                builder.mix(choices, mixing.reward(model, &shares));
+                pacer.count(cost * shares.len())?;
+            }
+            builder.end_state();
+        }
+        Ok(mixing.allow_for(builder.finish()))
     }
 
     pub(super) fn reached(self, model: &Model, names: &dyn Names, job: &Job) -> Result<Vec<bool>> {
@@ -117,12 +152,31 @@ impl TabularPolicy<'_> {
             model.start().iter().map(|&probability| probability > 0.0).collect();
         let mut waiting: Vec<usize> = (0..reached.len()).filter(|&state| reached[state]).collect();
         let (mut shares, mut pacer) = (Vec::new(), Pacer::new(job));
-        while let Some(state) = waiting.pop() {
+        let mut unreached =
+            (0..reached.len()).filter(|&s| !reached[s] && !model.pairs(s).is_empty()).count();
+        let afterstates = model.shocks.as_ref().map_or(0, |it| it.xs * (it.starts.len() - 1));
+        let mut marks = vec![0u64; afterstates.min(MAX_MARKS).div_ceil(64)];
+        while let Some(state) = waiting.pop().filter(|_| unreached > 0) {
             self.shares(model, state, names, &mut shares)?;
-            for &next in shares.iter().flat_map(|&(pair, _)| model.continuing(pair).0) {
-                pacer.count(0)?;
-                if !std::mem::replace(&mut reached[next as usize], true) {
-                    waiting.push(next as usize);
+            let mut arrive = |next: usize| {
+                if !std::mem::replace(&mut reached[next], true) {
+                    waiting.push(next);
+                    unreached -= 1;
+                }
+            };
+            for &(pair, _) in &shares {
+                pacer.count(model.traits.longest)?;
+                let Some(shocks) = &model.shocks else {
+                    model.continuing(pair).0.iter().for_each(|&next| arrive(next as usize));
+                    continue;
+                };
+                let (row, x) =
+                    (shocks.rows[state], shocks.move_of(state, pair - model.pairs(state).start));
+                let place = row as usize * shocks.xs + x as usize;
+                let (word, bit) = (marks.get_mut(place / 64), 1 << (place % 64));
+                if word.is_none_or(|word| std::mem::replace(word, *word | bit) & bit == 0) {
+                    let next = shocks.arrivals(row, x).map(|(next, _)| next);
+                    next.filter(|&next| !shocks.is_terminal(next)).for_each(&mut arrive);
                 }
             }
         }
@@ -166,6 +220,33 @@ impl TabularPolicy<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// What mixing pairs adds to the rounding of a process.
+#[derive(Default)]
+struct Mixing {
+    /// The most pairs of one state.
+    most: usize,
+    cancelled: f64,
+}
+
+impl Mixing {
+    fn reward(&mut self, model: &Model, shares: &[(usize, f64)]) -> f64 {
+        let terms = shares.iter().map(|&(pair, share)| share * model.expected_rewards()[pair]);
+        let (reward, size) = terms.fold((0.0, 0.0), |(sum, size), x| (sum + x, size + x.abs()));
+        self.most = self.most.max(shares.len());
+        self.cancelled = self.cancelled.max(size - f64::abs(reward));
+        reward
+    }
+
+    fn allow_for(self, mut process: Process<'static>) -> Process<'static> {
+        if self.most > 1 {
+            process.traits.longest += 2 * self.most;
+            process.traits.cancelled += self.cancelled;
+            process.reward_terms += 2 * self.most;
+        }
+        process
     }
 }
 

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::shared::Shared;
 use crate::job::Job;
-use crate::models::{Model, Traits};
+use crate::models::{Model, Traits, locate};
 use crate::simd::{self, LANES};
 use crate::{Result, dispatch, memory};
 
@@ -12,6 +13,8 @@ use crate::{Result, dispatch, memory};
 pub const SHARE: usize = 1 << 16;
 
 /// Laid out like a [`Model`]. No outcome continues into a state that has no pairs.
+///
+/// A [`Shared`] one lists no outcomes, so `row`, `fetch`, `longest_row` and `values` are not for it.
 #[derive(Clone)]
 pub struct Process<'a> {
     first_pair: Cow<'a, [usize]>,
@@ -25,6 +28,7 @@ pub struct Process<'a> {
     pub reward_terms: usize,
     /// Whether no pair lists a next state twice.
     pub distinct: bool,
+    shared: Option<Shared>,
 }
 
 impl<'a> Process<'a> {
@@ -40,6 +44,28 @@ impl<'a> Process<'a> {
             traits: model.traits,
             reward_terms: if by_pair { 0 } else { model.traits.longest },
             distinct: !model.has_repeats,
+            shared: model.shocks.as_ref().map(|shocks| Shared::of_model(shocks, &model.first_pair)),
+        }
+    }
+
+    /// With exact rewards, until the caller says otherwise.
+    pub fn sharing(
+        shared: Shared,
+        first_pair: Vec<usize>,
+        reward: Vec<f64>,
+        traits: Traits,
+    ) -> Process<'static> {
+        Process {
+            first_pair: first_pair.into(),
+            first_outcome: Cow::default(),
+            continuing: Cow::default(),
+            next: Cow::default(),
+            probability: Cow::default(),
+            reward: reward.into(),
+            traits,
+            reward_terms: 0,
+            distinct: true,
+            shared: Some(shared),
         }
     }
 
@@ -63,12 +89,22 @@ impl<'a> Process<'a> {
             traits: like.traits,
             reward_terms: like.reward_terms,
             distinct: like.distinct,
+            shared: None,
         }
     }
 
     /// Whether pairs share their rows, so that walking each would cost the expanded size.
     pub fn is_shared(&self) -> bool {
-        false
+        self.shared.is_some()
+    }
+
+    pub fn shared(&self) -> Option<&Shared> {
+        self.shared.as_ref()
+    }
+
+    /// By state, and one more.
+    pub fn first_pairs(&self) -> &[usize] {
+        &self.first_pair
     }
 
     /// The same transitions, with rewards that count as exact.
@@ -83,7 +119,21 @@ impl<'a> Process<'a> {
             traits: Traits { cancelled: 0.0, ..self.traits },
             reward_terms: 0,
             distinct: self.distinct,
+            shared: self.shared.clone(),
         }
+    }
+
+    /// The same, except that every pair of these states ends at once, and pays `prize`.
+    pub fn ending_in(&self, ends: &[bool], prize: f64) -> Process<'_> {
+        let (mut reward, mut continuing) = (self.reward.to_vec(), self.continuing.to_vec());
+        let mut traits = self.traits;
+        for state in (0..ends.len()).filter(|&state| ends[state]) {
+            reward[self.pairs(state)].fill(prize);
+            continuing[self.pairs(state)].fill(0);
+            traits.can_end = true;
+        }
+        let (continuing, reward_terms) = (continuing.into(), self.reward_terms);
+        Process { continuing, traits, reward_terms, ..self.with_rewards(reward) }
     }
 
     pub fn states(&self) -> usize {
@@ -91,7 +141,7 @@ impl<'a> Process<'a> {
     }
 
     pub fn outcome_count(&self) -> usize {
-        self.next.len()
+        self.shared.as_ref().map_or(self.next.len(), Shared::outcome_count)
     }
 
     #[inline(always)]
@@ -137,6 +187,13 @@ impl<'a> Process<'a> {
 
     /// The probability that a pair ends the episode.
     pub fn ending(&self, pair: usize) -> f64 {
+        if let Some(shared) = &self.shared {
+            return if self.traits.can_end {
+                shared.ending(locate(&self.first_pair, pair))
+            } else {
+                0.0
+            };
+        }
         let first = self.first_outcome[pair] + self.continuing[pair] as usize;
         self.probability[first..self.first_outcome[pair + 1]].iter().fold(0.0, |sum, p| sum + p)
     }
@@ -146,8 +203,18 @@ impl<'a> Process<'a> {
         if gamma == 0.0 {
             return self.reward[pair];
         }
+        if self.shared.is_some() {
+            return self.reward[pair] + gamma * self.shared_expectation(pair, values);
+        }
         let (next, probability) = self.row(pair);
         self.reward[pair] + gamma * dot(next, probability, values, self.distinct)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn shared_expectation(&self, pair: usize, values: &[f64]) -> f64 {
+        let shared = self.shared.as_ref().expect("the caller has checked");
+        shared.expectation(locate(&self.first_pair, pair), values)
     }
 
     /// `value` for a run of pairs, in a loop short enough to keep all that it needs in registers.
@@ -168,6 +235,9 @@ impl<'a> Process<'a> {
 
     /// `value` for every pair, on threads.
     pub fn all_values(&self, gamma: f64, values: &[f64], out: &mut [f64], job: &Job) -> Result<()> {
+        if let Some(shared) = &self.shared {
+            return shared.all_values(self, gamma, values, out, job);
+        }
         let share = (SHARE * out.len() / self.outcome_count().max(1)).max(1);
         job.for_each(out.chunks_mut(share).enumerate(), |(part, out)| {
             self.values(part * share..part * share + out.len(), gamma, values, out);
@@ -182,7 +252,7 @@ impl<'a> Process<'a> {
 
     /// An upper limit on what a search holds, factors aside.
     pub fn working_bytes(&self) -> f64 {
-        let longest = (self.states() * self.traits.longest).min(self.outcome_count());
+        let longest = (self.states() * self.traits.longest).min(self.next.len());
         170.0 * self.states() as f64 + 12.0 * longest as f64 + 16.0 * self.reward.len() as f64
     }
 
@@ -258,8 +328,14 @@ pub fn dot<T: Stored>(next: &[u32], probability: &[f64], values: &[T], distinct:
 
 /// The largest magnitude, or NaN if there is one.
 pub fn largest(values: &[f64]) -> f64 {
-    // Magnitudes order as their bits do, with NaN last.
-    f64::from_bits(values.iter().map(|x| x.abs().to_bits()).max().unwrap_or(0))
+    dispatch!(simd::level(), _simd => {
+        // Magnitudes order as their bits do, with NaN last.
+        let mut most = 0;
+        for value in values {
+            most = most.max(value.abs().to_bits() as i64);
+        }
+        f64::from_bits(most as u64)
+    })
 }
 
 /// The inner product, in lanes that the compiler can make vectors of.
@@ -306,6 +382,7 @@ impl ProcessBuilder {
             traits: Traits { can_end: false, ..source.traits },
             reward_terms: source.reward_terms,
             distinct: true,
+            shared: None,
         };
         Ok(Self { process, row: Vec::new(), keys: Vec::new(), spare: Vec::new() })
     }
@@ -317,6 +394,18 @@ impl ProcessBuilder {
         pair: usize,
         target: impl Fn(usize) -> Option<usize>,
     ) -> usize {
+        if let Some(shared) = &source.shared {
+            let (mut ending, mut count) = (0.0, 0);
+            shared.each_outcome(locate(&source.first_pair, pair), |to, p| {
+                count += 1;
+                match to.and_then(&target) {
+                    Some(to) => self.row.push((to as u32, p)),
+                    None => ending += p,
+                }
+            });
+            self.end_pair(source.reward[pair], ending);
+            return count;
+        }
         let ((next, probability), mut ending) = (source.row(pair), source.ending(pair));
         for (&to, &p) in next.iter().zip(probability) {
             match target(to as usize) {
@@ -330,7 +419,7 @@ impl ProcessBuilder {
 
     pub fn end_pair(&mut self, reward: f64, ending: f64) {
         let Self { process, row, keys, spare } = self;
-        if !(16..1 << 32).contains(&(row.len() as u64)) {
+        if !(16..1 << 32).contains(&(row.len() as u64)) || row.is_sorted_by_key(|&(next, _)| next) {
             row.sort_by_key(|&(next, _)| next);
         } else {
             // The same order, but sooner: whole words are sorted with no branch on their values.

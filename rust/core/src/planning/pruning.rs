@@ -28,7 +28,8 @@ impl UpperBounds {
     /// `None` where rows are so short, or choices so few, that skipping would save nothing.
     pub fn new(process: &Process) -> Option<Self> {
         let (pairs, states) = (process.reward.len(), process.states());
-        (process.outcome_count() >= 4 * pairs && pairs >= 2 * states).then(|| Self {
+        let is_worth_it = process.outcome_count() >= 4 * pairs && pairs >= 2 * states;
+        (is_worth_it && !process.is_shared()).then(|| Self {
             marks: process.reward.to_vec(),
             rise: 0.0,
             seen: vec![0.0; states],

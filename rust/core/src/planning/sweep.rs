@@ -115,6 +115,9 @@ impl Bellman<'_> {
         choices: &mut [u32],
         job: &Job,
     ) -> Result<Residual> {
+        if let Some(shared) = self.process.shared() {
+            return shared.back_up(self, values, backed, choices, job);
+        }
         let (share, total) = (self.process.share(), Mutex::new(Residual::NONE));
         let parts = backed.chunks_mut(share).zip(choices.chunks_mut(share)).enumerate();
         job.for_each(parts, |(part, (backed, choices))| {
@@ -160,8 +163,12 @@ impl Bellman<'_> {
     }
 
     /// A sweep each way in which every state sees the newest values, and its own loop in full. It
-    /// propagates a value along a whole path at once.
+    /// propagates a value along a whole path at once. A shared process goes without, since each
+    /// new value would call for new expectations.
     pub fn sweep_in_place(self, values: &mut [f64], job: &Job) -> Result<()> {
+        if self.process.is_shared() {
+            return Ok(());
+        }
         let (states, share) = (values.len(), self.process.share());
         let mut until_tick = share;
         for state in (0..states).rev().chain(0..states) {
