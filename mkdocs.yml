@@ -29,6 +29,7 @@ nav:
   - Problems:
       - environments.md
       - models.md
+      - shocks.md
       - your-problem.md
       - your-loop.md
       - logs.md

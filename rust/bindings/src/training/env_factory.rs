@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use tdzero_core::envs::{Aliased, DynamicsSpec, Env, Finite, Sampler};
+use tdzero_core::envs::{Aliased, DynamicsSpec, Env, Finite, Sampler, ShockSampler};
 
 use super::gymnasium::{Gymnasium, Methods, Spaces};
-use crate::call::from_spec;
+use crate::call::{from_spec, raise};
 use crate::models::PyModel;
 use crate::user::{Simulator, SimulatorFunctions};
 use mapped::Mapped;
@@ -28,6 +28,10 @@ enum Kind {
     Aliased {
         sampler: Sampler,
         observations: Arc<[usize]>,
+        time_limit: Option<u64>,
+    },
+    Shocks {
+        sampler: Arc<ShockSampler>,
         time_limit: Option<u64>,
     },
     Dynamics {
@@ -58,6 +62,9 @@ enum Kind {
 impl EnvFactory {
     #[staticmethod]
     fn finite(py: Python, model: &PyModel, time_limit: Option<u64>) -> PyResult<Self> {
+        if let Some(sampler) = py.detach(|| ShockSampler::new(&model.model)).map_err(raise)? {
+            return Ok(Self(Kind::Shocks { sampler, time_limit }));
+        }
         let sampler = model.sampler(py)?;
         Ok(Self(Kind::Finite { sampler, time_limit }))
     }
@@ -135,6 +142,7 @@ impl EnvFactory {
                 let env = Finite::start(sampler.clone(), *time_limit, false);
                 Box::new(Aliased { env, observations: observations.clone() })
             }
+            Kind::Shocks { sampler, time_limit } => sampler.clone().start(*time_limit, !informed),
             Kind::Dynamics { spec, time_limit } => spec.start(*time_limit),
             Kind::Simulator(functions) => Box::new(Simulator::new(functions.clone())),
             Kind::Gymnasium { spaces, methods, present } => {
@@ -153,14 +161,21 @@ impl EnvFactory {
 
     /// What each state allows, where that is known in advance and masks something.
     pub fn allowed(&self) -> &[bool] {
-        if let Kind::Finite { sampler, .. } = &self.0 { sampler.allowed() } else { &[] }
+        match &self.0 {
+            Kind::Finite { sampler, .. } => sampler.allowed(),
+            Kind::Shocks { sampler, .. } => sampler.allowed(),
+            _ => &[],
+        }
     }
 
     pub fn calls_python(&self) -> bool {
         match &self.0 {
             Kind::Gymnasium { .. } | Kind::Mapped { .. } | Kind::PerRun { .. } => true,
             Kind::Simulator(functions) => functions.calls_python(),
-            Kind::Finite { .. } | Kind::Aliased { .. } | Kind::Dynamics { .. } => false,
+            Kind::Finite { .. }
+            | Kind::Aliased { .. }
+            | Kind::Shocks { .. }
+            | Kind::Dynamics { .. } => false,
         }
     }
 }

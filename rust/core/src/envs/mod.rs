@@ -10,6 +10,7 @@ mod finite;
 mod mountain_car;
 mod sampler;
 mod shared;
+mod shocks;
 mod sparse_car;
 mod swing_up;
 
@@ -19,6 +20,7 @@ pub use dynamics::Spec as DynamicsSpec;
 pub use finite::Finite;
 pub use sampler::Sampler;
 pub use shared::{Column, Moves, SharedEnv, WIDTH};
+pub use shocks::ShockSampler;
 
 use crate::Result;
 use crate::random::Rng;
