@@ -39,7 +39,7 @@ def dense(R, Q, moves=None, rows=None, terminal=None):
     moves = np.broadcast_to(np.arange(A) if moves is None else moves, R.shape)
     rows = np.broadcast_to(np.arange(Y) if rows is None else rows, (X, Y))
     P = np.eye(X)[moves][..., None] * Q[rows][:, :, None, None, :]
-    allowed = (R > -np.inf).reshape(-1, A)
+    allowed = (-np.inf < R).reshape(-1, A)
     return P.reshape(X * Y, A, -1), np.where(allowed, R.reshape(-1, A), 0), allowed
 
 

@@ -1,7 +1,8 @@
 """Models whose chance is shared among states, and the short solver that their users write by hand.
 
-A state is a pair (x, y). Action a in it pays R[x, y, a], or is ruled out by -inf. It leads surely to
-moves[x, y, a] for x, and to a y drawn from row rows[x, y] of Q. By default moves is a, and rows is y.
+A state is a pair (x, y). Action a in it pays R[x, y, a], or is ruled out by -inf. It leads surely
+to moves[x, y, a] for x, and to a y drawn from row rows[x, y] of Q. By default moves is a, and rows
+is y.
 """
 
 import numpy as np
@@ -61,7 +62,7 @@ def perishables(life):
 
 
 def solve(R, Q, gamma, tol, moves=None, rows=None, sweeps=50):
-    """Modified policy iteration that takes each expectation once. Returns the (x, y) values within tol."""
+    """Modified policy iteration with each expectation taken once. Gives values within tol."""
     X, Y, A = R.shape
     plain, reach = moves is None and rows is None, gamma / (1 - gamma)
     moves = np.broadcast_to(np.arange(A) if moves is None else moves, R.shape)

@@ -1,8 +1,10 @@
-"""Building and solving models with shared shocks to 1e-6, against a solver written in NumPy."""
+"""Building and solving models with shared shocks to 1e-6, against a solver written in NumPy.
 
-from collections.abc import Callable, Iterator
-from functools import cache, partial
-from typing import Any
+`python -m benchmarks.shocks_at_scale` has the larger inventories, and the memory of all.
+"""
+
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -12,28 +14,29 @@ from ..harness import Comparison
 from ..peers import shocks
 
 TOLERANCE = 1e-6
+MODELS = {
+    "savings": (shocks.savings, 0.98, [35, 20, 50]),
+    "household": (shocks.household, 0.96, [20, 35]),
+    **{
+        f"perishables({life})": (partial(shocks.perishables, life), 0.99, [10])
+        for life in (3, 4, 5)
+    },
+}
+"""Each model's arrays, its discount, and the numbers of sweeps with which the peer does best."""
 
 
 def rows() -> Iterator[Comparison]:
-    # The numbers of sweeps are the peer's best.
-    yield comparison("savings", shocks.savings, 0.98, [20, 35, 50])
-    yield comparison("household", shocks.household, 0.96, [20, 35, 50])
-    yield comparison("perishables(4)", partial(shocks.perishables, 4), 0.99, [10])
-    yield comparison("perishables(5)", partial(shocks.perishables, 5), 0.99, [10])
+    yield from map(comparison, ["savings", "household", "perishables(3)"])
 
 
-def comparison(
-    name: str, make: Callable[[], dict[str, Any]], gamma: float, sweeps: list[int]
-) -> Comparison:
-    arrays = cache(make)
-
-    def peer(count: int) -> Any:
-        return shocks.solve(**arrays(), gamma=gamma, tol=TOLERANCE, sweeps=count)
-
+def comparison(name: str) -> Comparison:
+    make, gamma, sweeps = MODELS[name]
+    arrays = make()
+    peer = partial(shocks.solve, **arrays, gamma=gamma, tol=TOLERANCE)
     return Comparison(
         f"Build and solve {name}, γ {gamma}",
-        lambda: td.solve(td.MDP.from_shocks(**arrays()), gamma, tol=TOLERANCE),
-        {f"NumPy, {count} sweeps": partial(peer, count) for count in sweeps},
+        lambda: td.solve(td.MDP.from_shocks(**arrays), gamma, tol=TOLERANCE),
+        {f"NumPy, {count} sweeps": partial(peer, sweeps=count) for count in sweeps},
         must=2.0,
         check=lambda ours, theirs: bool(np.abs(ours.v - theirs.ravel()).max() <= 2 * TOLERANCE),
     )

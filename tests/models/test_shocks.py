@@ -42,8 +42,8 @@ def test_it_is_the_model_that_its_arrays_describe(arrays):
         {"Q": sparse.csr_array((Q[:, ::-1].ravel(), [3, 2, 1, 0] * 4, range(0, 17, 4)))},
         {"moves": range(3), "rows": [0, 1, 2, 3]},
         {"moves": np.arange(3, dtype=np.uint8)[None, None], "rows": np.arange(4.0)},
-        {"moves": np.where(R > -np.inf, np.arange(3), np.nan)},
-        {"moves": np.where(R > -np.inf, np.arange(3), -7)},
+        {"moves": np.where(-np.inf < R, np.arange(3), np.nan)},
+        {"moves": np.where(-np.inf < R, np.arange(3), -7)},
         {"Q": np.vstack([Q[::-1], [np.nan] * 4]), "rows": np.tile([3, 2, 1, 0], (3, 1))},
     ],
 )
@@ -110,7 +110,7 @@ def test_bad_arrays_are_refused(changes, message):
 
 def test_other_rewards_go_by_x_y_and_action():
     mdp = td.MDP.from_shocks(R, Q)
-    for rewards in (2 * R, 2 * R.reshape(12, 3), np.where(R > -np.inf, 2 * R, 0)):
+    for rewards in (2 * R, 2 * R.reshape(12, 3), np.where(-np.inf < R, 2 * R, 0)):
         assert listed(mdp.with_rewards(rewards)) == listed(expanded(2 * R, Q))
     assert mdp.with_rewards(Q[:3]).outcomes((2, 1), 0)[0][2] == Q[2, 1]
     with pytest.raises(ValueError, match="takes R by pair"):

@@ -4,7 +4,15 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["Exploration", "Model", "from_listing", "from_matrix", "from_shocks", "from_table", "with_rewards"]
+__all__ = [
+    "Exploration",
+    "Model",
+    "from_listing",
+    "from_matrix",
+    "from_shocks",
+    "from_table",
+    "with_rewards",
+]
 
 _Floats: TypeAlias = NDArray[np.float64]
 _Booleans: TypeAlias = NDArray[np.bool_]
@@ -29,7 +37,9 @@ class Model:
 
 @final
 class Exploration:
-    def __new__(cls, width: int, origins: NDArray[np.int64], averages_rewards: bool) -> Exploration: ...
+    def __new__(
+        cls, width: int, origins: NDArray[np.int64], averages_rewards: bool
+    ) -> Exploration: ...
     def __len__(self) -> int: ...
     def take(self, most: int) -> NDArray[np.uint32]: ...
     def rows(self, numbers: NDArray[np.uint32]) -> NDArray[np.int64]: ...

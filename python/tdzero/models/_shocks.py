@@ -131,8 +131,8 @@ def _broadcast(name: str, array: Any, shape: tuple[int, ...], axes: str) -> Any:
         return np.broadcast_to(array, shape)
     except ValueError:
         raise ValueError(
-            f"{name} must have shape ({axes}) = {shape}, with 1 for any axis that it does not depend"
-            f" on, not {array.shape}"
+            f"{name} must have shape ({axes}) = {shape}, with 1 for any axis that it does not"
+            f" depend on, not {array.shape}"
         ) from None
 
 
