@@ -1,6 +1,9 @@
 """Problems whose state is hidden."""
 
+import math
+import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,24 +14,40 @@ from .._base.checks import Floats
 from .._base.labels import Labels
 from .._base.probabilities import FLOAT32_ROUNDING, normalised, sums_to_one
 from .._base.saved import Saved
-from . import _arrays, _keywords
+from . import _arrays, _keywords, _layouts
 from .mdp import MDP
 
 Belief = tuple[float, ...]
+_MAX_DENSE_ENTRIES = 1_000_000
 
 
 class POMDP(Saved):
     """A finite process that is seen only through observations, and never ends.
 
     Args:
-        P: (S, A, S) transition probabilities.
+        P: Transition probabilities: an (S, A, S) array, a sparse (S*A, S) matrix as `MDP` takes,
+            or a list with a sparse (S, S) matrix for each action.
         R: (S, A) rewards, or any other form that `MDP` takes.
-        seen: (A, S, Z): the probability of each observation, once an action has led to a state.
+        seen: The probability of each observation, once an action has led to a state: an (A, S, Z)
+            array, a sparse (A*S, Z) matrix, or a list with a sparse (S, Z) matrix for each action.
         states: Their labels, in order.
         actions: Likewise.
         observations: Likewise.
         start: The first belief, in any form that `MDP` takes; uniform by default.
     """
+
+    _saved_as: ClassVar = {"_negated": "negated"}
+
+    P: Any
+    """(S, A, S), or a sparse (S*A, S) matrix if it was given sparse."""
+    R: Floats
+    """(S, A): the mean reward of each pair."""
+    seen: Any
+    """(A, S, Z), or a sparse (A*S, Z) matrix if it was given sparse."""
+    discount: float | None = None
+    """That of the file that it was read from, which `solve` uses unless it is given another."""
+    _negated = False
+    """Whether `R` is minus the costs in a file."""
 
     def __init__(
         self,
@@ -41,22 +60,47 @@ class POMDP(Saved):
         observations: int | Iterable[Hashable] | None = None,
         start: Any = None,
     ) -> None:
-        P = checks.floats("P", P)
+        if _layouts._holds_sparse(P):
+            R = _layouts.by_state("R", R, None) if _layouts._holds_sparse(R) else R
+            P = _layouts.by_state("P", P, None)
+        P = P if _arrays.is_sparse(P) else checks.floats("P", P)
         known = MDP(P, R, states=states, actions=actions, start=start)
         self.states, self.actions, self.start = known.states, known.actions, known.start
         height, width = len(self.states), len(self.actions)
-        self.P, self.R = normalised(P.reshape(height, width, height)), known.expected_rewards
-        seen = checks.floats("seen", seen)
-        if seen.ndim != 3 or seen.shape[:2] != (width, height) or not seen.size:
-            raise ValueError(f"seen must have shape ({width}, {height}, Z), not {seen.shape}")
-        self.observations: Labels = _arrays.labels("observation", observations, seen.shape[2])
-        if len(wrong := np.argwhere(~_is_distribution(seen))):
-            action, state = wrong[0].tolist()
+        self.P, self.R = _normalised(P, (height, width, height)), known.expected_rewards
+        seen = _observation_table(seen, width, height)
+        self.observations: Labels = _arrays.labels("observation", observations, seen.shape[-1])
+        if len(wrong := np.flatnonzero(~_are_distributions(seen))):
+            action, state = divmod(int(wrong[0]), height)
             raise ValueError(
                 f"the probabilities of the observations after action {self.actions[action]!r}, in"
                 f" state {self.states[state]!r}, must be at least 0 and sum to 1"
             )
-        self.seen = normalised(seen)
+        self.seen = _normalised(seen, (width, height, len(self.observations)))
+
+    @staticmethod
+    def read(path: str | os.PathLike[str]) -> "POMDP":
+        """Read a file in Cassandra's `.pomdp` format. A bad line raises an error with its number.
+
+        The costs of a file with `values: cost` become negative rewards.
+
+        Args:
+            path: The file.
+
+        Returns:
+            The model, with the file's `discount`. `P` and `seen` are sparse if either would have
+            over a million entries as an array.
+        """
+        from . import _cassandra
+
+        found = _cassandra.read(path)
+        P, seen, (states, actions) = found.P, found.seen, found.R.shape
+        if max(math.prod(P.shape), math.prod(seen.shape)) <= _MAX_DENSE_ENTRIES:
+            P, seen = P.toarray(), seen.toarray().reshape(actions, states, -1)
+        rewards = 0.0 - found.R if found.are_costs else found.R
+        pomdp = POMDP(P, rewards, seen, start=found.start, **found.labels)
+        pomdp.discount, pomdp._negated = found.discount, found.are_costs
+        return pomdp
 
     def update(self, belief: Any, action: Any, observation: Any) -> Floats:
         """Update a belief by Bayes' rule: `b'(s') ∝ seen[a, s', z] · Σ b(s) · P[s, a, s']`.
@@ -69,8 +113,8 @@ class POMDP(Saved):
         Returns:
             The next belief, as S probabilities.
         """
-        joint = self._joint(self._belief(belief), self.actions.position(action))
-        weights: Floats = joint[self.observations.position(observation)]
+        prior, taken = self._belief(belief), self.actions.position(action)
+        weights = self._weigh(prior[None], taken, [self.observations.position(observation)])[0]
         if not weights.any():
             raise ValueError(f"observation {observation!r} cannot follow {action!r} in that belief")
         return normalised(weights)
@@ -97,10 +141,44 @@ class POMDP(Saved):
         """
         return BeliefMDP(self, resolution, time_limit, max_states, progress)
 
-    def _joint(self, belief: Floats, action: int) -> Floats:
-        """(Z, S): the probability of each observation together with each next state."""
-        joint: Floats = self.seen[action].T * (belief @ self.P[:, action])
-        return joint
+    def _sparse(self) -> tuple[Any, Any]:
+        """`P` as (S*A, S) and `seen` as (A*S, Z), in compressed rows."""
+        return _compressed(self.P), _compressed(self.seen)
+
+    def _observed(self, rewards: Floats, time_limit: int | None = None) -> MDP:
+        """The same process with its state in view."""
+        labels: Any = {"states": self.states, "actions": self.actions}
+        return MDP(self.P, rewards, start=self.start, time_limit=time_limit, **labels)
+
+    @cached_property
+    def _by_action(self) -> list[tuple[Any, Any]]:
+        """Each action's (S, S) transitions and (Z, S) observations, dense or sparse as given."""
+        P, seen, height, width = self.P, self.seen, len(self.states), len(self.actions)
+        return [
+            (
+                P[action::width] if P.ndim == 2 else P[:, action],
+                seen[action * height :][:height].T.tocsr() if seen.ndim == 2 else seen[action].T,
+            )
+            for action in range(width)
+        ]
+
+    def _weigh(self, beliefs: Floats, action: int, observations: Any) -> Floats:
+        """(n, S): for each belief, the probability of each next state with its observation."""
+        transitions, seen = self._by_action[action]
+        likelihoods = seen[observations]
+        likelihoods = likelihoods.toarray() if _arrays.is_sparse(seen) else likelihoods
+        weights: Floats = likelihoods * (beliefs @ transitions)
+        return weights
+
+    def _successors(self, belief: Floats, action: int) -> Iterator[Floats]:
+        """The probability of each next state together with each observation that can follow."""
+        transitions, seen = self._by_action[action]
+        predicted = belief @ transitions
+        for observation in np.flatnonzero(seen @ predicted).tolist():
+            likelihoods = (
+                seen[[observation]].toarray()[0] if _arrays.is_sparse(seen) else seen[observation]
+            )
+            yield likelihoods * predicted
 
     def _belief(self, given: Any) -> Floats:
         if isinstance(given, Mapping):
@@ -109,6 +187,23 @@ class POMDP(Saved):
         if belief.shape != self.start.shape or not _is_distribution(belief):
             raise ValueError(f"belief must be {len(self.states)} probabilities that sum to 1")
         return normalised(belief)
+
+    def _saved_state(self) -> dict[str, Any]:
+        state = super()._saved_state()
+        for name in ("P", "seen"):
+            if _arrays.is_sparse(rows := state[name]):
+                state[name] = rows.data, rows.indices, rows.indptr
+        return state
+
+    def _set_saved_state(self, state: dict[str, Any]) -> None:
+        super()._set_saved_state(state)
+        for name, columns in (("P", self.states), ("seen", self.observations)):
+            if isinstance(parts := state[name], tuple):
+                from scipy import sparse
+
+                rows = sparse.csr_array(parts, (self.R.size, len(columns)))
+                rows.check_format()
+                setattr(self, name, rows)
 
     def __repr__(self) -> str:
         sizes = f"{len(self.states):,} states, {len(self.actions):,} actions"
@@ -141,7 +236,7 @@ class BeliefMDP(MDP):
             prior, column = np.array(belief), pomdp.actions.position(action)
             reward = float(prior @ pomdp.R[:, column])
             row = moved.setdefault(belief, [0.0] * len(pomdp.actions))
-            for weights in pomdp._joint(prior, column):
+            for weights in pomdp._successors(prior, column):
                 if probability := float(weights.sum()):
                     rounded = state(exact := weights / probability)
                     row[column] += probability * float(np.abs(exact - rounded).sum())
@@ -182,3 +277,58 @@ class BeliefMDP(MDP):
 
 def _is_distribution(rows: Floats) -> Any:
     return (rows >= -4 * FLOAT32_ROUNDING).all(axis=-1) & sums_to_one(rows)
+
+
+def _observation_table(seen: Any, actions: int, states: int) -> Any:
+    """`seen` as an (A, S, Z) array, or as the compressed rows of an (A*S, Z) matrix."""
+    refusal = f"seen must have shape ({actions}, {states}, Z), or ({actions * states}, Z) if sparse"
+    if _layouts._holds_sparse(seen):
+        from scipy import sparse
+
+        parts = [sparse.csr_array(part) for part in seen]
+        if any(part.shape != (states, parts[0].shape[-1]) for part in parts):
+            raise ValueError(f"{refusal}, but its matrices are {[part.shape for part in parts]}")
+        seen = sparse.vstack(parts)
+    shapes: list[tuple[int, ...]] = [(actions, states)]
+    if _arrays.is_sparse(seen):
+        shapes.append((actions * states,))
+    else:
+        seen = checks.floats("seen", seen)
+    if seen.shape[:-1] not in shapes or not seen.shape[-1]:
+        raise ValueError(f"{refusal}, not {seen.shape}")
+    return _compressed(seen) if _arrays.is_sparse(seen) else seen
+
+
+def _compressed(table: Any) -> Any:
+    """A new matrix of compressed rows, one for each distribution, with no zeros or repeats."""
+    from scipy import sparse
+
+    rows = sparse.csr_array(table.reshape((-1, table.shape[-1])), copy=True)
+    rows.data = checks.floats("seen", rows.data, finite=False)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
+
+
+def _are_distributions(table: Any) -> Any:
+    """For each row of an array, or of compressed rows."""
+    if not _arrays.is_sparse(table):
+        return _is_distribution(table)
+    lengths = np.diff(table.indptr)
+    verdicts = np.zeros(len(lengths), np.bool_)
+    for length in np.unique(lengths).tolist():
+        starts = table.indptr[:-1][lengths == length]
+        entries = table.data[np.add.outer(starts, np.arange(length))]
+        verdicts[lengths == length] = _is_distribution(entries)
+    return verdicts
+
+
+def _normalised(table: Any, shape: tuple[int, ...]) -> Any:
+    """A copy whose rows sum to 1: an array of this shape, or compressed rows if it is sparse."""
+    if not _arrays.is_sparse(table):
+        return normalised(table.reshape(shape))
+    rows = _compressed(table)
+    np.maximum(rows.data, 0.0, out=rows.data)
+    rows.eliminate_zeros()
+    rows.data /= np.add.reduceat(rows.data, rows.indptr[:-1]).repeat(np.diff(rows.indptr))
+    return rows
