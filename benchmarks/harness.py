@@ -6,7 +6,7 @@ import platform
 import statistics
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,8 @@ class Comparison:
     """Given our result and one peer's, raises or returns False unless they did the same work."""
     group: tuple[str, float] | None = None
     """A name shared by several jobs, and the least acceptable geometric mean of their ratios."""
+    timed: Mapping[str, float] = field(default_factory=dict)
+    """The seconds of peers that are too slow to repeat, and so were timed once beforehand."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def measure(comparison: Comparison, repeats: int) -> Timing:
                 loops[side] = math.ceil(loops[side] * 1.5 * _SHORTEST_SAMPLE / max(seconds, 1e-7))
             samples[side].append(seconds / loops[side])
     ours, *peers = map(statistics.median, samples)
-    return Timing(ours, dict(zip(comparison.peers, peers, strict=True)))
+    return Timing(ours, dict(zip(comparison.peers, peers, strict=True), **comparison.timed))
 
 
 def _warm_up(comparison: Comparison) -> None:
