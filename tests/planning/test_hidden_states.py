@@ -85,9 +85,7 @@ def test_the_bounds_hold_where_beliefs_recur(rng, states, density, limit):
     assert plan.lower - tail <= exact(pomdp, pomdp.start[None], 0.2, 8)[0] <= plan.upper + tail
 
 
-@given(
-    generators, st.integers(1, 9), st.sampled_from([0.5, 0.9]), st.sampled_from([1, 1e-9, 1e90])
-)
+@given(generators, st.integers(1, 9), st.sampled_from([0.5, 0.9]), st.sampled_from([1, 1e-9, 1e90]))
 def test_a_state_that_is_seen_is_worth_what_the_mdp_says(rng, states, gamma, scale):
     P, R = distributions(rng, (states, 3, states), 0.3), scale * rng.normal(size=(states, 3))
     plan = td.solve(td.POMDP(P, R, [np.eye(states)] * 3), gamma)

@@ -122,7 +122,7 @@ def plan(
     threads: object,
     show: bool | None,
 ) -> BeliefPlan:
-    """`wanted` holds the checked settings of `solve`, and `others` the arguments that must be None."""
+    """`wanted` holds the checked settings of `solve`, and `others` its arguments for MDPs alone."""
     began, tol, minimize = time.monotonic(), wanted["tol"], wanted["minimize"]
     if wanted["gamma"] == 1 or wanted["horizon"] is not None:
         raise ValueError(

@@ -1,11 +1,11 @@
 //! The expected discounted visits that a deterministic policy pays to each state.
 
-use crate::{Result, memory};
 use crate::models::Model;
 use crate::planning::chain::Chain;
 use crate::planning::linear::LinearSolver;
 use crate::planning::policy::{Rows, TabularPolicy};
 use crate::planning::task::Task;
+use crate::{Result, memory};
 
 /// The `d` of `d = start + γ · d · P`. A state that the policy cannot reach gets exactly 0.
 pub fn occupancy(
