@@ -19,10 +19,12 @@ from ..agents.setup import Setup, fitted
 from ..environment.base import Environment, Statistics, Template
 from ..envs.mapped import Mapped, seen_as_keys, seen_as_points
 from ..envs.resolve import as_environment
+from ..models import POMDP
 from ..policies import FirstBest, Policy, ValuePolicy
 from ..policies.picking import horizon_of, picker, playable
 from ..values import LinearQ, QTable
 from ..values.growing import GrowingQ
+from . import hidden
 from . import statistics as carried
 from .batch import EPISODE_CAP, Batch, MakeLearners
 from .instances import Prebuilt
@@ -81,7 +83,8 @@ def rollout(
     `NormalizeObservation`, learned in training. They stay frozen.
 
     Args:
-        env: A tdzero or Gymnasium environment, a Gymnasium id, or a function that makes one.
+        env: A tdzero or Gymnasium environment, a Gymnasium id, or a function that makes one. Or a
+            `POMDP`, which needs a `time_limit` and a policy that is a function of the belief.
         policy: `result.policy`, a function from state to action, or any other form that
             `evaluate` takes. One that reads `env` reads the copy that is stepped. A plan with a
             horizon is truncated there.
@@ -105,6 +108,10 @@ def rollout(
     """
     episodes, seed = checks.count("episodes", episodes), checks.seed(seed)
     record = checks.flag("record", record)
+    if isinstance(env, POMDP):
+        played = Rollout(hidden.observed(env, time_limit), seed)
+        hidden.play(played, env, policy, episodes, record, progress)
+        return played
     reached = ObjectGraph(policy) if callable(policy) else None
     original = env._functions() if hasattr(env, "_functions") else env
     reads_env = reached is not None and reached.reads_state_of(original)
