@@ -31,6 +31,7 @@ PRIVATE_CLASSES = {
     "LookupQ": "values.tabulated.LookupQ",
     "Mapped": "envs.mapped.Mapped",
     "Model": "models._listing.Listing",
+    "Params": "_jit.params.Params",
     "PlannedPolicy": "policies.planned.PlannedPolicy",
     "Proportional": "policies.rules.Proportional",
     "Snapshot": "_base.copies.snapshot.Snapshot",

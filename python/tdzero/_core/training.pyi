@@ -17,10 +17,10 @@ __all__ = [
     "Runs",
     "Stepper",
     "learner_bytes",
+    "log_row",
     "number_cells",
     "read_plain_masks",
     "replay",
-    "stream_functions",
     "sweep",
 ]
 
@@ -180,7 +180,7 @@ def replay(
 ) -> tuple[Floats, bytes | None]: ...
 def read_plain_masks(labels: object, cells: object, flags: Booleans, unread: Booleans) -> None: ...
 def number_cells(cells: list[Any]) -> tuple[Integers, Integers]: ...
-def stream_functions() -> list[int]: ...
+def log_row() -> int: ...
 def learner_bytes(start: LearnerFactory) -> float: ...
 def sweep(
     factory: EnvFactory,

@@ -1,6 +1,6 @@
 """Logged transitions, as users keep them."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -37,6 +37,7 @@ class Log(Saved):
         actions: Likewise for the actions. Give them if some action was never taken.
         group: A column, such as a subject, whose every value has a history of its own. With a
             list of columns, a group is a tuple.
+        keep: The headings of other columns to keep, for a `Rule` with `columns=`.
         columns: Other headings, as in `state="obs"`; None for a column that the log lacks; or an
             array or Series in a column's place. A list of headings makes a state, an action, an
             episode or a mask of several columns. `probability` may be one number for all rows.
@@ -54,6 +55,7 @@ class Log(Saved):
         "_kept": "kept",
         "_length": "length",
         "_index": "index",
+        "_others": "others",
     }
 
     _positions = False
@@ -69,6 +71,8 @@ class Log(Saved):
     _kept: Integers | None = None
     _length: int | None = None
     _index: Any = None
+    _others: Mapping[str, Any] = {}
+    """The columns of `keep`, with an entry for each row."""
 
     def __init__(
         self,
@@ -77,6 +81,7 @@ class Log(Saved):
         states: int | Iterable[Hashable] | None = None,
         actions: int | Iterable[Hashable] | None = None,
         group: Hashable | list[Hashable] | None = None,
+        keep: str | Sequence[str] | None = None,
         **columns: Any,
     ) -> None:
         self.bounds: tuple[Floats, Floats] | None = None
@@ -99,6 +104,11 @@ class Log(Saved):
             found = self._read(table, columns, group)
         with cells.renumbering(self._kept):
             self._encode(found, actions, as_it_is)
+        if keep is not None:
+            rows = self.rows if table.rows is None else np.searchsorted(table.rows, self.rows)
+            with table.row_numbers():
+                names = keep if isinstance(keep, list | tuple) else [keep]
+                self._others = {name: _other_column(table, name, rows) for name in names}
 
     def _read(self, table: Table, renamed: Mapping[str, Any], group: Any) -> dict[str, Any]:
         """Set the rewards and endings, and return the other columns without the missed trials."""
@@ -420,6 +430,23 @@ def _found(table: Table, renamed: Mapping[str, Any], group: Any) -> dict[str, An
     if "next_state" in found and (lacking := needed - found.keys()):
         raise ValueError(f"the log has no column {min(lacking)!r}, which 'next_state' needs")
     return found
+
+
+def _other_column(table: Table, name: str, rows: Integers) -> Any:
+    """Flags, integers, floats with NaN for a blank, or text with "" for one."""
+    if name not in table:
+        raise ValueError(f"the log has no column {name!r} to keep: it has {table.headings}")
+    column = cells.array(name, table.column(name, "keep"))
+    if len(column) <= rows[-1] or column.ndim != 1:
+        raise ValueError(f"the column {name!r} must have one number or text for each row")
+    filled = ~cells.blank(column)
+    if column.dtype.kind in "OUT" and any(isinstance(cell, str) for cell in column[filled]):
+        column = np.array(np.where(filled, column, "").tolist(), str)
+    elif (typed := np.array(column.tolist()) if column.dtype == object else column).dtype == bool:
+        column = typed
+    else:
+        column = typed.astype(np.int64) if typed.dtype.kind in "iu" else cells.numbers(name, column)
+    return column[rows]
 
 
 def _probability(table: Table, name: Any, rows: int) -> Any:

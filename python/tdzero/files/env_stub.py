@@ -17,9 +17,12 @@ class EnvStub(Environment):
         "_layout": "layout",
     }
 
+    params: Any = None
+
     def __init__(self, env: Any) -> None:
         self.actions, self.states, self.low, self.high = env.actions, env.states, env.low, env.high
         self.time_limit, self._name = env.time_limit, repr(env)
+        self.params = getattr(env, "params", None)
         self._was_native, self._masked = env._native, not env._fixed_allowed
         self._observations = getattr(env, "_observations", None)
         """How Gymnasium's observations are read. None for a simulator."""
@@ -38,12 +41,15 @@ class EnvStub(Environment):
         """`env`, if it could be the original."""
         if self._observations is not None:
             self._refuse()
-        if not env._holds_code or EnvStub(env)._outline() != self._outline():
+        if not env._holds_code or not self._matches(EnvStub(env)):
             raise ValueError(
                 f"env must be the simulator that was saved, {self._name}, with the same states,"
-                f" actions and time limit, not {env!r}"
+                f" actions, time limit and params, not {env!r}"
             )
         return env._replaced(states=self.states) if self._grows else env
+
+    def _matches(self, other: "EnvStub") -> bool:
+        return other._outline() == self._outline() and other.params == self.params
 
     def _outline(self) -> tuple[Any, ...]:
         bounds = [None if end is None else end.tolist() for end in (self.low, self.high)]
