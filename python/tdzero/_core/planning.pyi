@@ -13,7 +13,10 @@ __all__ = [
     "chain_rows",
     "rule_probabilities",
     "solve",
+    "solve_constrained",
     "solve_linear",
+    "solve_pomdp",
+    "solve_soft",
     "start_values",
 ]
 
@@ -26,6 +29,29 @@ def solve(
     policy: _Policy | None,
     settings: dict[str, Any],
     last: _Floats | None,
+    init: _Floats | None,
+    threads: int,
+    progress: Callable[[int], None],
+) -> dict[str, Any]: ...
+def solve_pomdp(
+    problem: dict[str, Any],
+    tol: float | None,
+    seconds: float,
+    threads: int,
+    progress: Callable[[int], None],
+) -> dict[str, Any]: ...
+def solve_soft(
+    mdp: object,
+    tau: float,
+    settings: dict[str, Any],
+    init: _Floats | None,
+    threads: int,
+    progress: Callable[[int], None],
+) -> dict[str, Any]: ...
+def solve_constrained(
+    mdp: object,
+    constraints: Sequence[tuple[object, float]],
+    settings: dict[str, Any],
     init: _Floats | None,
     threads: int,
     progress: Callable[[int], None],

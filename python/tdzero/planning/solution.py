@@ -59,6 +59,10 @@ class Solution(Drawable):
     """With `average=True`, the long-run reward of a step."""
     iterations: int
     """The backups of every state that it took."""
+    costs: Floats | None = None
+    """With `constraints`, what the policy spends of each budget."""
+    prices: Floats | None = None
+    """With `constraints`, what one more unit of each budget would be worth."""
     _history: tuple[Any, ...] | None = None
 
     def __init__(
@@ -71,12 +75,16 @@ class Solution(Drawable):
         gain: float | None,
         iterations: int,
         history: tuple[Any, ...] | None = None,
+        costs: Floats | None = None,
+        prices: Floats | None = None,
     ) -> None:
         self.mdp, self.bound, self.gain, self.iterations = mdp, bound, gain, iterations
         self._settings, self._values, self._followed = settings, values, followed
         values.flags.writeable = False
         if not isinstance(followed, str):
             followed.flags.writeable = False
+        if costs is not None:
+            self.costs, self.prices = costs, prices
         if history is not None:
             self._history = tuple(history)
             for column in history:

@@ -1,15 +1,17 @@
 """Solving a model, and evaluating a policy on it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 from .._base import checks
 from .._base.progress import Progress
 from .._core import planning
 from ..envs.as_model import as_model
 from ..errors import attach_result
-from ..models import MDP
+from ..models import MDP, POMDP
 from ..models.pomdp import BeliefMDP
 from ..policies.reading import Tabulated, tabulate
+from . import belief_plan, randomised
+from .belief_plan import BeliefPlan
 from .solution import Solution, threads_for
 from .state_values import final_values, initial_values
 
@@ -18,7 +20,11 @@ _SOLVERS = ("auto", "value_iteration", "policy_iteration", "modified_policy_iter
 _EVALUATORS = ("auto", "direct", "iterative")
 
 
-def solve(
+@overload
+def solve(mdp: POMDP, gamma: float | None = None, **keywords: Any) -> BeliefPlan: ...  # type: ignore[overload-overlap]
+@overload
+def solve(mdp: Any, gamma: float | None = None, **keywords: Any) -> Solution: ...
+def solve(  # type: ignore[misc]
     mdp: Any,
     gamma: float | None = None,
     *,
@@ -30,19 +36,22 @@ def solve(
     horizon: int | None = None,
     final: Any = None,
     average: bool = False,
+    tau: float = 0.0,
+    constraints: Any = None,
     init: Any = None,
     history: bool = False,
     max_iterations: int = MAX_ITERATIONS,
+    seconds: float | None = None,
     threads: int | None = None,
     progress: bool | None = None,
-) -> Solution:
+) -> Solution | BeliefPlan:
     """The optimal values and policy, with a proven bound on their error. Time limits are ignored.
 
     They solve Bellman's equation, `v(s) = max_a [R(s, a) + γ · Σ P(s, a, s') · v(s')]`.
 
     Args:
         mdp: An `MDP`, a Gymnasium environment that `MDP.from_gymnasium` accepts, its id, or a
-            function that makes one of these.
+            function that makes one of these. Or a `POMDP`, whose `gamma` is by default its file's.
         gamma: The discount. At 1 the optimum is over the policies that surely end, ties go to the
             one that ends soonest, and a state that cannot end is worth −inf, or inf for costs.
             With `horizon` it is 1 unless given.
@@ -55,23 +64,42 @@ def solve(
         final: With `horizon`, what each state is worth after the last step: S numbers, a dict or
             a function of the state.
         average: Maximise the long-run reward of a step. The bound then covers `gain`.
+        tau: A temperature. Above 0 it solves the soft equation, `v = tau · log Σ exp(q / tau)`,
+            and gives the softmax policy.
+        constraints: A list of `(cost, budget)`, each cost shaped like `R`. The policy, which may be
+            random, keeps each cost's expected discounted sum from the start within its budget.
         init: Values to start from, such as `earlier.v`, in any form that `final` takes. They
             change the time, but not the answer or its proof.
         history: Keep each backup's values in `solution.history`.
         max_iterations: Needing more backups than this is an error, whose `.result` holds the last
             values and their bound.
+        seconds: For a `POMDP`, when to stop if the bounds are not yet within `tol` of each other.
+            If neither is given, it is 10.
         threads: By default every core, if the model is large enough to gain from them.
         progress: Whether a long call shows a bar; by default, in terminals and notebooks.
 
     Returns:
-        A `Solution`, with `v`, `q`, `policy` and `bound`.
+        A `Solution`, with `v`, `q`, `policy` and `bound`. For a `POMDP` it is a `BeliefPlan`, with
+        `lower`, `upper` and `policy`.
 
     >>> solution = td.solve(td.envs.Student(), gamma=1)
     >>> solution.policy("C1"), round(solution.value("C1"), 6)
     ('study', 6.0)
     """
     _check_method(method, _SOLVERS)
+    tau = 0.0 if tau is None else checks.number("tau", tau, 0)
+    if isinstance(mdp, POMDP) and gamma is None and not average:
+        gamma = mdp.discount
     wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations, history)
+    if isinstance(mdp, POMDP):
+        others = {"final": final, "init": init, "tau": tau or None, "constraints": constraints}
+        return belief_plan.plan(mdp, wanted, others, seconds, threads, progress)
+    if seconds is not None:
+        raise ValueError("only the search of a POMDP stops after some seconds: give tol instead")
+    if tau or constraints is not None:
+        mdp = as_model(mdp)
+        found = randomised.search(mdp, wanted, tau, constraints, final, init, threads, progress)
+        return solution_from(mdp, None, wanted, found)
     return _run(as_model(mdp), None, wanted, final, init, threads, progress)
 
 

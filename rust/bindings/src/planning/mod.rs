@@ -1,5 +1,8 @@
 //! Solvers: `tdzero._core.planning`.
 
+mod pomdp;
+mod randomised;
+
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1 as Flat, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -17,6 +20,9 @@ use crate::models::sources::Labels;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(solve, module)?)?;
+    module.add_function(wrap_pyfunction!(pomdp::solve_pomdp, module)?)?;
+    module.add_function(wrap_pyfunction!(randomised::solve_soft, module)?)?;
+    module.add_function(wrap_pyfunction!(randomised::solve_constrained, module)?)?;
     module.add_function(wrap_pyfunction!(start_values, module)?)?;
     module.add_function(wrap_pyfunction!(best_gain, module)?)?;
     module.add_function(wrap_pyfunction!(action_values, module)?)?;
