@@ -14,6 +14,7 @@ from .._base.progress import Progress
 from .._base.saved import Saved
 from .._core import training
 from .._data import Log, as_log, imputation
+from .._jit import log_columns
 from ..agents import Agent, growing
 from ..agents.setup import Setup, fitted
 from ..environment.spaces import Spaces
@@ -164,7 +165,9 @@ class Replay(Saved):
         show: bool | None,
         keep: bool = False,
     ) -> tuple[Floats, bytes | None]:
-        log, env, start = self._log, setup.env, setup.start(None)
+        log, env = self._log, setup.env
+        with log_columns.offering(log._others):
+            start = setup.start(None)
         points = env.states is None
         if points and (found := log.continuous[0].shape[1]) != (wanted := env._dimensions):
             raise ValueError(f"the log's states have {found} dimensions, but the agent's {wanted}")
@@ -232,6 +235,8 @@ def replay(
     >>> td.replay(td.QLearning(alpha=0.5), trials).errors.tolist()
     [1.0, -0.5, 1.0]
     """
+    if not isinstance(log, Log) and (read := getattr(agent, "columns", None)):
+        columns.setdefault("keep", read)
     log = as_log(log, states=states, actions=actions, group=group, **columns)
     if log._shuffled_trials:
         raise ValueError(
