@@ -195,7 +195,6 @@ def test_a_step_that_returns_the_wrong_parts_is_refused(compile):
 @pytest.mark.parametrize(
     ("arguments", "keywords", "words"),
     [
-        ((walk_reset, walk_step), {"actions": 2}, "give states="),
         ((walk_reset, walk_step), UNIT | {"states": 2}, "not both"),
         ((walk_reset, walk_step), UNIT | {"low": [2.0]}, "low must be at most high"),
         ((walk_reset, walk_step), UNIT | {"high": [1, 1]}, "one number for each dimension"),

@@ -54,26 +54,33 @@ def test_global_randomness_is_refused(step):
         counter(step)
 
 
+FULL = np.array([255], np.uint8)
+"""Twice this is 254 in NumPy, and 510 in Numba."""
+wrapping = pytest.mark.filterwarnings("ignore:overflow encountered")
+
+
+@wrapping
 def test_a_simulator_is_compared_with_the_plain_one():
-    """In Python `~True` is -2, and in Numba it is False."""
-    env = counter(lambda s, a, rng: (s + 1, ~(s > -1) if s >= 5 else 0, False))
+    env = counter(lambda s, a, rng: (s + 1, FULL[0] + FULL[0] if s >= 5 else 0, False))
     with pytest.raises(
-        ValueError, match="step 5, from state 5 with action 0, the reward is 0, but -2"
+        ValueError, match="step 5, from state 5 with action 0, the reward is 510, but 254"
     ):
         td.train(td.QLearning(), env, steps=9, runs=2)
 
 
+@wrapping
 def test_a_rule_is_compared_with_the_plain_one_late_in_a_run_too():
     def update(q, step):
-        q[0, 0] = ~(step.time > 0) if step.time > 5000 else 1
+        q[0, 0] = FULL[0] + FULL[0] if step.time > 5000 else 1
 
-    with pytest.raises(ValueError, match=r"q\[0, 0\] is 0, but -2"):
+    with pytest.raises(ValueError, match=r"q\[0, 0\] is 510, but 254"):
         td.train(td.Rule(update, compile=True), td.MDP([[[1]]], [1]), steps=20_000)
 
 
+@wrapping
 def test_a_policy_is_compared_with_the_plain_one():
-    policy = td.CustomPolicy(lambda values: (3.0 + ~(len(values) > 0), 1.0), compile=True)
-    with pytest.raises(ValueError, match=r"weights\[0\] is 3, but 1"):
+    policy = td.CustomPolicy(lambda values: (np.uint8(255) + np.uint8(255), 1.0), compile=True)
+    with pytest.raises(ValueError, match=r"weights\[0\] is 510, but 254"):
         policy.probabilities([0.0, 1.0])
 
 

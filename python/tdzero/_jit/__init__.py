@@ -1,5 +1,6 @@
 """Users' functions: their fingerprint, and compiling them. Only `compiler` imports Numba."""
 
+from . import words
 from .compilable import Compilable, single_steps
 from .fingerprint import Fingerprint, fingerprint
 from .params import Params, checked_params, with_params
@@ -12,4 +13,5 @@ __all__ = [
     "fingerprint",
     "single_steps",
     "with_params",
+    "words",
 ]

@@ -38,6 +38,7 @@ class EntryPoint:
         name: What to call it in a message.
         read: Takes the engine's record of a call's input and outcome. Returns a description of
             the input, and the outcome's parts by name.
+        layout: For a simulator that does not list its states, how it writes one as words.
         checks: How often it has matched the plain function.
         failed: Whether it has differed. It may be stale, so its next use compiles again.
     """
@@ -47,6 +48,7 @@ class EntryPoint:
     owner: Any
     name: str
     read: Callable[[Any, Any], tuple[str, dict[str, Any]]]
+    layout: Any = None
     checks: int = 0
     failed: bool = False
 
@@ -84,7 +86,8 @@ class CheckedFunction:
                 self.entry.failed = True
                 raise ValueError(
                     f"{self.entry.name} does not do the same when compiled: at step {step:,},"
-                    f" {where}, {name}{shown} in plain Python. Look for arithmetic on booleans,"
+                    f" {where}, {name}{shown} in plain Python. Look for arithmetic on NumPy's"
+                    " booleans or small integers,"
                     " a value read from outside the code, or randomness that is not rng's; or"
                     " leave compile=False"
                 )

@@ -1,7 +1,7 @@
 """The other columns of a log, which a rule reads while that log is replayed."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -31,7 +31,7 @@ def offering(columns: Mapping[str, Any]) -> Iterator[None]:
         _offered.reset(token)
 
 
-def offered(names: tuple[str, ...]) -> Params | None:
+def offered(names: Sequence[str]) -> Params | None:
     """The columns of these names, or None if there are no names or no log."""
     if not names or (columns := _offered.get()) is None:
         return None
@@ -43,7 +43,7 @@ def offered(names: tuple[str, ...]) -> Params | None:
     return Params({name: columns[name] for name in names})
 
 
-def present_row(names: tuple[str, ...], columns: Params | None) -> Any:
+def present_row(names: Sequence[str], columns: Params | None) -> Any:
     """What a plain rule gets as `step.columns`."""
     if not names:
         return None
@@ -52,4 +52,4 @@ def present_row(names: tuple[str, ...], columns: Params | None) -> Any:
             f"the rule reads the columns {list(names)} of a log, so it can learn only in td.replay"
         )
     row = training.log_row()
-    return record_class(names)(*(column.item(row) for column in columns.values()))
+    return record_class(tuple(names))(*(column.item(row) for column in columns.values()))

@@ -14,7 +14,7 @@ from .._base.copies.generators import SharedState
 from .._base.copies.snapshot import Copy, ObjectGraph, Snapshot, UncopyableError
 from .._base.saved import publish_all
 from .._core import training
-from .._jit import Compilable, checked_params, signatures, with_params
+from .._jit import Compilable, checked_params, signatures, with_params, words
 from .._jit.checks import RESET, describe_move
 from ..environment.base import Environment, Template, checked_time_limit
 
@@ -32,7 +32,8 @@ class Simulator(Environment, Compilable):
         reset: `reset(rng)` returns the first state. `rng` is a `numpy.random.Generator`.
         step: `step(state, action, rng)` returns `(next_state, reward, terminated)`.
         actions: Labels, or a count.
-        states: Labels or a count, for finite states.
+        states: Labels or a count, for finite states. Without it or bounds, a state is anything
+            hashable, and the table grows as states appear.
         low: The lower bounds of continuous states, which may be infinite. They say what features
             should cover, and limit nothing. `step` is given floats, as a number, a tuple, a list
             or an array: whichever `reset` returns.
@@ -76,13 +77,15 @@ class Simulator(Environment, Compilable):
         self._reset = checked("reset", reset, "rng")
         self._step = checked("step", step, "state, action, rng")
         self._allowed = None if allowed is None else checked("allowed", allowed, "state")
-        if states is None and low is None and high is None:
-            raise TypeError("give states= for finite states, or low= and high= for continuous ones")
         self._set_spaces(actions, states, low, high)
         self.time_limit = checked_time_limit(time_limit)
         self.compile = checks.flag("compile", compile)
         # What cannot be compiled should fail here, and not in the middle of an experiment.
-        self._machine_code()
+        self._compile()
+
+    def _compile(self) -> None:
+        if (compiled := self._machine_code()) is not None and self._grows:
+            self._layout = compiled.entry.layout
 
     @property
     def _native(self) -> bool:
@@ -102,7 +105,10 @@ class Simulator(Environment, Compilable):
 
     def _mask_of(self, state: Any) -> list[bool]:
         assert self._allowed is not None
-        typed = self._decode(*self._encode(state if self.states else np.ravel(state)))
+        if self._grows:
+            typed = state if self._layout is None else words.named_like(self._first, state)
+        else:
+            typed = self._decode(*self._encode(state if self.states else np.ravel(state)))
         return self._flags(typed, with_params(self._allowed, self.params)(typed), may_be_empty=True)
 
     def _flags(self, state: Any, listed: Any, may_be_empty: bool = False) -> list[bool]:
@@ -124,7 +130,9 @@ class Simulator(Environment, Compilable):
         """The same simulator with new values for some of its params."""
         if self.params is None:
             raise ValueError(f"{self!r} has no params: give td.Simulator(..., params={{...}})")
-        return self._replaced(params=self.params.changed(changes))
+        changed = self._replaced(params=self.params.changed(changes))
+        changed._compile()
+        return changed
 
     def _template(self) -> Template | None:
         if self.compile:
@@ -136,7 +144,8 @@ class Simulator(Environment, Compilable):
         except UncopyableError:
             # One run at a time can still step the original.
             return self._functions
-        return snapshot if snapshot.has_state or SharedState(snapshot.shared).may_be_used else None
+        is_needed = self._grows or snapshot.has_state or SharedState(snapshot.shared).may_be_used
+        return snapshot if is_needed else None
 
     def _snapshot(self, instance: Any) -> Snapshot:
         return Snapshot(instance, self._label_objects)
@@ -172,12 +181,18 @@ class Simulator(Environment, Compilable):
             "states": self.states,
             "state": self._decode,
         }
+        compiled = self._machine_code()
+        if compiled is not None and compiled.entry.layout != self._layout:
+            raise ValueError(
+                f"the states of {self!r} were {words.described(self._layout)}, but a value that it"
+                " reads has changed their type: make the simulator again"
+            )
         return training.EnvFactory.simulator(
             {
                 "direct": None if self.compile or self._allowed is not None else direct,
                 "plain": partial(self._move, reset, step, allowed),
-                "compiled": self._machine_code(),
-                "dimensions": self._dimensions,
+                "compiled": compiled,
+                "dimensions": words.width(self._layout) if self._layout else self._dimensions,
                 "flags": 0 if self._allowed is None else len(self.actions),
                 "time_limit": self.time_limit,
             }
@@ -193,17 +208,23 @@ class Simulator(Environment, Compilable):
         return self._reset, self._step, self._allowed
 
     def _compile_options(self) -> tuple[Any, ...]:
-        return self.states, self.actions, self._dimensions
+        return None if self._grows else self.states, self.actions, self._dimensions
 
     def _build(self) -> Any:
         from .._jit.compiler.simulator import compile_simulator
 
-        return compile_simulator(*self._functions(), *self._compile_options(), self.params)
+        first = self._first if self._grows else None
+        return compile_simulator(*self._functions(), *self._compile_options(), self.params, first)
+
+    @cached_property
+    def _first(self) -> Any:
+        """A state, to show what they look like."""
+        return with_params(self._reset, self.params)(np.random.default_rng(0))
 
     @cached_property
     def _form(self) -> Callable[[list[float]], Any]:
         """Makes a continuous state of the type that `reset` returns. The first reset sets it."""
-        return _form_of(with_params(self._reset, self.params)(np.random.default_rng(0)))
+        return _form_of(self._first)
 
     def _move(
         self,
@@ -224,7 +245,8 @@ class Simulator(Environment, Compilable):
         try:
             if action == RESET:
                 arrived, reward, terminated = reset(rng), 0.0, False
-                vars(self).setdefault("_form", _form_of(arrived))
+                if self.states is None:
+                    vars(self).setdefault("_form", _form_of(arrived))
             else:
                 state = self._decode(index, point)
                 returned, raised = called or (step(state, self.actions[action], rng), None)
@@ -246,9 +268,15 @@ class Simulator(Environment, Compilable):
 
     def _decode(self, index: int, point: list[float]) -> Any:
         """The user's state, from the engine's: an index if finite, and otherwise a point."""
+        if self._layout is not None:
+            (state,) = words.states_of(self._layout, np.array([point]).view(np.int64))
+            return words.named_like(self._first, state)
         return self._form(point) if self.states is None else self.states[index]
 
     def _encode(self, state: Any) -> tuple[int, list[float]]:
+        if self._layout is not None:
+            written = np.array(_checked(words.words_of, self._layout, state), np.int64)
+            return 0, written.view(np.float64).tolist()
         if self.states is not None:
             return _checked(self.states.position, state), []
         if type(state) is float:
@@ -265,11 +293,12 @@ class Simulator(Environment, Compilable):
         return 0, point
 
     def _saved_state(self) -> dict[str, Any]:
-        caches = ("_compiled", "_label_objects")
+        caches = ("_compiled", "_label_objects", "_first")
         return {name: value for name, value in vars(self).items() if name not in caches}
 
     def __repr__(self) -> str:
         size = f"{len(self.states):,} states" if self.states else f"{self._dimensions} dimensions"
+        size = "states not listed" if self._grows else size
         compiled = ", compiled" * self.compile
         params = "" if self.params is None else f", params={self.params}"
         return f"<Simulator: {size}, {len(self.actions):,} actions{params}{compiled}>"
@@ -320,7 +349,7 @@ _first = operator.itemgetter(0)
 
 def _form_of(state: Any) -> Callable[[list[float]], Any]:
     if isinstance(state, tuple):
-        return tuple
+        return getattr(state, "_make", tuple)
     if isinstance(state, list):
         return list
     return np.array if np.ndim(state) else _first

@@ -2,18 +2,30 @@
 
 import collections
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, overload, overload_method
 
 from ..checks import EntryPoint
 from ..params import Params, Record, record_class
 
 inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For functions that only compiled code calls."""
+_Overload = Callable[[Callable[..., Any]], Callable[..., Any]]
+_OVERLOAD_OPTIONS = {"strict": False, "jit_options": {"forceinline": True}}
+
+
+def extend(function: Any, **options: Any) -> _Overload:
+    """Numba's `overload`, which takes argument types and gives the code for them, or None."""
+    return overload(function, **_OVERLOAD_OPTIONS, **options)  # type: ignore[no-any-return]
+
+
+def extend_method(kind: Any, name: str, **options: Any) -> _Overload:
+    return overload_method(kind, name, **_OVERLOAD_OPTIONS, **options)  # type: ignore[no-any-return]
 
 
 def entry_point(
@@ -44,7 +56,7 @@ def params_type(params: Params | None) -> Any:
     return types.BaseTuple.from_types(kinds, record_class(tuple(params)))
 
 
-@overload(operator.getitem, strict=False, prefer_literal=True)  # type: ignore[untyped-decorator]
+@extend(operator.getitem, prefer_literal=True)
 def _read_by_name(record: Any, name: Any) -> Any:
     kind = getattr(record, "instance_class", object)
     if issubclass(kind, Record) and getattr(name, "literal_value", None) in kind._names:

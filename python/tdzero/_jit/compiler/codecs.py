@@ -1,14 +1,17 @@
 """Compiled conversions between the user's labels or states and the engine's numbers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.core import errors
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from ..._base.labels import Labels
 from .calls import inline
+from .constants import ContainerType, column
 
 UNKNOWN = -1
 MAX_STRINGS = 1000
@@ -26,21 +29,29 @@ class Codec(NamedTuple):
 
 
 def labels_codec(labels: Labels) -> Codec:
-    first = labels[0]
-    if isinstance(labels[:], range):
-        return _range_codec(labels[:])
-    if all(isinstance(label, str) for label in labels) and len(labels) <= MAX_STRINGS:
-        return _string_codec(tuple(labels))
-    if all(isinstance(label, int | float) for label in labels):
-        return _number_codec(np.array(labels[:]))
-    if all(isinstance(x, tuple) and len(x) == len(first) for x in labels):
-        rows = np.array(labels[:])
-        if rows.ndim == 2 and rows.size and rows.dtype.kind in "bi":
-            return _tuple_codec(rows.astype(np.int64))
-    raise TypeError(
-        f"with compile=True, {labels.kind}s must be all numbers, all tuples of as many integers, or"
-        f" up to {MAX_STRINGS:,} strings, not {labels!r}"
-    )
+    listed = labels[:]
+    codec = _range_codec(listed) if isinstance(listed, range) else numeric_codec(listed)
+    if codec is None and len(labels) <= MAX_STRINGS:
+        codec = _searching_codec(listed)
+    if codec is None:
+        raise TypeError(
+            f"with compile=True, {labels.kind}s must be all numbers, all tuples of as many"
+            f" integers, or up to {MAX_STRINGS:,} strings, enums or other tuples of one form, not"
+            f" {labels!r}"
+        )
+    return codec
+
+
+def numeric_codec(labels: Sequence[Any]) -> Codec | None:
+    """For numbers, or tuples of as many integers. It finds a label without a search."""
+    if all(type(label) in (int, float, bool) for label in labels):
+        numbers = np.array(labels)
+        return None if numbers.dtype == object else _number_codec(numbers)
+    if all(isinstance(x, tuple) and len(x) == len(labels[0]) for x in labels) and all(
+        isinstance(part, int | np.integer) and abs(part) < 2**53 for x in labels for part in x
+    ):
+        return _tuple_codec(np.array(labels, np.int64), type(labels[0]))
+    return None
 
 
 def _range_codec(labels: range) -> Codec:
@@ -53,14 +64,26 @@ def _range_codec(labels: range) -> Codec:
     return Codec(numba.int64, inline(lambda position: start + position * step), inline(position))
 
 
-def _string_codec(strings: tuple[str, ...]) -> Codec:
-    def position(label: Any) -> int:
-        for found in range(len(strings)):
-            if strings[found] == label:
+def _searching_codec(labels: Sequence[Any]) -> Codec | None:
+    try:
+        listed = column(list(labels), lambda value: value)
+    except (ValueError, errors.TypingError):
+        return None
+    label, count = listed.function(), len(labels)
+
+    def position(wanted: Any) -> int:
+        for found in range(count):
+            if label(found) == wanted:
                 return found
         return UNKNOWN
 
-    return Codec(numba.types.unicode_type, inline(lambda found: strings[found]), inline(position))
+    return Codec(listed.kind, label, inline(position)) if _is_plain(listed.kind) else None
+
+
+def _is_plain(kind: Any) -> bool:
+    if isinstance(kind, numba.types.BaseTuple):
+        return all(map(_is_plain, kind))
+    return is_number(kind) or isinstance(kind, numba.types.UnicodeType | numba.types.EnumMember)
 
 
 def _number_codec(numbers: Any) -> Codec:
@@ -89,12 +112,12 @@ def _finder(keys: Any) -> Any:
     return inline(search)
 
 
-def _tuple_codec(rows: Any) -> Codec:
+def _tuple_codec(rows: Any, python_class: type) -> Codec | None:
     """A tuple is read as the digits of one number."""
     width, least = rows.shape[1], rows.min(axis=0)
     spans = rows.max(axis=0) - least + 1
-    if math.prod(spans.tolist()) >= 2**53 or max(abs(rows).max(), 0) >= 2**53:
-        raise TypeError("with compile=True, tuples of integers must span fewer than 2**53 values")
+    if not width or math.prod(spans.tolist()) >= 2**53:
+        return None
     find = _finder(np.ravel_multi_index(tuple((rows - least).T), tuple(spans)))
 
     def position(label: Any) -> int:
@@ -108,8 +131,11 @@ def _tuple_codec(rows: Any) -> Codec:
             key = key * spans[place] + int(digit)
         return find(key)  # type: ignore[no-any-return]
 
+    kind = numba.types.BaseTuple.from_types([numba.int64] * width, python_class)
     label = inline(lambda found: to_fixed_tuple(rows[found], width))
-    return Codec(numba.types.UniTuple(numba.int64, width), label, inline(position))
+    if hasattr(python_class, "_fields"):
+        label = inline(lambda found: python_class(*to_fixed_tuple(rows[found], width)))
+    return Codec(kind, label, inline(position))
 
 
 def flags_writer(listed: Any, entry: Any, actions: Labels, may_be_labels: bool) -> Any:
@@ -156,8 +182,11 @@ def point_reader(first: Any, dimensions: int) -> tuple[Any, Any]:
     """The type of a continuous state like `first`, and a function that makes one from an array."""
     if isinstance(first, numba.types.BaseTuple):
         kind = numba.types.UniTuple(numba.float64, dimensions)
+        if (named := getattr(first, "instance_class", None)) and len(first) == dimensions:
+            kind = numba.types.BaseTuple.from_types(list(kind), named)
+            return kind, inline(lambda at: named(*to_fixed_tuple(at, dimensions)))
         return kind, inline(lambda at: to_fixed_tuple(at, dimensions))
-    if isinstance(first, numba.types.List):
+    if isinstance(first, numba.types.List | ContainerType):
         return numba.types.List(numba.float64), inline(
             lambda at: [at[i] for i in range(dimensions)]
         )
@@ -171,7 +200,9 @@ def is_flat_numbers(kind: Any) -> bool:
     """Whether `floats` takes this type."""
     if isinstance(kind, numba.types.BaseTuple):
         return len(kind) > 0 and all(map(is_number, kind))
-    if isinstance(kind, numba.types.Array | numba.types.List):
+    if isinstance(kind, ContainerType) and kind.family not in ("list", "tuple"):
+        return False
+    if isinstance(kind, numba.types.Array | numba.types.List | ContainerType):
         return getattr(kind, "ndim", 1) == 1 and is_number(kind.dtype)
     return is_number(kind)
 
@@ -180,10 +211,20 @@ def is_number(kind: Any) -> bool:
     return isinstance(kind, numba.types.Integer | numba.types.Float | numba.types.Boolean)
 
 
+def is_like(given: Any, label: Any) -> bool:
+    """Whether a value of the given type could be one of the labels."""
+    if is_number(label) or is_flat_numbers(label):
+        return is_flat_numbers(given) and is_number(given) == is_number(label)
+    if isinstance(label, numba.types.BaseTuple):
+        is_tuple = isinstance(given, numba.types.BaseTuple) and len(given) == len(label)
+        return is_tuple and all(map(is_like, given, label))
+    return bool(numba.types.unliteral(given) == label)
+
+
 def _floats(context: Any, given: Any) -> Any:
     """A number or a tuple as a tuple of floats, which can be indexed. An array stays as it is."""
-    if isinstance(given, numba.types.Array | numba.types.List):
-        return given(given), _unchanged
+    if isinstance(given, numba.types.Array | numba.types.List | ContainerType):
+        return given(given), unchanged
     is_tuple = isinstance(given, numba.types.BaseTuple)
     kinds = list(given) if is_tuple else [given]
     wanted = numba.types.UniTuple(numba.float64, len(kinds))
@@ -197,7 +238,7 @@ def _floats(context: Any, given: Any) -> Any:
     return wanted(given), build
 
 
-def _unchanged(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def unchanged(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     context.nrt.incref(builder, signature.return_type, arguments[0])
     return arguments[0]
 

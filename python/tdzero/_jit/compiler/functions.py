@@ -1,26 +1,27 @@
-"""Compiling a user's function, with bounds checks and a short message for any failure."""
+"""Compiling a user's function, with its helpers and the values that it reads."""
 
 import functools
-import linecache
-import re
+import inspect
 import types
 from typing import Any
 
 import numba
 import numpy as np
 
-from ..._base.copies.variables import enclosed, is_library_module, names_read
+from ..._base.copies.variables import enclosed, names_read
 from ..params import Params
+from . import draws  # noqa: F401
 from .calls import params_type
-from .lowering import CheckedCompiler, GlobalRandomnessError
+from .constants import CONTAINERS, Constant
+from .lowering import GlobalRandomnessError
+from .pipeline import CheckedCompiler
+from .refusals import explained
+from .rewriting import FREEZER
 
-
-def _float_of_flag(flag: Any) -> Any:
-    """Numba lacks `float(x >= 1)`, which is how rewards are often written."""
-    return (lambda flag: 1.0 if flag else 0.0) if isinstance(flag, numba.types.Boolean) else None
-
-
-numba.extending.overload(float, strict=False)(_float_of_flag)
+_NUMBAS_MODULES = ("numpy", "numba", "math", "cmath", "operator", "random")
+"""Numba's passes recognise calls through these, so they stay modules."""
+_LONGEST_TUPLE = 100
+"""A longer one is kept as a column, since each of its entries would take a register."""
 
 
 def jitted(
@@ -29,16 +30,19 @@ def jitted(
     *arguments: Any,
     params: Params | None = None,
     keywords: tuple[str, ...] = (),
+    tuple_length: int = 0,
 ) -> tuple[Any, Any]:
     """The function compiled for these argument types, and the type that it returns.
 
     Compiled code calls it with `params` last, which the user's function gets unless it is None.
-    `keywords` are the names by which that function takes its last arguments.
+    `keywords` are the names by which that function takes its last arguments, and `tuple_length` is
+    that of whatever it makes with `tuple(...)`, if known.
     """
-    plain = getattr(function, "py_func", function)
-    if not isinstance(plain, types.FunctionType):
-        raise TypeError(f"with compile=True, {name} must be a plain function, not {function!r}")
-    dispatcher = _dispatcher(plain, {}, forceinline=True)
+    freezer = Freezer(tuple_length)
+    plain = freezer.plain_function(function)
+    if plain is None and (plain := freezer.plain_function(function.__call__)) is None:
+        raise TypeError(f"with compile=True, {name} must be written in Python, not be {function!r}")
+    dispatcher = freezer.dispatcher(plain, forceinline=True)
     kinds = [*arguments, *[params_type(params)] * (params is not None)]
     ordered = len(kinds) - len(keywords)
     named = dict(zip(keywords, kinds[ordered:], strict=True))
@@ -52,85 +56,123 @@ def jitted(
             " generator. Draw from the rng that a simulator or a rule is given"
         ) from None
     except Exception as error:
-        raise TypeError(_short_error(name, plain, str(error))) from None
+        raise TypeError(explained(name, plain, str(error))) from None
     names = [f"a{place}" for place in range(len(arguments) + 1)]
     passed = [*names[:ordered], *map("{}={}".format, keywords, names[ordered:])]
     call = eval(f"lambda {', '.join(names)}: f({', '.join(passed)})", {"f": dispatcher})
     return numba.njit(call, inline="always"), signature.return_type
 
 
-def _dispatcher(function: types.FunctionType, made: dict[Any, Any], **options: Any) -> Any:
-    """A compiled copy of the function, which reads copies of its globals and closure."""
-    if function in made:
-        return made[function]
-    code, namespace = function.__code__, dict(function.__globals__)
-    cells = {name: types.CellType() for name in code.co_freevars}
-    copy = types.FunctionType(code, namespace, None, function.__defaults__, (*cells.values(),))
-    options |= {"boundscheck": True, "pipeline_class": CheckedCompiler}
-    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    made[function] = numba.njit(functools.update_wrapper(copy, function), **options)
-    names = names_read(code)
-    for name in names.globals & namespace.keys():
-        namespace[name] = _frozen(namespace[name], names.attributes, made)
-    for name, value in enclosed(function).items():
-        cells[name].cell_contents = _frozen(value, names.attributes, made)
-    return made[function]
+class Freezer:
+    """Gives each value as compiled code should see it: a copy, or a compiled function."""
 
+    def __init__(self, tuple_length: int) -> None:
+        self.tuple_length = tuple_length
+        # Each value is held too, so that its id is not used again.
+        self._made: dict[int, tuple[Any, object]] = {}
 
-def _frozen(value: Any, attributes: frozenset[str], made: dict[Any, Any]) -> Any:
-    """A value as compiled code should see it. `attributes` are those that the code names."""
-    plain = getattr(value, "py_func", value)
-    if isinstance(plain, types.FunctionType):
+    def __call__(self, value: Any) -> Any:
+        if id(value) not in self._made:
+            self._made[id(value)] = self._frozen(value), value
+        return self._made[id(value)][0]
+
+    def _frozen(self, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            # Numba would keep only the address of a large array.
+            copy = value.copy()
+            copy.flags.writeable = False
+            return copy
+        if isinstance(value, Constant):
+            return value
+        if isinstance(value, tuple) and not _is_table(value):
+            return getattr(value, "_make", tuple)(map(self, value))
+        if isinstance(value, types.ModuleType):
+            is_known = value.__name__.partition(".")[0] in _NUMBAS_MODULES
+            return value if is_known else Constant(value, self)
+        if not isinstance(value, CONTAINERS) and _numba_knows(getattr(value, "py_func", value)):
+            return value
         # Helpers are compiled too, so that none of them skips a check or keeps old globals.
-        return value if _numba_knows(plain) else _dispatcher(plain, made)
-    if isinstance(value, np.ndarray):
-        # Numba would keep only the address of a large array.
-        return value.copy()
-    if isinstance(value, tuple):
-        parts = [_frozen(part, attributes, made) for part in value]
-        return getattr(value, "_make", tuple)(parts)
-    if isinstance(value, types.ModuleType):
-        return value if is_library_module(value) else _as_module(value, attributes, made)
-    is_namespace = isinstance(value, type) or type(value).__module__ != "builtins"
-    if is_namespace and not _numba_knows(value):
-        return _as_module(value, attributes, made)
-    return value
+        plain = self.plain_function(value)
+        return Constant(value, self) if plain is None else self.dispatcher(plain)
+
+    def plain_function(self, value: Any) -> types.FunctionType | None:
+        """A function, a partial or a method as a plain function, and None for anything else."""
+        if isinstance(value, functools._lru_cache_wrapper):
+            value = value.__wrapped__
+        if isinstance(plain := getattr(value, "py_func", value), types.FunctionType):
+            return plain
+        if isinstance(value, functools.partial):
+            return _applied(value, value.func, value.args, value.keywords)
+        if isinstance(value, types.MethodType):
+            owner = value.__self__
+            frozen = self(owner) if isinstance(owner, tuple) else Constant(owner, self)
+            return _applied(value, value.__func__, (frozen,), {})
+        return None
+
+    def dispatcher(self, function: types.FunctionType, **options: Any) -> Any:
+        """A compiled copy of the function, which reads copies of its globals and closure."""
+        if id(function) in self._made:
+            return self._made[id(function)][0]
+        code, namespace = function.__code__, function.__globals__ | {FREEZER: self}
+        cells = {name: types.CellType() for name in code.co_freevars}
+        # Numba takes no defaults for keyword-only parameters, so those become ordinary ones.
+        total, by_name = code.co_argcount + code.co_kwonlyargcount, function.__kwdefaults__ or {}
+        later = map(by_name.get, code.co_varnames[code.co_argcount : total])
+        defaults = tuple(map(self, (*(function.__defaults__ or ()), *later)))
+        if not code.co_flags & inspect.CO_VARARGS:
+            code = code.replace(co_argcount=total, co_kwonlyargcount=0)
+        copy = types.FunctionType(code, namespace, None, defaults or None, (*cells.values(),))
+        options |= {"boundscheck": True, "pipeline_class": CheckedCompiler}
+        made = numba.njit(copy, no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)
+        self._made[id(function)] = made, function
+        for name in names_read(code).globals & namespace.keys():
+            namespace[name] = self(namespace[name])
+        for name, value in enclosed(function).items():
+            cells[name].cell_contents = self(value)
+        return made
 
 
-def _as_module(owner: Any, attributes: frozenset[str], made: dict[Any, Any]) -> Any:
-    """Numba reads the attributes of a module, but not those of a class or an object."""
-    if (key := (id(owner), attributes)) not in made:
-        made[key] = module = types.ModuleType(getattr(owner, "__name__", type(owner).__name__))
-        for name in attributes & set(dir(owner)):
-            setattr(module, name, _frozen(getattr(owner, name), attributes, made))
-    return made[key]
+def _is_table(value: tuple[Any, ...]) -> bool:
+    """Whether a tuple is better kept as a list: it is long, or its rows differ in type."""
+    if type(value) is not tuple or len(value) > _LONGEST_TUPLE:
+        return type(value) is tuple
+    rows = {tuple(map(type, row)) if isinstance(row, tuple) else None for row in value}
+    kinds = set(map(type, value))
+    if len(value) < 2 or len(kinds) > 1 or isinstance(value[0], np.ndarray) or callable(value[0]):
+        return False
+    return len(rows) > 1 or isinstance(value[0], list | dict | set) or not _numba_knows(value)
 
 
-def _numba_knows(function: Any) -> bool:
-    """Whether Numba has its own version, as of NumPy's functions."""
+def _applied(original: Any, function: Any, first: Any, keywords: dict[str, Any]) -> Any:
+    """`original`, a partial or a method, as a function that passes on what it holds."""
+    try:
+        left = list(inspect.signature(original).parameters.values())
+    except ValueError:
+        left = [inspect.Parameter("rest", inspect.Parameter.VAR_POSITIONAL)]
+    held = {f"_first{place}": value for place, value in enumerate(first)}
+    taken, passed = [], list(held)
+    for parameter in left:
+        name = parameter.name
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            name = f"*{name}"
+        elif name in keywords or parameter.kind is parameter.VAR_KEYWORD:
+            continue
+        elif parameter.default is not parameter.empty:
+            held[f"_default_{name}"] = parameter.default
+        taken.append(f"{name}=_default_{name}" if f"_default_{name}" in held else name)
+        passed.append(f"{name}={name}" if parameter.kind is parameter.KEYWORD_ONLY else name)
+    passed += (f"{name}=_keyword_{name}" for name in keywords)
+    held |= {f"_keyword_{name}": value for name, value in keywords.items()}
+    source = f"lambda {', '.join(taken)}: _function({', '.join(passed)})"
+    return eval(source, held | {"_function": function, "__name__": __name__})
+
+
+def _numba_knows(value: Any) -> bool:
+    """Whether Numba has a type for it, as for numbers and NumPy's functions."""
     context = numba.core.registry.cpu_target.typing_context
     context.refresh()
     try:
-        context.resolve_value_type(function)
-    except ValueError:
+        context.resolve_value_type(value)
+    except (ValueError, numba.core.errors.NumbaError):
         return False
     return True
-
-
-def _short_error(name: str, function: types.FunctionType, report: str) -> str:
-    """Numba's report runs to pages. Keep the reason, and the first line that is the user's."""
-    lines = [line.strip() for line in re.sub(r"\x1b\[[\d;]*m", "", report).splitlines()]
-    reasons = [line for line in lines if line and not line.startswith("Failed in ")]
-    reason = " ".join(reasons[:2] if reasons[0].endswith(":") else reasons[:1])
-    places = re.findall(r'File "(.+)", line (\d+)|Raised from (.+) \((\d+)\)', report)
-    found = ((path or other, int(line or number)) for path, line, other, number in places)
-    start = function.__code__.co_filename, function.__code__.co_firstlineno
-    path, line = next(
-        (place for place in found if "numba" not in re.split(r"[/\\]", place[0])), start
-    )
-    source = linecache.getline(path, line).strip()
-    return (
-        f"Numba cannot compile {name}: {reason[:300]}\n"
-        f'  File "{path}", line {line}\n    {source}\n'
-        "Keep to numbers, tuples and NumPy arrays there, or leave compile=False."
-    )

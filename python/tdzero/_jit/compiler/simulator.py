@@ -10,9 +10,10 @@ from numba.types import CPointer, float64, int64, uint8
 
 from ..._base.checks import LARGEST_MAGNITUDE
 from ..._base.labels import Labels
+from .. import words
 from ..checks import RESET, EntryPoint, describe_move
 from ..params import Params
-from . import codecs, functions
+from . import codecs, functions, unlisted
 from .calls import entry_point, inline, offset, on_stack
 from .codecs import UNKNOWN, floats
 from .stream import GENERATOR, STREAMS, generator
@@ -23,7 +24,8 @@ _MOVE |= {"points": CPointer(float64), "allowed": CPointer(uint8)}
 
 
 class SimulatorParts(NamedTuple):
-    """What there is to compile. `states` is None where they have `dimensions` coordinates."""
+    """What there is to compile. `states` is None where they have `dimensions` coordinates, and
+    where they are not listed at all: then `first` is one that the plain `reset` has returned."""
 
     reset: Any
     step: Any
@@ -32,19 +34,50 @@ class SimulatorParts(NamedTuple):
     actions: Labels
     dimensions: int
     params: Params | None
+    first: Any
+
+
+class _States(NamedTuple):
+    """How compiled code keeps a state: as an index, or in the words of a point."""
+
+    kind: Any
+    read: Any
+    """From an index and a point."""
+    index: Any
+    """From a state, or `UNKNOWN` if it is not valid."""
+    write: Any
+    """Puts a state in a point."""
+    as_read: Any
+    """From a state and its index to what `read` would give."""
+    layout: Any = None
 
 
 def compile_simulator(*parts: Any) -> EntryPoint:
     """Takes the fields of `SimulatorParts`."""
     simulator = SimulatorParts(*parts)
     actions = codecs.labels_codec(simulator.actions)
-    jitted = functools.partial(functions.jitted, params=simulator.params)
+    sample = simulator.states[0] if simulator.states else simulator.first
+    jitted = functools.partial(
+        functions.jitted,
+        params=simulator.params,
+        tuple_length=simulator.dimensions or _longest_tuple(sample),
+    )
     reset, first = jitted("reset", simulator.reset, GENERATOR)
-    kind, read, fits, write = _state_functions(simulator, first)
-    step, returned = jitted("step", simulator.step, kind, actions.kind, GENERATOR)
-    _check_types(simulator, kind, first, returned)
-    write_mask = _mask_writer(simulator, kind, actions)
+
+    def compile_step(kind: Any) -> tuple[Any, Any]:
+        step, returned = jitted("step", simulator.step, kind, actions.kind, GENERATOR)
+        return step, _checked_outcome(returned)
+
+    if simulator.states is None and not simulator.dimensions:
+        step, states = _unlisted(compile_step, first, sample)
+    else:
+        states = _listed(simulator.states) if simulator.states else _points(simulator, first)
+        step, reached = compile_step(states.kind)
+        _check_states(simulator, states.kind, reset=first, step=reached)
+    write_mask = _mask_writer(simulator, jitted, states, actions)
+    read, fits, write = states.read, states.index, states.write
     action_label, dimensions = actions.label, simulator.dimensions
+    dimensions += 0 if states.layout is None else words.width(states.layout)
     flags = 0 if simulator.allowed is None else len(simulator.actions)
 
     @inline  # type: ignore[untyped-decorator]
@@ -72,18 +105,24 @@ def compile_simulator(*parts: Any) -> EntryPoint:
                 return False
         return True
 
-    reader = functools.partial(_read_move, simulator.states, simulator.actions)
-    return entry_point("the simulator", move, reader, _MOVE, simulator.params)
+    reader = functools.partial(_read_move, simulator.states, states.layout, simulator.actions)
+    entry = entry_point("the simulator", move, reader, _MOVE, simulator.params)
+    entry.layout = states.layout
+    return entry
 
 
 def _read_move(
-    states: Any, actions: Labels, inputs: Any, outcome: Any
+    states: Any, layout: Any, actions: Labels, inputs: Any, outcome: Any
 ) -> tuple[str, dict[str, Any]]:
-    action, before, coordinates = inputs
-    where = describe_move(action, actions, lambda: states[before] if states else coordinates)
+    def state(index: int, point: list[float]) -> Any:
+        if layout is not None:
+            return words.states_of(layout, np.array([point]).view(np.int64))[0]
+        return states[index] if states else point
+
+    where = describe_move(inputs[0], actions, lambda: state(*inputs[1:]))
     index, point, flags, reward, terminated, draw = outcome
     return where, {
-        "the next state": states[index] if states else np.array(point),
+        "the next state": state(index, point) if states or layout else np.array(point),
         "the reward": np.array(reward),
         "terminated": terminated,
         "the list of allowed actions": [actions[i] for i, flag in enumerate(flags) if flag],
@@ -91,11 +130,18 @@ def _read_move(
     }
 
 
-def _state_functions(simulator: SimulatorParts, first: Any) -> tuple[Any, Any, Any, Any]:
-    """A state's type, and functions that read one, give its index or `UNKNOWN`, and write it."""
-    if simulator.states is not None:
-        kind, label, position = codecs.labels_codec(simulator.states)
-        return kind, inline(lambda index, _: label(index)), position, inline(lambda _, __: None)
+def _longest_tuple(state: Any) -> int:
+    """The length of a state, or of its longest part, such as a board."""
+    return max([len(state), *map(_longest_tuple, state)]) if isinstance(state, tuple) else 0
+
+
+def _listed(labels: Labels) -> _States:
+    kind, label, position = codecs.labels_codec(labels)
+    read, as_read = inline(lambda index, _: label(index)), inline(lambda _, index: label(index))
+    return _States(kind, read, position, inline(lambda _, __: None), as_read)
+
+
+def _points(simulator: SimulatorParts, first: Any) -> _States:
     dimensions = simulator.dimensions
     kind, from_floats = codecs.point_reader(first, dimensions)
 
@@ -110,60 +156,69 @@ def _state_functions(simulator: SimulatorParts, first: Any) -> tuple[Any, Any, A
         for place, part in enumerate(floats(state)):
             point[place] = part
 
-    return (
-        kind,
-        inline(lambda _, point: from_floats(numba.carray(point, dimensions))),
-        inline(fits),
-        inline(write),
+    read = inline(lambda _, point: from_floats(numba.carray(point, dimensions)))
+    as_read = inline(lambda state, _: from_floats(np.asarray(floats(state), np.float64)))
+    return _States(kind, read, inline(fits), inline(write), as_read)
+
+
+def _unlisted(compile_step: Any, first: Any, sample: Any) -> tuple[Any, _States]:
+    """The step, for a type that holds every state: one that starts as 0 may go on as 0.5."""
+    typing, kind, known = (
+        numba.core.registry.cpu_target.typing_context,
+        unlisted.widened(first),
+        None,
     )
+    while kind != known:
+        known, (step, reached) = kind, compile_step(kind)
+        if (kind := typing.unify_pairs(known, unlisted.widened(reached))) is None:
+            raise TypeError(
+                f"with compile=True, step must return a state like reset's, {sample!r}, not"
+                f" {reached}: fill a tuple to one length, or give states="
+            )
+    layout = unlisted.layout_of(kind, sample)
+    read, fits, write = unlisted.state_functions(kind, layout)
+    index = inline(lambda state: 0 if fits(state) else UNKNOWN)
+    as_read = numba.extending.intrinsic(
+        lambda _, state, index: (kind(kind, index), codecs.unchanged)
+    )
+    return step, _States(kind, inline(lambda _, point: read(point)), index, write, as_read, layout)
 
 
-def _mask_writer(simulator: SimulatorParts, kind: Any, actions: codecs.Codec) -> Any:
+def _mask_writer(
+    simulator: SimulatorParts, jitted: Any, states: _States, actions: codecs.Codec
+) -> Any:
     """A function that writes a state's allowed flags, and says whether they are valid."""
     if simulator.allowed is None:
         return inline(lambda _state, _found, _flags, _params: True)
-    allowed, listed = functions.jitted("allowed", simulator.allowed, kind, params=simulator.params)
+    allowed, listed = jitted("allowed", simulator.allowed, states.kind)
     entry = getattr(getattr(listed, "iterator_type", None), "yield_type", None)
-    if entry is None or not (_is_like(entry, actions.kind) or codecs.is_number(entry)):
+    may_be_labels = entry is not None and codecs.is_like(entry, actions.kind)
+    if not (may_be_labels or codecs.is_number(entry)):
         raise TypeError(f"allowed must return a list of actions or a mask, not {listed}")
-    write_flags = codecs.flags_writer(
-        listed, entry, simulator.actions, _is_like(entry, actions.kind)
-    )
-    if simulator.states is not None:
-        label = codecs.labels_codec(simulator.states).label
-        as_argument = inline(lambda _, found: label(found))
-    else:
-        from_floats = codecs.point_reader(kind, simulator.dimensions)[1]
-        as_argument = inline(lambda state, _: from_floats(np.asarray(floats(state), np.float64)))
+    write_flags = codecs.flags_writer(listed, entry, simulator.actions, may_be_labels)
+    as_read = states.as_read
 
-    return inline(
-        lambda state, found, flags, params: write_flags(
-            allowed(as_argument(state, found), params), flags
-        )
-    )
+    def write(state: Any, found: int, flags: Any, params: Any) -> Any:
+        return write_flags(allowed(as_read(state, found), params), flags)
+
+    return inline(write)
 
 
-def _check_types(simulator: SimulatorParts, kind: Any, first: Any, returned: Any) -> None:
+def _checked_outcome(returned: Any) -> Any:
+    """The type of the next state."""
     if not isinstance(returned, numba.types.BaseTuple) or len(returned) != 3:
         raise TypeError(f"step must return (next_state, reward, terminated), not {returned}")
-    arrived, reward, terminated = returned
+    reached, reward, terminated = returned
     if not codecs.is_number(reward):
         raise TypeError(f"step must return a number as the reward, not {reward}")
     if not isinstance(terminated, numba.types.Boolean | numba.types.Integer):
         raise TypeError(f"step must return True or False as terminated, not {terminated}")
-    for name, state in (("reset", first), ("step", arrived)):
+    return reached
+
+
+def _check_states(simulator: SimulatorParts, kind: Any, **returned: Any) -> None:
+    for name, state in returned.items():
         if simulator.states is None and not codecs.is_flat_numbers(state):
             raise TypeError(f"{name} must return a state of numbers in a flat shape, not {state}")
-        if simulator.states is not None and not _is_like(state, kind):
+        if simulator.states is not None and not codecs.is_like(state, kind):
             raise TypeError(f"{name} must return a state like {simulator.states[0]!r}, not {state}")
-
-
-def _is_like(given: Any, label: Any) -> bool:
-    """Whether a value of the given type could be one of the labels."""
-    if isinstance(label, numba.types.BaseTuple):
-        return codecs.is_flat_numbers(given) and not codecs.is_number(given)
-    return (
-        codecs.is_number(given)
-        if codecs.is_number(label)
-        else numba.types.unliteral(given) == label
-    )
