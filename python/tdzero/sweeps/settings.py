@@ -12,6 +12,7 @@ import numpy as np
 from .. import _core
 from .._base import checks
 from .._base.description import _brief, _same, fields_of, owner_of
+from .._jit import Params
 
 _SETTING_BYTES = 1000.0
 
@@ -22,7 +23,8 @@ class Setting(NamedTuple):
     agent: Any
     """The agent or bandit rule, with those parameters."""
     options: dict[str, Any]
-    """The parameters that are arguments of `bandits.simulate`, and not fields of the rule."""
+    """The parameters that are not the agent's: a simulator's params, or arguments of
+    `bandits.simulate`."""
 
 
 def settings(agents: Any, grid: Any, options: tuple[str, ...]) -> list[Setting]:
@@ -30,11 +32,16 @@ def settings(agents: Any, grid: Any, options: tuple[str, ...]) -> list[Setting]:
     named, points = _named(agents), _points(grid)
     made = []
     for (label, agent), point in itertools.product(named, points):
-        own = {name: point[name] for name in options if name in point and not hasattr(agent, name)}
+        own = {name: point[name] for name in options if name in point and not _has(agent, name)}
         changes = {name: point[name] for name in point if name not in own} if own else point
         with naming_errors(parameters := label | point):
-            made.append(Setting(parameters, _changed(agent, changes), own))
+            made.append(Setting(parameters, _changed(agent, changes, "", options), own))
     return made
+
+
+def _has(agent: Any, name: str) -> bool:
+    head, dot, rest = name.partition(".")
+    return rest in (getattr(agent, head, None) or ()) if dot else hasattr(agent, name)
 
 
 @contextlib.contextmanager
@@ -131,10 +138,14 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _changed(described: Any, changes: dict[str, Any], path: str = "") -> Any:
+def _changed(
+    described: Any, changes: dict[str, Any], path: str, options: tuple[str, ...] = ()
+) -> Any:
     """A copy with some fields replaced. A dotted name reaches into a field."""
     if not changes:
         return described
+    if isinstance(described, Params):
+        return described.changed(changes)
     fields = fields_of(described)
     direct: dict[str, Any] = {}
     nested: dict[str, dict[str, Any]] = {}
@@ -144,6 +155,10 @@ def _changed(described: Any, changes: dict[str, Any], path: str = "") -> Any:
             known = f"it has {', '.join(fields)}" if fields else "it has none"
             if owner := owner_of(head, fields):
                 known = f"sweep {f'{path}{owner}.{name}'!r} instead"
+            elif _has(described, f"params.{name}") or f"params.{name}" in options:
+                known = f"sweep {f'{path}params.{name}'!r} instead"
+            elif head in ("env", "params") and (own := [x for x in options if x[:4] == "env."]):
+                known = f"the simulator has {', '.join(own)}"
             raise ValueError(
                 f"cannot sweep {path + name!r}: {checks.describe(described)} has no parameter"
                 f" {head!r}; {known}"

@@ -1,9 +1,10 @@
 """What every setting of a sweep shares, and how a piece of the sweep is played."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
@@ -65,12 +66,15 @@ class Study(ABC):
     length: int
     seed: int
 
-    options: ClassVar[tuple[str, ...]] = ()
-    """What may be swept without being a field of the agent."""
     min_piece: ClassVar[int] = 1
     """Fewer runs than this are played less efficiently."""
     built_in: ClassVar[tuple[str, ...]]
     """The metrics that every sweep of this kind has."""
+
+    @property
+    @abstractmethod
+    def options(self) -> tuple[str, ...]:
+        """What may be swept without being a field of the agent."""
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -105,10 +109,34 @@ class AgentStudy(Study):
     def metrics(self) -> tuple[str, ...]:
         return (*self.built_in, *self.custom)
 
+    @property
+    def options(self) -> tuple[str, ...]:
+        names = getattr(self.env, "params", None) or ()
+        return tuple(f"{owner}params.{name}" for name in names for owner in ("env.", ""))
+
     def check(self, setting: Setting) -> None:
-        fitted(setting.agent, self.env)
+        fitted(setting.agent, self._with(setting.options).env)
+
+    def _with(self, options: dict[str, Any]) -> "AgentStudy":
+        """The same, with these values for some of its simulator's params."""
+        changes = {name.rpartition(".")[2]: value for name, value in options.items()}
+        simulator: Any = self.env
+        return replace(self, env=simulator._with_params(changes)) if changes else self
 
     def play(
+        self, blocks: Sequence[Block], out: Outcome, threads: int, report: Callable[[int], None]
+    ) -> None:
+        def values(block: Block) -> list[tuple[str, int]]:
+            return [(name, id(value)) for name, value in block.setting.options.items()]
+
+        done = 0
+        for alike in (list(group) for _, group in itertools.groupby(blocks, values)):
+            part = out.part(done, done + sum(len(block.runs) for block in alike))
+            study = self._with(alike[0].setting.options)
+            study._play(alike, part, threads, lambda more: report(done + more))  # noqa: B023
+            done += len(part.status)
+
+    def _play(
         self, blocks: Sequence[Block], out: Outcome, threads: int, report: Callable[[int], None]
     ) -> None:
         plan = {"seed": self.seed, "unit": self.unit, "length": self.length}

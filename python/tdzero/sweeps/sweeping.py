@@ -54,7 +54,8 @@ def sweep(
         agents: An agent or a bandit rule, a list of them, or a dict of them by name.
         env: An environment, or a problem of `td.bandits`.
         grid: A dict of lists, for every combination, or a list with a dict for each setting. Names
-            are the agent's parameters, and may reach into them, as "policy.epsilon" does.
+            are the agent's parameters, and may reach into them, as "policy.epsilon" and
+            "params.loss_rate" do. "env.params.price" is one of a simulator's `params`.
         steps: The budget of each run. Give this or `episodes`.
         episodes: The budget of each run, in episodes.
         runs: The runs of each setting.
