@@ -116,6 +116,15 @@ class Mapped(Environment):
     def _mapping(self) -> str:
         return "function" if self._has_function else "keys" if self._grows else "flat"
 
+    @property
+    def params(self) -> Any:
+        """Those of a simulator."""
+        return getattr(self.source, "params", None)
+
+    def _with_params(self, changes: Mapping[str, Any]) -> Self:
+        simulator: Any = self.source
+        return self._replaced(source=simulator._with_params(changes))
+
     def to_gymnasium(self) -> Any:
         """The environment without `state`, as a Gymnasium one."""
         return self.source.to_gymnasium()

@@ -109,6 +109,8 @@ def rollout(
     episodes, seed = checks.count("episodes", episodes), checks.seed(seed)
     record = checks.flag("record", record)
     if isinstance(env, POMDP):
+        if state is not None:
+            raise TypeError("the policy of a POMDP is given the belief: leave out state")
         played = Rollout(hidden.observed(env, time_limit), seed)
         hidden.play(played, env, policy, episodes, record, progress)
         return played
