@@ -28,6 +28,8 @@ class Transitions(Saved):
     next_states: Any
     terminated: Booleans
     truncated: Booleans
+    observations: Integers | None = None
+    """In a `POMDP`, the position of the observation that followed each step."""
     _allowed: Booleans | None = None
     _next_allowed: Booleans | None = None
 
@@ -39,6 +41,8 @@ class Transitions(Saved):
         self.env = env
         self.actions, self.rewards = columns["actions"].astype(np.int64), columns["rewards"]
         self.terminated, self.truncated = columns["terminated"], columns["truncated"]
+        if "observations" in columns:
+            self.observations = columns["observations"]
         for name in ("states", "next_states"):
             column, width = columns[name], env._dimensions
             setattr(self, name, column.reshape(-1, width) if width else column.astype(np.int64))
