@@ -4,11 +4,17 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use crate::dispatch;
 use crate::lanes::{Lanes, exp2, polynomial};
-use crate::simd::{self, SimdBase, f64x8};
+use crate::simd::{self, Simd, SimdBase, f64x8};
 
 /// A positive normal number to a power, where the result is at most about 1.
 pub fn power(base: f64, exponent: f64) -> f64 {
     dispatch!(simd::level(), simd => exp2(f64x8::splat(simd, exponent * LOG2_E * ln(base)))[0])
+}
+
+/// `power` in every lane, with the same bits.
+#[inline(always)]
+pub fn powers<S: Simd>(bases: f64x8<S>, exponents: f64x8<S>) -> f64x8<S> {
+    exp2(exponents * LOG2_E * ln(bases))
 }
 
 /// The logarithm of a positive normal number.

@@ -5,7 +5,7 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Shl, Shr, Sub};
 
 use crate::dispatch;
-use crate::simd::{self, LANES, Select, Simd, SimdBase, SimdFloat, SimdMask, SimdSplit};
+use crate::simd::{self, Bytes, LANES, Select, Simd, SimdBase, SimdFloat, SimdMask, SimdSplit};
 use crate::simd::{f64x8, mask64x8, u64x8};
 
 pub trait Lanes:
@@ -65,11 +65,16 @@ pub trait Lanes:
 /// The lanes that a mask has set.
 #[inline(always)]
 pub fn set_lanes<F: Lanes>(mask: F::Mask) -> impl Iterator<Item = usize> {
-    let mut flags = F::flags(mask);
+    set_bits(F::flags(mask))
+}
+
+/// The places of the bits that are set, lowest first.
+#[inline(always)]
+pub fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
-        let lane = (flags != 0).then(|| flags.trailing_zeros() as usize);
-        flags &= flags.wrapping_sub(1);
-        lane
+        let place = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        place
     })
 }
 
@@ -158,8 +163,8 @@ impl<S: Simd> Lanes for f64x8<S> {
         }
         fn any(mask: mask64x8<S>) -> bool { mask.any_true() }
         fn flags(mask: mask64x8<S>) -> u64 { mask.to_bitmask() }
-        fn bits(self) -> u64x8<S> { self.to_bits() }
-        fn of_bits(bits: u64x8<S>) -> Self { Self::from_bits(bits) }
+        fn bits(self) -> u64x8<S> { self.bitcast() }
+        fn of_bits(bits: u64x8<S>) -> Self { bits.bitcast() }
         fn add_bits(left: u64x8<S>, right: u64x8<S>) -> u64x8<S> { left + right }
         fn vectorized<T>(self, work: impl FnOnce() -> T) -> T { self.simd.vectorize(work) }
     }
@@ -204,7 +209,7 @@ pub fn exp2<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     let x = x.max(-1023.0);
     let rounded = x + ROUNDER;
     let rest = x - (rounded - ROUNDER);
-    polynomial(&SERIES, rest).mul_add_precise(rest, 1.0) * f64x8::from_bits(rounded.to_bits() << 52)
+    polynomial(&SERIES, rest).mul_add_precise(rest, 1.0) * f64x8::of_bits(rounded.bits() << 52)
 }
 
 #[cfg(test)]

@@ -1,17 +1,19 @@
 //! The engine of tdzero. It knows nothing of Python: descriptions come in, arrays go out.
 //!
 //! A module uses only those below it. From the top: `training`, `learner`, `play`, `bonus`,
-//! `agents`, `network`, `policies`, `context`, `values`, `features`, `envs`, `models`.
+//! `agents`, `group`, `network`, `policies`, `context`, `values`, `features`, `envs`, `models`.
 
 pub mod agents;
 pub mod bandits;
 pub mod bonus;
 pub mod context;
 pub mod custom;
+mod divergence;
 mod elementary;
 pub mod envs;
 pub mod error;
 pub mod features;
+pub mod group;
 pub mod job;
 mod lanes;
 pub mod learner;
@@ -29,6 +31,7 @@ pub mod training;
 pub mod ucb_cache;
 pub mod values;
 pub mod window;
+mod words;
 
 pub use error::{Error, Result};
 

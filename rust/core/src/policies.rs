@@ -39,6 +39,15 @@ impl Policy {
         matches!(self, Self::EpsilonGreedy { epsilon } if epsilon.is_constant())
     }
 
+    /// Its ε, τ or weight, if it has one.
+    pub fn setting(&self) -> Schedule {
+        match *self {
+            Self::EpsilonGreedy { epsilon: setting } | Self::Softmax { tau: setting } => setting,
+            Self::Ucb { c } => Schedule::Constant(c),
+            Self::FirstBest | Self::Proportional | Self::Custom => Schedule::Constant(0.0),
+        }
+    }
+
     /// `state` is where visits are counted.
     #[inline(always)]
     pub fn pick<V: Values>(&self, row: Row, state: usize, cx: &mut Context<V>) -> Result<usize> {
@@ -159,11 +168,17 @@ fn sample(weights: &[f64], rng: &mut Rng) -> usize {
     })
 }
 
+/// ε-greedy explores when its draw, read as a signed number, is below this.
+#[inline(always)]
+pub fn exploring_below(epsilon: f64) -> i64 {
+    ((epsilon - 0.5) * (1u128 << 64) as f64) as i64
+}
+
 /// One draw decides both whether to explore and, by its lowest bits, most ties.
 #[inline(always)]
 fn epsilon_greedy(row: Row, epsilon: f64, rng: &mut Rng) -> usize {
     let bits = rng.next_u64();
-    let explores = (bits as i64) < ((epsilon - 0.5) * (1u128 << 64) as f64) as i64;
+    let explores = (bits as i64) < exploring_below(epsilon);
     if !explores && let Some(best_action) = row.argmax.best.pick(bits) {
         return best_action;
     }

@@ -4,6 +4,9 @@ use rand_core::{Rng as _, SeedableRng};
 use rand_xoshiro::SplitMix64;
 use wyrand::WyRand;
 
+use crate::simd::{LANES, Select, Simd, SimdBase, SimdCvtFloat, f64x8, mask64x8, u64x8};
+use crate::words::wide_product;
+
 /// One word of state and one multiplication a draw, where a whole step takes twenty cycles.
 pub type Rng = WyRand;
 
@@ -44,4 +47,55 @@ pub fn uniform(rng: &mut Rng) -> f64 {
 #[inline(always)]
 pub fn below(rng: &mut Rng, count: usize) -> usize {
     ((u128::from(rng.next_u64()) * count as u128) >> 64) as usize
+}
+
+/// The next draw of a block of eight streams. Only those in `lanes` move on.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn draw_block<S: Simd>(
+    simd: S,
+    rngs: &mut [Rng],
+    block: usize,
+    lanes: mask64x8<S>,
+) -> u64x8<S> {
+    const INCREMENT: u64 = 0x2d35_8dcc_aa6c_78a5;
+    const KEY: u64 = 0x8bb8_4b93_962e_acc9;
+    const { assert!(size_of::<Rng>() == size_of::<u64>() && align_of::<Rng>() == align_of::<u64>()) };
+    let streams = &mut rngs.as_chunks_mut::<LANES>().0[block];
+    // SAFETY: a stream is its one word of state, and any word is a state.
+    let words = unsafe { &mut *std::ptr::from_mut(streams).cast::<[u64; LANES]>() };
+    let steps = lanes.select(u64x8::splat(simd, INCREMENT), u64x8::splat(simd, 0));
+    let states = u64x8::load_array_ref(simd, words) + steps;
+    states.store_array(words);
+    let (high, low) = wide_product(states, states ^ KEY);
+    high ^ low
+}
+
+/// What `uniform` makes of each draw.
+#[inline(always)]
+pub fn uniforms<S: Simd>(bits: u64x8<S>) -> f64x8<S> {
+    f64x8::float_from(bits >> 11) * (1.0 / (1u64 << 53) as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dispatch;
+    use crate::simd::{SimdMask, levels};
+
+    #[test]
+    fn a_block_draws_what_its_streams_would_at_every_level() {
+        for level in levels() {
+            let mut alone = Vec::from_iter((0..8).map(|run| stream::<Rng>(1, run, Role::Policy)));
+            let mut together = alone.clone();
+            for lanes in 0..256 {
+                let draws = dispatch!(level, simd => {
+                    uniforms(draw_block(simd, &mut together, 0, mask64x8::from_bitmask(simd, lanes))).to_array()
+                });
+                for lane in (0..LANES).filter(|lane| lanes >> lane & 1 == 1) {
+                    assert_eq!(draws[lane], uniform(&mut alone[lane]));
+                }
+            }
+        }
+    }
 }

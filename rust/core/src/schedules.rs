@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::elementary::power;
+use crate::lanes::Lanes;
 
 /// How far learning has come.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +30,12 @@ impl Clock {
         }
     }
 
+    /// Whether neither count of `other` has been reached.
+    #[inline(always)]
+    pub fn is_before(&self, other: Self) -> bool {
+        self.steps < other.steps && self.episodes < other.episodes
+    }
+
     pub fn at_most(self, unit: Unit, count: u64) -> Self {
         match unit {
             Unit::Steps => Self { steps: self.steps.min(count), ..self },
@@ -44,6 +51,39 @@ pub enum Schedule {
     LinearDecay { start: f64, end: f64, length: f64, unit: Unit },
     ExponentialDecay { start: f64, end: f64, rate: f64, unit: Unit },
     VisitDecay { start: f64, end: f64, power: f64 },
+}
+
+/// How a schedule falls, whatever its numbers. The last three fall with visits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Decay {
+    Linear(Unit),
+    Exponential(Unit),
+    Inverse,
+    InverseRoot,
+    InversePower,
+}
+
+impl Decay {
+    /// What it counts, unless that is visits.
+    #[inline(always)]
+    pub fn unit(self) -> Option<Unit> {
+        if let Self::Linear(unit) | Self::Exponential(unit) = self { Some(unit) } else { None }
+    }
+
+    /// The value at a count, given `Schedule::terms`.
+    #[inline(always)]
+    pub fn after<F: Lanes>(self, count: F, terms: [F; 3], power: impl Fn(F, F) -> F) -> F {
+        let [start, end, pace] = terms;
+        end + match self {
+            Self::Linear(_) => {
+                (start - end) * (count.all(1.0) - count / pace).larger(count.all(0.0))
+            }
+            Self::Exponential(_) => (start - end) * power(pace, count),
+            Self::Inverse => (start - end) / count,
+            Self::InverseRoot => (start - end) / count.root(),
+            Self::InversePower => (start - end) * power(count, pace * -1.0),
+        }
+    }
 }
 
 impl Schedule {
@@ -70,22 +110,31 @@ impl Schedule {
     /// Out of line, so that a constant pays for one test, not for a jump table or a division.
     #[inline(never)]
     fn varying(&self, clock: &Clock, visits: impl FnOnce() -> u64) -> f64 {
+        let Some(decay) = self.decay() else { return self.start() };
+        let count = decay.unit().map_or_else(visits, |unit| clock.read(unit));
+        decay.after(count as f64, self.terms(), power)
+    }
+
+    #[inline(always)]
+    pub fn decay(&self) -> Option<Decay> {
+        Some(match *self {
+            Self::Constant(_) => return None,
+            Self::LinearDecay { unit, .. } => Decay::Linear(unit),
+            Self::ExponentialDecay { unit, .. } => Decay::Exponential(unit),
+            Self::VisitDecay { power: 1.0, .. } => Decay::Inverse,
+            Self::VisitDecay { power: 0.5, .. } => Decay::InverseRoot,
+            Self::VisitDecay { .. } => Decay::InversePower,
+        })
+    }
+
+    /// Its start, its end, and its length, rate or power.
+    #[inline(always)]
+    pub fn terms(&self) -> [f64; 3] {
         match *self {
-            Self::Constant(value) => value,
-            Self::LinearDecay { start, end, length, unit } => {
-                let left = 1.0 - clock.read(unit) as f64 / length;
-                end + (start - end) * left.max(0.0)
-            }
-            Self::ExponentialDecay { start, end, rate, unit } => {
-                end + (start - end) * power(rate, clock.read(unit) as f64)
-            }
-            Self::VisitDecay { start, end, power: 1.0 } => end + (start - end) / visits() as f64,
-            Self::VisitDecay { start, end, power: 0.5 } => {
-                end + (start - end) / (visits() as f64).sqrt()
-            }
-            Self::VisitDecay { start, end, power: exponent } => {
-                end + (start - end) * power(visits() as f64, -exponent)
-            }
+            Self::Constant(value) => [value, value, 0.0],
+            Self::LinearDecay { start, end, length: pace, .. }
+            | Self::ExponentialDecay { start, end, rate: pace, .. }
+            | Self::VisitDecay { start, end, power: pace } => [start, end, pace],
         }
     }
 

@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, f64x8, i64x8, mask64x8, u64x8};
+pub use fearless_simd::{Level, f64x2, f64x8, i64x8, mask64x8, u32x16, u64x8};
 
 pub const LANES: usize = 8;
 
@@ -65,6 +65,27 @@ macro_rules! dispatch {
     };
     (@with $simd:ident, $kernel:expr) => {
         $crate::simd::Simd::vectorize($simd, #[inline(always)] || $kernel)
+    };
+}
+
+/// Whether the instruction set in use has vectors.
+pub fn has_vectors() -> bool {
+    name(level()) != "scalar"
+}
+
+/// `dispatch!` for a kernel that is run only where [`has_vectors`], and so is compiled only for that.
+#[macro_export]
+macro_rules! dispatch_vectors {
+    ($simd:ident => $kernel:expr) => {
+        match $crate::simd::level() {
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx512($simd) => $crate::dispatch!(@with $simd, $kernel),
+            #[cfg(target_arch = "x86_64")]
+            $crate::simd::Level::Avx2($simd) => $crate::dispatch!(@with $simd, $kernel),
+            #[cfg(target_arch = "aarch64")]
+            $crate::simd::Level::Neon($simd) => $crate::dispatch!(@with $simd, $kernel),
+            _ => unreachable!("this kernel needs vectors"),
+        }
     };
 }
 

@@ -7,6 +7,8 @@ use pyo3::prelude::*;
 use tdzero_core::learner::growing::{self, Growing};
 use tdzero_core::learner::{Blueprint, Init, Learner, Spec};
 use tdzero_core::memory;
+use tdzero_core::schedules::Unit;
+use tdzero_core::training::{Curve, Run, RunState};
 use tdzero_core::values::Encoder;
 
 use super::callable::Callable;
@@ -96,6 +98,13 @@ impl LearnerFactory {
     #[getter]
     fn is_plain(&self) -> bool {
         matches!(&self.kind, Kind::Agent(blueprint) if blueprint.is_plain())
+    }
+
+    /// How many of so many runs on one thread the core would play as a group.
+    fn group_size(&self, py: Python, factory: &EnvFactory, runs: usize) -> usize {
+        let (env, learner) = (factory.start(py, 0, self.informed), self.learner(0, 0));
+        let state = RunState::new(0, 0, Curve::new(Unit::Steps, 1), false);
+        Run { env, learner, state }.group_size(runs, 1)
     }
 
     /// Has each state allow only the action that `pick` gives, as for `callable`.

@@ -1,6 +1,6 @@
-//! The runs of many settings in one call. A run lives only while a thread plays it.
+//! The runs of many settings in one call. A run lives only while a thread plays its group.
 
-use std::slice;
+use std::sync::Mutex;
 
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -8,7 +8,7 @@ use serde::Deserialize;
 use tdzero_core::job::Job;
 use tdzero_core::play::{EpisodeStats, Measure};
 use tdzero_core::schedules::Unit;
-use tdzero_core::training::{Curve, Run, RunState, finish_all};
+use tdzero_core::training::{Curve, Run, RunState, finish_each};
 use tdzero_core::{Error, Result, memory};
 
 use super::env_factory::EnvFactory;
@@ -17,6 +17,13 @@ use crate::call::{attached_call, from_spec, long_call, raise};
 
 const MEASURES: [Measure; 4] =
     [Measure::Returns, Measure::Lengths, Measure::Terminated, Measure::RewardRate];
+
+/// A group's runs finish together, so an interruption loses them all. This many steps take a few
+/// seconds.
+const GROUP_STEPS: u64 = 1 << 28;
+/// What an episode is taken to last, for that limit.
+const EPISODE_STEPS: u64 = 100;
+const GROUP_BYTES: f64 = 64e6;
 
 #[derive(Deserialize)]
 struct Plan {
@@ -88,17 +95,37 @@ pub fn sweep<'py>(
         .map_err(raise)?;
 
     let mut summaries = vec![Summary::default(); tasks.len()];
+    let steps =
+        plan.length.saturating_mul(if plan.unit == Unit::Steps { 1 } else { EPISODE_STEPS });
+    let most = ((GROUP_STEPS / steps.max(1)) as usize).min((GROUP_BYTES / largest) as usize).max(1);
+    let count = tasks.len().min(most.saturating_mul(threads));
+    let waiting = Mutex::new(tasks.into_iter().zip(&mut summaries));
+    let next_run = || {
+        let ((start, number, env), summary) =
+            waiting.lock().expect("no lock holder panics").next()?;
+        let curve = Curve::new(plan.unit, plan.keep.unwrap_or(1));
+        let state = RunState::new(plan.seed, number, curve, false);
+        Some((Run { env, learner: start.learner(plan.seed, number), state }, summary))
+    };
     let work = |job: &Job| {
-        job.for_each(tasks.into_iter().zip(&mut summaries), |((start, number, env), summary)| {
-            let curve = Curve::new(plan.unit, plan.keep.unwrap_or(1));
-            let state = RunState::new(plan.seed, number, curve, false);
-            let run = Run { env, learner: start.learner(plan.seed, number), state };
-            *summary = match summarise(job, run, &plan) {
-                Err(Error::Diverged) => Summary { status: Status::Diverged, ..Summary::default() },
-                Err(Error::Endless) => Summary { status: Status::Endless, ..Summary::default() },
-                other => other?,
-            };
-            job.tick(1)
+        job.for_each(0..threads, |_| {
+            let (mut runs, mut summaries) = (Vec::new(), Vec::new());
+            loop {
+                while let Some((mut run, summary)) = next_run() {
+                    let size = run.group_size(count, threads);
+                    runs.push(run);
+                    summaries.push(summary);
+                    if runs.len() >= size {
+                        break;
+                    }
+                }
+                if runs.is_empty() {
+                    return Ok(());
+                }
+                let played = play(job, &mut runs, &plan)?;
+                summaries.drain(..).zip(played).for_each(|(summary, played)| *summary = played);
+                job.tick(runs.drain(..).len() as u64)?;
+            }
         })
     };
     // An error inside is the job's own, which the call returns.
@@ -107,15 +134,35 @@ pub fn sweep<'py>(
     } else {
         long_call(py, threads, Some(&progress), work)
     };
+    drop(waiting);
     let status = Vec::from_iter(summaries.iter().map(|summary| summary.status as u8));
     let means = Vec::from_iter(summaries.iter().flat_map(|run| run.means.into_iter().flatten()));
     let saved = summaries.into_iter().filter_map(|summary| summary.saved).collect();
     Ok((status.into_pyarray(py), means.into_pyarray(py), saved, outcome.err()))
 }
 
-fn summarise(job: &Job, mut run: Run, plan: &Plan) -> Result<Summary> {
-    let early = spend(job, &mut run, plan, plan.length - plan.last)?;
-    let end = spend(job, &mut run, plan, plan.last)?;
+fn play(job: &Job, runs: &mut [Run], plan: &Plan) -> Result<Vec<Summary>> {
+    let mut failures = Vec::new();
+    let mut spend = |runs: &mut [Run], more| {
+        runs.iter_mut().for_each(|run| run.state.allow(plan.unit, more));
+        finish_each(job, runs, plan.cap, &mut failures)
+    };
+    spend(runs, plan.length - plan.last)?;
+    let early = Vec::from_iter(runs.iter().map(|run| run.state.loop_state.stats));
+    spend(runs, plan.last)?;
+    let summary = |(position, (run, early))| {
+        let status = match failures.iter().find(|failed| failed.0 == position) {
+            None => return summarise(run, early, plan),
+            Some((_, Error::Endless)) => Status::Endless,
+            Some(_) => Status::Diverged,
+        };
+        Summary { status, ..Summary::default() }
+    };
+    Ok(runs.iter().zip(early).enumerate().map(summary).collect())
+}
+
+fn summarise(run: &Run, early: EpisodeStats, plan: &Plan) -> Summary {
+    let end = run.state.loop_state.stats;
     let limited = run.env.time_limit().is_some_and(|limit| limit < plan.length);
     let stalled = !limited && has_stalled(&early, &end);
     let mean = |from: &EpisodeStats, measure| match measure {
@@ -126,11 +173,11 @@ fn summarise(job: &Job, mut run: Run, plan: &Plan) -> Result<Summary> {
     let means =
         [EpisodeStats::default(), early].map(|from| MEASURES.map(|measure| mean(&from, measure)));
     let status = if stalled { Status::Stalled } else { Status::Finished };
-    Ok(Summary {
+    Summary {
         status,
         means,
         saved: plan.keep.map(|_| tdzero_core::saving::collect(|out| run.write(out))),
-    })
+    }
 }
 
 /// Whether episodes used to end, but the last has gone on far longer than those before it.
@@ -139,11 +186,4 @@ fn has_stalled(early: &EpisodeStats, end: &EpisodeStats) -> bool {
     // Where the episode has taken up most of the run, there are few others to judge it by.
     let times = if 2 * end.age() > end.steps { 10.0 } else { 50.0 };
     end.age() as f64 > times * end.mean_since(recent, Measure::Lengths)
-}
-
-/// Plays so much more as a job of its own, so that an error stops this run alone.
-fn spend(job: &Job, run: &mut Run, plan: &Plan, more: u64) -> Result<EpisodeStats> {
-    run.state.allow(plan.unit, more);
-    Job::run(1, &|_| job.tick(0), |own| finish_all(own, slice::from_mut(run), plan.cap))?;
-    if run.state.remaining() > 0 { Err(Error::Stopped) } else { Ok(run.state.loop_state.stats) }
 }

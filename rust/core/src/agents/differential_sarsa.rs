@@ -1,16 +1,39 @@
 //! Differential SARSA: values relative to the average reward, for a task that goes on for ever.
 //! An ending is a step like any other, to the start of the next episode.
 
+mod group;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::parts::{Estimate, Single};
 use super::{Agent, Step};
 use crate::Result;
 use crate::context::Context;
+use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
 use crate::schedules::Schedule;
-use crate::values::{Point, Row, Snapshot, Values};
+use crate::values::{Masks, Point, Row, Snapshot, Values};
+
+/// The step sizes of the values and of the average reward.
+struct Rates<F> {
+    alpha: F,
+    beta: F,
+}
+
+#[inline(always)]
+fn update<Q: Estimate>(
+    q: &mut Q,
+    average_reward: &mut Q::Number,
+    reward: Q::Number,
+    Rates { alpha, beta }: Rates<Q::Number>,
+) -> Q::Number {
+    let error = reward - *average_reward + q.next_value() - q.value();
+    *average_reward = *average_reward + beta * error;
+    q.correct(alpha * error);
+    error
+}
 
 /// Bounds the memory of episodes that a user's loop leaves and never comes back to.
 const MAX_LEFT: usize = 1 << 16;
@@ -44,6 +67,7 @@ pub struct DifferentialSarsa<V: Values> {
 impl<V: Values> Agent<V> for DifferentialSarsa<V> {
     type Settings = Settings;
     const PICKS_FIRST: bool = true;
+    const GROUPS: bool = true;
 
     fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self {
@@ -62,15 +86,23 @@ impl<V: Values> Agent<V> for DifferentialSarsa<V> {
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        let Step { point, action, reward, next, next_action, .. } = step;
+        let Step { point, action, reward, next, .. } = step;
         if !std::mem::replace(&mut self.continues, !step.ends) && !self.picks_up(point) {
             let endings = std::mem::take(&mut self.earlier_endings).into_iter();
             for (last, last_action, last_reward) in endings.chain(self.ending.take()) {
-                self.update((&last, last_action), last_reward, (point, action), cx);
+                let ending = Step {
+                    point: &last,
+                    action: last_action,
+                    reward: last_reward,
+                    next: Some(point),
+                    next_action: action,
+                    ..step
+                };
+                self.learn_from(&ending, cx);
             }
         }
-        if let Some(next) = next {
-            return Ok(self.update((point, action), reward, (next, next_action), cx));
+        if next.is_some() {
+            return Ok(self.learn_from(&step, cx));
         }
         self.earlier_endings.extend(self.ending.replace((point.clone(), action, reward)));
         Ok(reward - self.average_reward - self.q.value(point, action))
@@ -93,6 +125,19 @@ impl<V: Values> Agent<V> for DifferentialSarsa<V> {
     fn snapshot(&self) -> Snapshot {
         self.q.snapshot().with("average_reward", vec![self.average_reward])
     }
+
+    fn kind(&self) -> Option<Kind> {
+        let Settings { alpha, beta, policy } = &self.settings;
+        let kind = Kind { step_sizes: [alpha.decay(), beta.decay()], ..Kind::new(policy, alpha)? };
+        (self.left.is_empty() && self.earlier_endings.is_empty()).then_some(kind)
+    }
+
+    fn group<'a>(
+        agents: Vec<&'a mut Self>,
+        masks: &mut Vec<Masks<'a>>,
+    ) -> Box<dyn GroupAgent + 'a> {
+        Box::new(group::DifferentialGroup::new(agents, masks))
+    }
 }
 
 impl<V: Values> DifferentialSarsa<V> {
@@ -109,18 +154,11 @@ impl<V: Values> DifferentialSarsa<V> {
         true
     }
 
-    fn update(
-        &mut self,
-        (point, action): (&V::Point, usize),
-        reward: f64,
-        (next, next_action): (&V::Point, usize),
-        cx: &Context<V>,
-    ) -> f64 {
+    fn learn_from(&mut self, step: &Step<V::Point>, cx: &Context<V>) -> f64 {
         let Self { settings: Settings { alpha, beta, .. }, q, average_reward, .. } = self;
-        let error = reward - *average_reward + q.value(next, next_action) - q.value(point, action);
-        *average_reward += cx.at_pair(beta, point.index(), action) * error;
-        q.correct(point, action, cx.at_pair(alpha, point.index(), action) * error);
-        error
+        let [alpha, beta] =
+            [alpha, beta].map(|rate| cx.at_pair(rate, step.point.index(), step.action));
+        update(&mut Single(q, step), average_reward, step.reward, Rates { alpha, beta })
     }
 }
 

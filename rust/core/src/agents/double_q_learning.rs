@@ -1,15 +1,37 @@
 //! Double Q-learning: one estimate, drawn at random, names the best next action and moves; the
 //! other values that action. It acts on their mean.
 
+mod group;
+
 use serde::{Deserialize, Serialize};
 
-use super::parts::Control;
+use super::parts::{Backup, Control, Estimate, Single};
 use super::{Agent, Shape, Step};
 use crate::Result;
 use crate::context::Context;
+use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
 use crate::random::below;
-use crate::values::{Argmax, Point, Row, Snapshot, Values};
+use crate::values::{Argmax, Masks, Point, Row, Snapshot, Values};
+
+#[inline(always)]
+fn update<Q: Estimate>(moved: &mut Q, evaluator: &mut Q, step: Backup<Q::Number>) -> Q::Number {
+    let Backup { reward, gamma, alpha, .. } = step;
+    let error = reward + gamma * evaluator.next_at_best_of(moved) - moved.value();
+    moved.correct(alpha * error);
+    error
+}
+
+/// Counts an update of one estimate at a pair, and returns how many it has had.
+#[inline(always)]
+fn count_update(updates: &mut Vec<[u64; 2]>, visits: &[u64], pair: usize, drawn: usize) -> u64 {
+    if updates.is_empty() {
+        // Each estimate has had about half of any earlier visits.
+        updates.extend(visits.iter().map(|visits| [visits / 2; 2]));
+    }
+    updates[pair][drawn] += 1;
+    updates[pair][drawn]
+}
 
 pub type Settings = Control;
 
@@ -29,6 +51,7 @@ pub struct DoubleQLearning<V> {
 impl<V: Values> Agent<V> for DoubleQLearning<V> {
     type Settings = Settings;
     const STABLE_ON_TABLES: bool = true;
+    const GROUPS: bool = true;
 
     fn bytes(settings: &Settings, shape: &Shape) -> f64 {
         let counts = if settings.alpha.counts_visits() { 16.0 * shape.pairs() } else { 0.0 };
@@ -59,29 +82,10 @@ impl<V: Values> Agent<V> for DoubleQLearning<V> {
         let Self { settings, estimates: [first, second], updates, .. } = self;
         let drawn = below(&mut cx.learning_rng, 2);
         let (moved, evaluator) = if drawn == 0 { (first, second) } else { (second, first) };
-        let future = step.next.map_or(0.0, |next| {
-            // Tied actions count equally, which is the mean of breaking the tie at random.
-            let (row, evaluated) = (moved.row(next), evaluator.row(next).values());
-            match row.argmax.best.count {
-                1 => evaluated[row.argmax.best.first as usize],
-                count => {
-                    row.best_actions().map(|action| evaluated[action]).sum::<f64>()
-                        / f64::from(count)
-                }
-            }
-        });
-        let alpha = cx.now(&settings.alpha, || {
-            if updates.is_empty() {
-                // Each estimate has had about half of any earlier visits.
-                updates.extend(cx.visits.iter().map(|visits| [visits / 2; 2]));
-            }
-            let count = &mut updates[step.point.index() * cx.actions + step.action][drawn];
-            *count += 1;
-            *count
-        });
-        let error = step.reward + settings.gamma * future - moved.value(step.point, step.action);
-        moved.correct(step.point, step.action, alpha * error);
-        Ok(error)
+        let pair = step.point.index() * cx.actions + step.action;
+        let alpha = cx.now(&settings.alpha, || count_update(updates, &cx.visits, pair, drawn));
+        let backup = Backup { reward: step.reward, gamma: settings.gamma, alpha, next_mean: 0.0 };
+        Ok(update(&mut Single(moved, &step), &mut Single(evaluator, &step), backup))
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
@@ -97,5 +101,16 @@ impl<V: Values> Agent<V> for DoubleQLearning<V> {
         let [mut mean, second] = self.estimates.each_ref().map(V::snapshot);
         mean.weights.iter_mut().zip(second.weights).for_each(|(a, b)| *a = 0.5 * (*a + b));
         mean
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        self.settings.kind()
+    }
+
+    fn group<'a>(
+        agents: Vec<&'a mut Self>,
+        masks: &mut Vec<Masks<'a>>,
+    ) -> Box<dyn GroupAgent + 'a> {
+        Box::new(group::DoubleGroup::new(agents, masks))
     }
 }

@@ -33,9 +33,10 @@ use serde::Deserialize;
 
 use crate::Result;
 use crate::context::Context;
+use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
 use crate::saving::Part;
-use crate::values::{Row, Snapshot, Table, Values};
+use crate::values::{Masks, Row, Snapshot, Table, Values};
 
 /// One transition, as an agent learns from it.
 pub struct Step<'a, P> {
@@ -72,6 +73,9 @@ pub trait Agent<V: Values>: Part {
     /// For an agent that is compiled for plain runs too (see `Values::PLAIN`), the test of whether
     /// its settings allow one.
     const IS_PLAIN: Option<fn(&Self::Settings) -> bool> = None;
+
+    /// Whether runs on tables can be played as a group, through `kind` and `group`.
+    const GROUPS: bool = false;
 
     /// Whether it is compiled for features. If not, the Python class refuses them.
     const TAKES_FEATURES: bool = true;
@@ -124,6 +128,19 @@ pub trait Agent<V: Values>: Part {
 
     /// What `result.q` shows.
     fn snapshot(&self) -> Snapshot;
+
+    /// What the agents of a group must have in common, if its settings let it join one.
+    fn kind(&self) -> Option<Kind> {
+        None
+    }
+
+    /// Joins agents of one kind. The masks of all their stores are added to `masks`, in order.
+    fn group<'a>(
+        _agents: Vec<&'a mut Self>,
+        _masks: &mut Vec<Masks<'a>>,
+    ) -> Box<dyn GroupAgent + 'a> {
+        unreachable!("only an agent with a kind is grouped")
+    }
 }
 
 /// What is known of an agent before any run of it is made.

@@ -2,13 +2,29 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::parts::{Backup, Control, ControlGroup, Estimate, Update};
 use super::{Agent, Step};
 use crate::Result;
 use crate::context::Context;
+use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
-use crate::values::{Point, Row, Snapshot, Values};
+use crate::values::{Masks, Row, Snapshot, Values};
 
-pub type Settings = super::parts::Control;
+pub struct QLearningUpdate;
+
+impl Update for QLearningUpdate {
+    const SCANS: bool = true;
+
+    #[inline(always)]
+    fn apply<Q: Estimate>(q: &mut Q, step: Backup<Q::Number>) -> Q::Number {
+        let Backup { reward, gamma, alpha, .. } = step;
+        let error = reward + gamma * q.next_max() - q.value();
+        q.correct(alpha * error);
+        error
+    }
+}
+
+pub type Settings = Control;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct QLearning<V> {
@@ -20,6 +36,7 @@ impl<V: Values> Agent<V> for QLearning<V> {
     type Settings = Settings;
     const IS_PLAIN: Option<fn(&Settings) -> bool> = Some(Settings::is_plain);
     const STABLE_ON_TABLES: bool = true;
+    const GROUPS: bool = true;
 
     fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self { settings: settings.clone(), q }
@@ -32,15 +49,7 @@ impl<V: Values> Agent<V> for QLearning<V> {
 
     #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        let Self { settings: Settings { alpha, gamma, .. }, q } = self;
-        let Step { point, action, reward, next, .. } = step;
-        let target = match next {
-            Some(next) => reward + *gamma * q.max(next),
-            None => reward,
-        };
-        let error = target - q.value(point, action);
-        q.correct(point, action, cx.at_pair(alpha, point.index(), action) * error);
-        Ok(error)
+        self.settings.learn::<QLearningUpdate, V>(&mut self.q, step, cx)
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
@@ -49,5 +58,17 @@ impl<V: Values> Agent<V> for QLearning<V> {
 
     fn snapshot(&self) -> Snapshot {
         self.q.snapshot()
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        self.settings.kind()
+    }
+
+    fn group<'a>(
+        agents: Vec<&'a mut Self>,
+        masks: &mut Vec<Masks<'a>>,
+    ) -> Box<dyn GroupAgent + 'a> {
+        let parts = agents.into_iter().map(|Self { settings, q }| (&*settings, q));
+        ControlGroup::of::<QLearningUpdate, V>(parts, masks)
     }
 }

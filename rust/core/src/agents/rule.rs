@@ -1,13 +1,16 @@
 //! A table that the user's own function updates.
 
+mod group;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Agent, Shape, Step};
 use crate::context::Context;
 use crate::custom::{Cells, RuleStep};
+use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
 use crate::schedules::Schedule;
-use crate::values::{Argmax, Point, Row, Snapshot, Values};
+use crate::values::{Argmax, Masks, Point, Row, Snapshot, Values};
 use crate::{Error, Result, require};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -66,9 +69,42 @@ impl Growth {
         self.limit = explained.max(2.0 * value.abs()).min(f64::MAX);
         self.doublings > Self::MAX_DOUBLINGS
     }
+
+    /// Looks at the two rows of a step, which are those that a choice may read next.
+    #[inline(always)]
+    fn check(&mut self, cells: &Cells, parked: &[Option<f64>], step: &RuleStep) -> Result<()> {
+        let (state, actions) = (step.state, step.shape[2] as usize);
+        for row in [state as usize, step.next_state as usize] {
+            for (action, parked) in parked[row * actions..][..actions].iter().enumerate() {
+                let value = cells.get(row * actions + action);
+                if value.abs() <= self.limit || parked.is_some() {
+                    continue;
+                }
+                if self.diverges_with(value, step.reward) {
+                    return Err(Error::Diverged);
+                }
+                require!(
+                    value.is_finite(),
+                    "the rule left {value} in q[{row}, {action}], when learning from state {state}"
+                );
+            }
+        }
+        Ok(())
+    }
 }
 
 impl<V: Values, const PICKS_FIRST: bool> UserRule<V, PICKS_FIRST> {
+    /// What the rule is told that is the same at every step.
+    #[inline(always)]
+    fn constants(&self) -> RuleStep {
+        let shape = [1 + self.settings.memory, self.masks.rows(), self.actions];
+        RuleStep {
+            shape: shape.map(|n| n as u64),
+            gamma: self.settings.gamma,
+            ..RuleStep::default()
+        }
+    }
+
     /// Brings a row's cells into line with what its state allows.
     fn park(&mut self, point: &V::Point) {
         let row = self.masks.row(point);
@@ -92,6 +128,7 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
     /// `Growth` checks it instead.
     const STABLE_ON_TABLES: bool = true;
     const TAKES_FEATURES: bool = false;
+    const GROUPS: bool = true;
 
     fn bytes(settings: &Settings, shape: &Shape) -> f64 {
         8.0 * (3 + 2 * settings.memory) as f64 * shape.pairs()
@@ -134,7 +171,6 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         step.next.into_iter().chain([step.point]).for_each(|point| self.park(point));
         let (state, next_state) = (step.point.index(), step.next.unwrap_or(step.point).index());
-        let Settings { alpha, gamma, memory, .. } = &self.settings;
         let told = RuleStep {
             state: state as u64,
             action: step.action as u64,
@@ -143,33 +179,16 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
             terminated: u64::from(step.next.is_none()),
             truncated: u64::from(step.ends && step.next.is_some()),
             time: cx.clock.steps,
-            shape: [1 + memory, self.parked.len() / self.actions, self.actions].map(|n| n as u64),
             reward: step.reward,
-            alpha: cx.at_pair(alpha, state, step.action),
-            gamma: *gamma,
+            alpha: cx.at_pair(&self.settings.alpha, state, step.action),
+            ..self.constants()
         };
         let slot = state * self.actions + step.action;
         let before = self.cells.get(slot);
         let hook =
             cx.hooks.rule.as_ref().ok_or_else(|| Error::Invalid("no rule was given".to_owned()))?;
         let error = hook.update(&self.cells, &told, &mut cx.learning_rng)?;
-        // These are the rows that a choice may read next.
-        for row in [state, next_state] {
-            for slot in row * self.actions..(row + 1) * self.actions {
-                let value = self.cells.get(slot);
-                if value.abs() <= self.growth.limit || self.parked[slot].is_some() {
-                    continue;
-                }
-                if self.growth.diverges_with(value, step.reward) {
-                    return Err(Error::Diverged);
-                }
-                require!(
-                    value.is_finite(),
-                    "the rule left {value} in q[{row}, {}], when learning from state {state}",
-                    slot % self.actions
-                );
-            }
-        }
+        self.growth.check(&self.cells, &self.parked, &told)?;
         let change = if self.parked[slot].is_some() { 0.0 } else { self.cells.get(slot) - before };
         Ok(error.unwrap_or(change))
     }
@@ -197,5 +216,17 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
             weights: self.parked.iter().enumerate().map(value).collect(),
             ..self.masks.snapshot()
         }
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        let Settings { alpha, policy, memory, .. } = &self.settings;
+        Some(Kind { variant: *memory, needs_fixed_masks: true, ..Kind::new(policy, alpha)? })
+    }
+
+    fn group<'a>(
+        agents: Vec<&'a mut Self>,
+        masks: &mut Vec<Masks<'a>>,
+    ) -> Box<dyn GroupAgent + 'a> {
+        Box::new(group::RuleGroup::new(agents, masks))
     }
 }

@@ -2,12 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::Control;
+use super::parts::{Backup, Control, ControlGroup, Estimate, Update};
 use super::{Agent, Step};
 use crate::Result;
 use crate::context::Context;
+use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
-use crate::values::{Row, Snapshot, Values};
+use crate::values::{Masks, Row, Snapshot, Values};
+
+pub struct SarsaUpdate;
+
+impl Update for SarsaUpdate {
+    #[inline(always)]
+    fn apply<Q: Estimate>(q: &mut Q, step: Backup<Q::Number>) -> Q::Number {
+        let Backup { reward, gamma, alpha, .. } = step;
+        let error = reward + gamma * q.next_value() - q.value();
+        q.correct(alpha * error);
+        error
+    }
+}
 
 pub type Settings = Control;
 
@@ -22,6 +35,7 @@ impl<V: Values> Agent<V> for Sarsa<V> {
     const IS_PLAIN: Option<fn(&Settings) -> bool> = Some(Settings::is_plain);
     const PICKS_FIRST: bool = true;
     const STABLE_ON_TABLES: bool = true;
+    const GROUPS: bool = true;
 
     fn new(settings: &Settings, q: V, _: &mut Context<V>) -> Self {
         Self { settings: settings.clone(), q }
@@ -34,12 +48,7 @@ impl<V: Values> Agent<V> for Sarsa<V> {
 
     #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        let Self { settings, q } = self;
-        let target = match step.next {
-            Some(next) => step.reward + settings.gamma * q.value(next, step.next_action),
-            None => step.reward,
-        };
-        Ok(settings.pull(q, (step.point, step.action), target, cx))
+        self.settings.learn::<SarsaUpdate, V>(&mut self.q, step, cx)
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
@@ -48,5 +57,17 @@ impl<V: Values> Agent<V> for Sarsa<V> {
 
     fn snapshot(&self) -> Snapshot {
         self.q.snapshot()
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        self.settings.kind()
+    }
+
+    fn group<'a>(
+        agents: Vec<&'a mut Self>,
+        masks: &mut Vec<Masks<'a>>,
+    ) -> Box<dyn GroupAgent + 'a> {
+        let parts = agents.into_iter().map(|Self { settings, q }| (&*settings, q));
+        ControlGroup::of::<SarsaUpdate, V>(parts, masks)
     }
 }

@@ -2,13 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{PolicyValues, PredictionSettings};
+use super::expected_sarsa::ExpectedSarsaUpdate;
+use super::parts::{Controls, PolicyValues, PredictionGroup, PredictionSettings};
+use super::sarsa::SarsaUpdate;
 use super::{Agent, Shape, Step};
 use crate::Result;
 use crate::context::Context;
+use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
 use crate::schedules::Schedule;
-use crate::values::{Row, Snapshot, Values};
+use crate::values::{Masks, Row, Snapshot, Values};
 
 #[derive(Deserialize)]
 pub struct Settings {
@@ -28,6 +31,7 @@ impl<V: Values> Agent<V> for TdLambda<V> {
     type Settings = Settings;
     const IS_PLAIN: Option<fn(&Settings) -> bool> =
         Some(|settings| settings.task.is_plain() && settings.alpha.is_constant());
+    const GROUPS: bool = true;
 
     fn bytes(settings: &Settings, shape: &Shape) -> f64 {
         settings.task.bytes(shape)
@@ -75,5 +79,18 @@ impl<V: Values> Agent<V> for TdLambda<V> {
 
     fn snapshot(&self) -> Snapshot {
         self.task.snapshot()
+    }
+
+    fn kind(&self) -> Option<Kind> {
+        self.task.kind(&self.alpha).filter(|_| self.lam == 0.0)
+    }
+
+    fn group<'a>(
+        agents: Vec<&'a mut Self>,
+        masks: &mut Vec<Masks<'a>>,
+    ) -> Box<dyn GroupAgent + 'a> {
+        let parts = agents.into_iter().map(|Self { task, alpha, .. }| (task, *alpha));
+        let updates = [Controls::apply::<SarsaUpdate>, Controls::apply::<ExpectedSarsaUpdate>];
+        Box::new(PredictionGroup::new(parts, masks, updates))
     }
 }

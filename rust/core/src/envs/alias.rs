@@ -1,6 +1,8 @@
 //! Walker's alias method: one draw picks among any number of outcomes.
 
 use crate::models::Outcome;
+use crate::simd::{Select, Simd, SimdBase, mask64x8, u64x8};
+use crate::words::Places;
 
 /// A next state, with the top bit set if the episode ends there.
 #[derive(Clone, Copy, Default)]
@@ -20,11 +22,22 @@ impl Arrival {
     pub fn terminated(self) -> bool {
         self.0 >> 31 == 1
     }
+
+    #[inline(always)]
+    pub fn bits(self) -> u64 {
+        self.0.into()
+    }
+
+    /// The states of eight arrivals, given by their low bits, and 1 where they terminate.
+    #[inline(always)]
+    pub fn unpack<S: Simd>(bits: u64x8<S>) -> (u64x8<S>, u64x8<S>) {
+        (bits & u64::from(u32::MAX >> 1), (bits >> 31) & 1)
+    }
 }
 
 /// An equal share of the probability, split between two outcomes.
 #[derive(Clone, Copy, Default)]
-#[repr(align(16))]
+#[repr(C, align(16))]
 pub struct Column {
     /// Draws below this take the first outcome.
     threshold: u64,
@@ -41,6 +54,20 @@ impl Column {
         let aliased = fraction >= self.threshold;
         let arrival = self.first.0 ^ std::hint::select_unpredictable(aliased, self.difference, 0);
         (Arrival(arrival), aliased)
+    }
+
+    /// `draw` from eight columns. The arrivals are for `Arrival::unpack`.
+    #[inline(always)]
+    pub fn draw_block<S: Simd, const N: usize>(
+        places: &Places<N>,
+        block: (&[Self], usize),
+        fractions: u64x8<S>,
+    ) -> (u64x8<S>, mask64x8<S>) {
+        let simd = fractions.simd;
+        let aliased = fractions.simd_ge(places.read(simd, block, |column| column.threshold));
+        let both = places
+            .read(simd, block, |column| column.first.bits() | u64::from(column.difference) << 32);
+        (both ^ aliased.select(both >> 32, u64x8::splat(simd, 0)), aliased)
     }
 }
 

@@ -1,6 +1,6 @@
 //! One run's place in a finite model.
 
-use super::{Ending, Env, Outcome, Sampler, State};
+use super::{Ending, Env, Outcome, Sampler, SharedEnv, State};
 use crate::random::Rng;
 use crate::{Result, require, saving};
 
@@ -68,6 +68,14 @@ impl Env for Finite {
     fn as_finite(&mut self) -> Option<&mut Finite> {
         Some(self)
     }
+
+    fn shared(&self) -> Option<&dyn SharedEnv> {
+        (!self.reports_allowed).then_some(&self.sampler)
+    }
+
+    fn skip_to(&mut self, state: usize, _: u64) {
+        self.state = state;
+    }
 }
 
 /// A model so large that a step waits for memory. It reads ahead, so that its own wait and the
@@ -95,5 +103,13 @@ impl Env for PrefetchingEnv {
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
         self.0.load(saved)
+    }
+
+    fn shared(&self) -> Option<&dyn SharedEnv> {
+        self.0.shared()
+    }
+
+    fn skip_to(&mut self, state: usize, steps_made: u64) {
+        self.0.skip_to(state, steps_made);
     }
 }

@@ -1,5 +1,7 @@
 //! A finite model, laid out for drawing from.
 
+mod group;
+
 use std::sync::Arc;
 
 use rand_core::Rng as _;

@@ -1,9 +1,10 @@
 //! An environment that steps a whole group of runs in one call.
 
+use crate::lanes::set_bits;
 use crate::random::Rng;
 
 /// The most runs in a group.
-pub const WIDTH: usize = 32;
+pub const WIDTH: usize = 64;
 
 /// One entry for each run of a group, which is called its lane.
 pub type Column<T> = [T; WIDTH];
@@ -53,8 +54,18 @@ pub trait SharedEnv {
 
     fn reports_allowed(&self) -> bool;
 
+    /// Whether a method may return `false`.
+    fn may_fail(&self) -> bool {
+        true
+    }
+
     /// Draws the first state of an episode into `states`.
     fn reset(&self, lane: usize, moves: &mut Moves) -> bool;
+
+    /// `reset` for each lane whose bit is set.
+    fn reset_all(&self, lanes: u64, moves: &mut Moves) -> bool {
+        set_bits(lanes).all(|lane| self.reset(lane % WIDTH, moves))
+    }
 
     /// From `states` and `actions`, writes `next`, `rewards` and `terminated` for every lane.
     fn step(&self, moves: &mut Moves) -> bool;

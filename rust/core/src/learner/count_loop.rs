@@ -55,7 +55,7 @@ impl<const ACTIONS: usize> TaskLearner for BareRows<'_, ACTIONS> {
 
 impl Counter {
     /// Plays with both learners compiled into the loop, if there are few actions and no masks. The
-    /// task's table is then left in need of `rescan_all`.
+    /// task's table is then left in need of `refresh`.
     pub fn play_plain(
         &mut self,
         (player, task): (&mut PlainQLearner, &mut PlainQLearner),

@@ -1,25 +1,23 @@
 //! Feeds an agent: encodes states, keeps the clock, and watches for divergence.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::io::Write;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Learner;
+use super::{Grouper, Learner};
 use crate::agents::{Agent, QLearning, Step};
 use crate::context::Context;
-use crate::envs::{Ending, Env, Finite, Outcome, State};
+use crate::divergence::{SUSPICIOUS, check_error};
+use crate::envs::{Ending, Env, Finite, Outcome, State, WIDTH};
+use crate::group::{Group, Kind, Lane};
 use crate::play::{LoopState, Player, play};
 use crate::policies::Policy;
 use crate::saving::{Part, Source};
 use crate::schedules::Clock;
-use crate::values::{Point, Row, Snapshot, Table, Values, larger};
-use crate::{Error, Result, rare, saving};
-
-/// An error this many times the size of the rewards and starting values gets a closer look.
-const SUSPICIOUS: f64 = 1e3;
-/// No sound update errs by this many times a suspicious error.
-const IMPLAUSIBLE: f64 = 1e8;
+use crate::values::{Point, Row, Snapshot, Table, Values};
+use crate::{Result, rare, saving};
 
 #[derive(Clone)]
 #[repr(align(128))]
@@ -116,12 +114,33 @@ impl<V: Values, A: Agent<V>> Driver<V, A> {
             return Ok(error);
         }
         rare();
-        *alarm = larger(*alarm, SUSPICIOUS * reward.abs());
-        if cx.clock.steps == 1 {
-            // Nothing has diverged yet, and large features make values far larger than weights.
-            *alarm = larger(*alarm, error.abs());
-        }
-        if error.abs() < IMPLAUSIBLE * *alarm { Ok(error) } else { Err(Error::Diverged) }
+        check_error(alarm, error, reward, cx.clock.steps).map(|()| error)
+    }
+
+    fn group<'a>(
+        learners: Vec<&'a mut dyn Learner>,
+        kind: &Kind,
+        masks_reported: bool,
+    ) -> Group<'a> {
+        let (agents, lanes) = learners.into_iter().map(Self::lend).unzip();
+        let mut masks = Vec::with_capacity(WIDTH);
+        Group::new(A::group(agents, &mut masks), lanes, masks, kind, masks_reported)
+    }
+
+    fn lend(learner: &mut dyn Learner) -> (&mut A, Lane<'_>) {
+        let own: &mut Self = (learner as &mut dyn Any).downcast_mut().expect("of one kind");
+        let Live { agent, cx, here, picked, alarm, .. } = &mut own.live;
+        let lane = Lane {
+            visits: cx.counts_visits().then_some((&mut cx.visits[..], &mut cx.ucb_cache)),
+            clock: &mut cx.clock,
+            policy_rng: &mut cx.policy_rng,
+            learning_rng: &mut cx.learning_rng,
+            hooks: &cx.hooks,
+            state: (here as &mut dyn Any).downcast_mut().expect("a table's point is its row"),
+            picked,
+            alarm,
+        };
+        (agent, lane)
     }
 }
 
@@ -137,6 +156,10 @@ impl PlainQLearner {
     pub fn skip_to(&mut self, state: usize, clock: Clock) {
         (self.live.here, self.live.cx.clock) = (state, clock);
     }
+}
+
+fn address<T: ?Sized>(hook: &Option<Arc<T>>) -> usize {
+    hook.as_ref().map_or(0, |hook| Arc::as_ptr(hook).addr())
 }
 
 #[inline(always)]
@@ -182,6 +205,7 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn leave(&mut self) -> Result<()> {
+        self.refresh();
         let Live { agent, cx, here, picked, .. } = &mut self.live;
         agent.leave(here, *picked, cx)
     }
@@ -215,6 +239,7 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]> {
+        self.refresh();
         if let Some(state) = state {
             self.encode_next(state);
         }
@@ -233,6 +258,7 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn softmax(&mut self) -> Option<(Row<'_>, f64)> {
+        self.refresh();
         let Live { agent, cx, here, .. } = &mut self.live;
         // An agent may take what is there for the weights of this choice.
         cx.scratch.clear();
@@ -275,6 +301,40 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
         saving::restore(&mut self.live, source)?;
         (self.live.cx.hooks, self.live.cx.max_poll_interval) = unsaved;
         Ok(())
+    }
+
+    fn kind(&mut self) -> Option<Kind> {
+        if const { !(V::TABULAR && A::GROUPS) } {
+            return None;
+        }
+        let Live { agent, cx, .. } = &mut self.live;
+        let (own, hooks) = (agent.kind()?, &cx.hooks);
+        let store = agent.stores().into_iter().next()?;
+        let policy_is_compiled = hooks.policy.as_ref().is_none_or(|hook| hook.is_compiled());
+        (policy_is_compiled && hooks.rule.as_ref().is_none_or(|hook| hook.is_compiled())).then(
+            || Kind {
+                agent: Some(TypeId::of::<Self>()),
+                plain: V::PLAIN,
+                picks_first: A::PICKS_FIRST,
+                may_diverge: !A::STABLE_ON_TABLES,
+                states: store.rows(),
+                actions: cx.actions,
+                masked: !store.allowed(&Point::of_row(0)).is_empty(),
+                counts_visits: cx.counts_visits(),
+                hooks: [address(&hooks.policy), address(&hooks.rule)],
+                ..own
+            },
+        )
+    }
+
+    fn grouper(&self) -> Grouper {
+        if const { V::TABULAR && A::GROUPS } { Self::group } else { unreachable!("it has no kind") }
+    }
+
+    fn refresh(&mut self) {
+        if const { V::TABULAR && A::GROUPS } {
+            self.live.agent.stores().into_iter().for_each(V::refresh);
+        }
     }
 
     fn as_plain_q(&mut self) -> Option<&mut PlainQLearner> {

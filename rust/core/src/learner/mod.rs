@@ -20,17 +20,22 @@ pub use online::OnlineLearner;
 pub use poll_interval::PollInterval;
 pub use replay::{States, Transitions, replay};
 
+use std::any::Any;
 use std::io::{Cursor, Write};
 
 use crate::Result;
 use crate::bonus::Bonuses;
 use crate::envs::{Finite, Outcome, State};
+use crate::group::{Group, Kind};
 use crate::play::{LoopState, Player, play};
 use crate::saving::{self, Source};
 use crate::schedules::Clock;
 use crate::values::{Row, Snapshot};
 
-pub trait Learner: Player + Send + Sync {
+/// Joins learners of one `Kind`, given whether their environment reports masks.
+pub type Grouper = for<'a> fn(Vec<&'a mut dyn Learner>, &Kind, bool) -> Group<'a>;
+
+pub trait Learner: Player + Send + Sync + Any {
     /// Takes the present state afresh, with other allowed actions, in the same episode.
     fn update_mask(&mut self, state: State);
 
@@ -105,6 +110,18 @@ pub trait Learner: Player + Send + Sync {
     ) -> Result<()> {
         play(env, self, loop_state, until)
     }
+
+    /// Equal for learners that can be in one group, if this one can be in any.
+    fn kind(&mut self) -> Option<Kind> {
+        None
+    }
+
+    fn grouper(&self) -> Grouper {
+        unreachable!("only a learner with a kind is grouped")
+    }
+
+    /// Brings its caches up to date, which must come between being in a group and playing alone.
+    fn refresh(&mut self) {}
 
     /// Itself, if it is the learner that has that loop compiled with a count bonus too.
     fn as_plain_q(&mut self) -> Option<&mut PlainQLearner> {

@@ -18,8 +18,6 @@ pub struct Rewarded {
     /// Absent for a policy gradient, and where the bonuses pay nothing.
     task: Option<Box<dyn Learner>>,
     bonuses: Bonuses,
-    /// Whether the task's values have changed behind its table's cache of best actions.
-    needs_rescan: bool,
 }
 
 impl Rewarded {
@@ -28,7 +26,7 @@ impl Rewarded {
         task: Option<Box<dyn Learner>>,
         bonuses: Bonuses,
     ) -> Box<dyn Learner> {
-        Box::new(Self { learner, task, bonuses, needs_rescan: false })
+        Box::new(Self { learner, task, bonuses })
     }
 
     /// Teaches the task's learner a step, and returns the step with its bonus.
@@ -37,9 +35,7 @@ impl Rewarded {
         let taken = Action { index: action, point: &[] };
         let reward = self.bonuses.add_to(taken, &outcome)?;
         if let Some(task) = self.task.as_deref_mut() {
-            if std::mem::take(&mut self.needs_rescan) {
-                rescan(task);
-            }
+            task.refresh();
             task.follow(action)?;
             task.observe(action, &outcome)?;
         }
@@ -123,12 +119,7 @@ impl Learner for Rewarded {
 
     fn duplicate(&self) -> Box<dyn Learner> {
         let task = self.task.as_ref().map(|task| task.duplicate());
-        Box::new(Self {
-            learner: self.learner.duplicate(),
-            task,
-            bonuses: self.bonuses.clone(),
-            ..*self
-        })
+        Box::new(Self { learner: self.learner.duplicate(), task, bonuses: self.bonuses.clone() })
     }
 
     fn write(&self, mut out: &mut dyn Write) -> Result<()> {
@@ -159,7 +150,7 @@ impl Learner for Rewarded {
         loop_state: &mut LoopState,
         until: Clock,
     ) -> Result<()> {
-        let Self { learner, task: Some(task), bonuses, needs_rescan } = self else {
+        let Self { learner, task: Some(task), bonuses } = self else {
             return play(env, self, loop_state, until);
         };
         let Some(mut counter) = Counter::take_from(bonuses) else {
@@ -167,16 +158,9 @@ impl Learner for Rewarded {
         };
         let plain = learner.as_plain_q().zip(task.as_plain_q());
         let played = plain.and_then(|both| counter.play_plain(both, env, loop_state, until));
-        *needs_rescan |= played.is_some();
         let played = played
             .unwrap_or_else(|| counter.play(&mut **learner, &mut **task, env, loop_state, until));
         counter.give_back(bonuses, learner.clock());
         played
-    }
-}
-
-fn rescan(task: &mut dyn Learner) {
-    if let Some(plain) = task.as_plain_q() {
-        plain.agent().q.rescan_all();
     }
 }

@@ -1,7 +1,9 @@
 //! The one loop: an environment steps, and a player acts and observes.
 
+mod group;
 mod stats;
 
+pub use group::play_group;
 pub use stats::{EpisodeStats, Measure};
 
 use serde::{Deserialize, Serialize};

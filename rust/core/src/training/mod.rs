@@ -2,12 +2,13 @@
 //! of `Run::advance`.
 
 mod curve;
+mod group;
 mod log;
 mod turns;
 
 pub use curve::Curve;
 pub use log::TransitionLog;
-pub use turns::finish_all;
+pub use turns::{finish_all, finish_each};
 
 use std::io::Write;
 
@@ -72,28 +73,51 @@ impl RunState {
     pub fn allow(&mut self, unit: Unit, more: u64) {
         self.goal = (unit, self.position(unit).saturating_add(more));
     }
+
+    /// Gets the curve ready for up to `steps` steps toward the goal, and returns where to pause.
+    fn prepare(&mut self, steps: u64) -> Clock {
+        let (unit, goal) = self.goal;
+        if unit == self.curve.unit {
+            self.curve.make_room(FORESEEN.min(goal));
+        }
+        let steps = self.loop_state.stats.steps.saturating_add(steps);
+        Clock { steps, episodes: u64::MAX }.at_most(unit, goal)
+    }
+
+    /// A cap on an episode's steps holds only where the budget is in episodes.
+    fn cap(&self, cap: u64) -> u64 {
+        if self.goal.0 == Unit::Episodes { cap } else { u64::MAX }
+    }
+}
+
+/// Where the loop must next stop: at the pause, at the curve's next mark, or at the cap.
+#[inline(always)]
+fn next_stop(stats: &EpisodeStats, curve: &Curve, pause: Clock, cap: u64) -> Result<Clock> {
+    if stats.age() >= cap {
+        return Err(Error::Endless);
+    }
+    let capped = stats.steps.saturating_add(cap - stats.age());
+    Ok(pause.at_most(curve.unit, curve.next_mark()).at_most(Unit::Steps, capped))
 }
 
 impl Run {
     /// Makes up to `steps` steps toward the goal. Where that is a number of episodes, one that
     /// outlasts `cap` steps is an error, since it may never end.
     pub fn advance(&mut self, steps: u64, cap: u64) -> Result<()> {
+        let pause = self.state.prepare(steps);
+        self.advance_to(pause, cap)
+    }
+
+    fn advance_to(&mut self, pause: Clock, cap: u64) -> Result<()> {
         let Self { env, learner, state } = self;
-        let RunState { loop_state, curve, log, goal: (unit, goal), broken } = state;
-        let cap = if *unit == Unit::Episodes { cap } else { u64::MAX };
-        if *unit == curve.unit {
-            curve.make_room(FORESEEN.min(*goal));
-        }
-        log.as_ref().map_or(Ok(()), |log| log.check_room(steps))?;
-        let pause =
-            Clock { steps: loop_state.stats.steps.saturating_add(steps), episodes: u64::MAX };
-        let pause = pause.at_most(*unit, *goal);
-        while loop_state.stats.steps < pause.steps && loop_state.stats.episodes < pause.episodes {
-            if loop_state.stats.age() >= cap {
-                return Err(Error::Endless);
-            }
-            let capped = loop_state.stats.steps.saturating_add(cap - loop_state.stats.age());
-            let until = pause.at_most(curve.unit, curve.next_mark()).at_most(Unit::Steps, capped);
+        let cap = state.cap(cap);
+        let RunState { loop_state, curve, log, broken, .. } = state;
+        log.as_ref().map_or(Ok(()), |log| {
+            log.check_room(pause.steps.saturating_sub(loop_state.stats.steps))
+        })?;
+        learner.refresh();
+        while loop_state.stats.clock().is_before(pause) {
+            let until = next_stop(&loop_state.stats, curve, pause, cap)?;
             let played = if let Some(log) = log {
                 let mut recording = Recording { player: &mut **learner, log };
                 play::<_, dyn Player>(&mut **env, &mut recording, loop_state, until)

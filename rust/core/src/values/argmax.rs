@@ -4,9 +4,9 @@ use crate::elementary::{larger, smaller};
 use crate::rare;
 
 /// Rows up to this long are scanned by unrolled code, and their ties are looked up.
-const SHORT: usize = 8;
+pub const SHORT: usize = 8;
 /// Stands in `picks` where a draw must be made some slower way.
-const NO_PICK: u8 = u8::MAX;
+pub const NO_PICK: u8 = u8::MAX;
 
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(32))]
@@ -57,6 +57,12 @@ static BEST_BY_MASK: [BestActions; 256] = {
     }
     table
 };
+
+/// `BestActions::pick` for a set of actions, given as bits. It may give `NO_PICK`.
+#[inline(always)]
+pub const fn pick_among(actions: u8, bits: u64) -> u8 {
+    BEST_BY_MASK[actions as usize].picks[bits as usize % SHORT]
+}
 
 /// The least that `second_best` may be. As a comparison, this would compile to a branch.
 static MIN_SECOND_BEST: [f64; SHORT + 1] = {

@@ -3,14 +3,16 @@
 mod argmax;
 pub(crate) mod kernels;
 mod linear;
+mod masks;
 mod row;
 mod table;
 mod terms;
 mod traced;
 
 pub use crate::elementary::{larger, smaller};
-pub use argmax::{Argmax, masked};
+pub use argmax::{Argmax, NO_PICK, SHORT as SHORT_ROW, masked, pick_among};
 pub use linear::{Encoded, Encoder, Linear};
+pub use masks::Masks;
 pub use row::Row;
 pub use table::Table;
 pub use terms::Terms;
@@ -110,6 +112,14 @@ pub trait Values: Part {
     fn has_shown_mask(&self, _point: &Self::Point) -> bool {
         false
     }
+
+    /// A table's values, to be changed directly. Its masks are added to `masks`.
+    fn lend<'a>(&'a mut self, _masks: &mut Vec<Masks<'a>>) -> &'a mut [f64] {
+        unreachable!("only a table is lent")
+    }
+
+    /// Brings its cache up to date after `lend`. This must come before a row is read.
+    fn refresh(&mut self) {}
 
     /// The number of states or features.
     fn rows(&self) -> usize;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Argmax, Point, Row, Snapshot, Terms, Values, larger};
+use super::{Argmax, Masks, Point, Row, Snapshot, Terms, Values, larger};
 use crate::envs::State;
 
 /// Keeps each row's argmax beside it, so that a greedy choice, a maximum and most corrections cost
@@ -16,6 +16,9 @@ pub struct Table<const PLAIN: bool = false> {
     values: Vec<f64>,
     #[serde(skip_serializing)]
     argmaxes: Vec<Argmax>,
+    /// Whether the values have been lent out since the argmaxes were found.
+    #[serde(skip_serializing)]
+    stale: bool,
     /// What each state allowed when last seen, or empty while nothing has been masked.
     allowed: Arc<[bool]>,
     /// How many masks each state has shown, up to 2. Empty where they were given at the start.
@@ -53,6 +56,7 @@ impl<const PLAIN: bool> Table<PLAIN> {
             actions,
             values: vec![value; states * actions],
             argmaxes,
+            stale: false,
             allowed: Arc::default(),
             masks_seen: Vec::new(),
         }
@@ -60,19 +64,22 @@ impl<const PLAIN: bool> Table<PLAIN> {
 
     pub fn new(values: Vec<f64>, allowed: Arc<[bool]>, actions: usize) -> Self {
         let argmaxes = vec![Argmax::default(); values.len() / actions];
-        let mut table = Self { actions, values, argmaxes, allowed, masks_seen: Vec::new() };
-        table.rescan_all();
+        let mut table =
+            Self { actions, values, argmaxes, stale: true, allowed, masks_seen: Vec::new() };
+        table.refresh();
         table
     }
 
-    /// The values and the length of a row, if no action is masked. After changing them, call
-    /// `rescan_all` before reading a row.
+    /// `lend`, with the length of a row, if no action is masked.
     pub fn unmasked_values(&mut self) -> Option<(&mut [f64], usize)> {
+        self.stale |= self.allowed.is_empty();
         self.allowed.is_empty().then_some((&mut self.values, self.actions))
     }
 
-    pub fn rescan_all(&mut self) {
-        (0..self.argmaxes.len()).for_each(|state| self.rescan(state));
+    #[inline(always)]
+    fn parts(&mut self) -> (&mut [f64], Masks<'_>) {
+        let Self { actions, values, argmaxes, allowed, masks_seen: seen, .. } = self;
+        (values, Masks { allowed, seen, states: argmaxes.len(), actions: *actions })
     }
 
     pub fn bytes(states: usize, actions: usize) -> f64 {
@@ -88,17 +95,7 @@ impl<const PLAIN: bool> Table<PLAIN> {
 
     #[inline(never)]
     fn adopt(&mut self, state: usize, allowed: &[bool]) {
-        if self.allowed.is_empty() {
-            self.allowed = vec![true; self.values.len()].into();
-            self.masks_seen = vec![0; self.argmaxes.len()];
-        }
-        let row = state * self.actions..(state + 1) * self.actions;
-        let changed = self.allowed[row.clone()] != *allowed;
-        if let Some(seen) = self.masks_seen.get_mut(state) {
-            *seen = (*seen + u8::from(changed)).clamp(1, 2);
-        }
-        if changed {
-            Arc::make_mut(&mut self.allowed)[row].copy_from_slice(allowed);
+        if self.parts().1.adopt(state, allowed) {
             self.rescan(state);
         }
     }
@@ -191,6 +188,19 @@ impl<const PLAIN: bool> Values for Table<PLAIN> {
     #[inline(always)]
     fn has_shown_mask(&self, &state: &usize) -> bool {
         self.masks_seen.get(state).is_some_and(|&seen| seen > 0)
+    }
+
+    fn lend<'a>(&'a mut self, masks: &mut Vec<Masks<'a>>) -> &'a mut [f64] {
+        self.stale = true;
+        let (values, own) = self.parts();
+        masks.push(own);
+        values
+    }
+
+    fn refresh(&mut self) {
+        if std::mem::take(&mut self.stale) {
+            (0..self.argmaxes.len()).for_each(|state| self.rescan(state));
+        }
     }
 
     fn rows(&self) -> usize {

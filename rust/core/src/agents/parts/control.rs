@@ -2,8 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Backup, Single, Update};
 use crate::Result;
+use crate::agents::Step;
 use crate::context::Context;
+use crate::group::Kind;
 use crate::policies::Policy;
 use crate::schedules::Schedule;
 use crate::values::{Point, Row, Values};
@@ -28,18 +31,26 @@ impl Control {
         cx.at_pair(&self.alpha, point.index(), action)
     }
 
-    /// Moves a value one step toward `target`, and returns the error before the move.
+    pub fn kind(&self) -> Option<Kind> {
+        Kind::new(&self.policy, &self.alpha)
+    }
+
+    /// Makes a one-step update in one run, and returns its error.
     #[inline(always)]
-    pub fn pull<V: Values>(
+    pub fn learn<U: Update, V: Values>(
         &self,
         q: &mut V,
-        (point, action): (&V::Point, usize),
-        target: f64,
-        cx: &Context<V>,
-    ) -> f64 {
-        let error = target - q.value(point, action);
-        q.correct(point, action, self.step_size(point, action, cx) * error);
-        error
+        step: Step<V::Point>,
+        cx: &mut Context<V>,
+    ) -> Result<f64> {
+        let next_mean = match step.next {
+            Some(next) if U::AVERAGES => {
+                expected_value(&self.policy, q.row(next), next.index(), cx)?
+            }
+            _ => 0.0,
+        };
+        let (gamma, alpha) = (self.gamma, self.step_size(step.point, step.action, cx));
+        Ok(U::apply(&mut Single(q, &step), Backup { reward: step.reward, gamma, alpha, next_mean }))
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::group::Layout;
 use crate::policies::Policy;
 use crate::schedules::Schedule;
 use crate::values::{Argmax, Point, Row, Traced, Values};
@@ -83,6 +84,33 @@ impl FixedPolicy {
                 Self { rule: Some((*policy, values)), ..uniform }
             }
         }
+    }
+
+    /// How it picks from its rows.
+    pub fn rule(&self) -> Policy {
+        match &self.rule {
+            Some((policy, _)) => *policy,
+            None if self.probabilities.is_empty() => UNIFORM,
+            None => Policy::Proportional,
+        }
+    }
+
+    /// Its rows on a table, unless it is uniform.
+    pub fn table(&self) -> Option<(&[f64], Layout)> {
+        let actions = self.uniform.values.len();
+        match &self.rule {
+            Some((_, values)) => Some((values.cells(), Layout::traced(actions))),
+            None if self.probabilities.is_empty() => None,
+            None => Some((&self.probabilities, Layout::packed(actions))),
+        }
+    }
+
+    /// Which of its three forms it has, if a group can follow it on so many states.
+    pub fn group_form(&self, states: usize) -> Option<usize> {
+        let Some((table, layout)) = self.table() else { return Some(0) };
+        let is_stateless =
+            !matches!(self.rule(), Policy::Ucb { .. } | Policy::Custom | Policy::FirstBest);
+        (is_stateless && table.len() == states * layout.row_length()).then_some(layout.spacing)
     }
 
     #[inline(always)]

@@ -2,19 +2,25 @@
 
 mod arrival_masks;
 mod control;
+mod control_group;
 mod experience;
 mod fixed_policy;
 mod history;
 mod model_sampler;
 mod prediction;
+mod prediction_group;
 mod rms;
 mod sweeper;
+mod update;
 
 pub use arrival_masks::ArrivalMasks;
 pub use control::{Control, SOFTMAX, expected_value, state_setting};
+pub use control_group::{ControlGroup, Controls};
 use experience::Experience;
 pub use history::{History, RETURN_SECONDS, UpdateCounts};
 pub use model_sampler::{ModelSampler, SampledStep};
 pub use prediction::{PolicyValues, PredictionSettings};
+pub use prediction_group::PredictionGroup;
 pub use rms::RunningRms;
 pub use sweeper::Sweeper;
+pub use update::{Backup, Block, Estimate, Single, Touched, Update};

@@ -44,8 +44,8 @@ pub struct PolicyValues<V> {
     /// Only its masks are used.
     #[serde(rename = "limits")]
     pub masks: V,
-    policy: FixedPolicy,
-    behavior: Option<FixedPolicy>,
+    pub(super) policy: FixedPolicy,
+    pub(super) behavior: Option<FixedPolicy>,
 }
 
 /// What one step says about the estimate that it starts from.

@@ -93,6 +93,16 @@ impl Traced {
         self.columns
     }
 
+    /// Each weight of a table, followed by its trace. They are the weights themselves only where
+    /// nothing has ever been marked.
+    pub fn cells(&self) -> &[f64] {
+        &self.cells
+    }
+
+    pub fn cells_mut(&mut self) -> &mut [f64] {
+        &mut self.cells
+    }
+
     pub fn weights(&self) -> Vec<f64> {
         let slots = (0..self.rows).flat_map(|r| (0..self.columns).map(move |c| self.slots(r, c)));
         slots.map(|[base, mark]| self.cells[base] + self.owed * self.cells[mark]).collect()
