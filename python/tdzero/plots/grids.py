@@ -44,6 +44,10 @@ def maze(
     """
     if isinstance(env, str) or callable(env) or hasattr(env, "unwrapped"):
         env = as_model(env)
+    own = getattr(values, "env", None)
+    if isinstance(env, Maze) and isinstance(own, Maze) and own.grid == env.grid:
+        # After `resume(env=)`, a result's maze also has the cells of the earlier one.
+        env = own
     if not isinstance(env, MDP) or (places := _reading.cells(env.states)) is None:
         raise TypeError(
             "env must be a td.envs.Maze, or a model whose states are (row, column), not"
