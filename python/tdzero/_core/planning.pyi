@@ -30,6 +30,7 @@ def solve(
     settings: dict[str, Any],
     last: _Floats | None,
     init: _Floats | None,
+    goals: NDArray[np.bool_] | None,
     threads: int,
     progress: Callable[[int], None],
 ) -> dict[str, Any]: ...
@@ -61,7 +62,12 @@ def start_values(
 ) -> list[tuple[float, float] | None]: ...
 def best_gain(mdp: Any, settings: dict[str, Any], threads: int) -> tuple[float, float]: ...
 def action_values(
-    model: Model, values: _Floats, gamma: float, table: _Floats, threads: int
+    model: Model,
+    values: _Floats,
+    gamma: float,
+    table: _Floats,
+    threads: int,
+    goals: NDArray[np.bool_] | None = None,
 ) -> None: ...
 def chain_rows(
     mdp: object, policy: _Policy

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks, extras, formatting
-from .._base.checks import Floats
+from .._base.checks import Booleans, Floats
+from .._base.plotting import draw
 from .._core import planning
 from ..models import MDP
 from ..models.pomdp import BeliefMDP
@@ -38,6 +39,19 @@ class History(NamedTuple):
     switches: NDArray[np.int64]
     """The states whose greedy action differs from that of the row before."""
 
+    def plot(self, curve: str = "residual", *, ax: Any = None, label: str | None = None) -> Any:
+        """Draw how the solver converged.
+
+        Args:
+            curve: "residual", "error" or "switches".
+            ax: The Matplotlib axes to draw on; by default new ones.
+            label: The curve's name in the legend.
+
+        Returns:
+            The axes.
+        """
+        return draw("convergence", self, curve, ax=ax, label=label)
+
 
 class Solution(Drawable):
     """Exact values, and the policy that they belong to. With a horizon they are those of step 0,
@@ -49,14 +63,16 @@ class Solution(Drawable):
         "_values": "values",
         "_followed": "followed",
         "_history": "history",
+        "_gains": "gains",
+        "_goals": "goals",
     }
 
     mdp: MDP
     bound: float
     """No value in `v` or `q` is further than this from the truth. With `average=True` it covers
-    `gain` instead."""
+    `gain` and `gains` instead."""
     gain: float | None
-    """With `average=True`, the long-run reward of a step."""
+    """With `average=True`, the long-run reward of a step, from the start."""
     iterations: int
     """The backups of every state that it took."""
     costs: Floats | None = None
@@ -64,6 +80,8 @@ class Solution(Drawable):
     prices: Floats | None = None
     """With `constraints`, what one more unit of each budget would be worth."""
     _history: tuple[Any, ...] | None = None
+    _gains: Floats | None = None
+    _goals: Booleans | None = None
 
     def __init__(
         self,
@@ -77,6 +95,8 @@ class Solution(Drawable):
         history: tuple[Any, ...] | None = None,
         costs: Floats | None = None,
         prices: Floats | None = None,
+        gains: Floats | None = None,
+        goals: Booleans | None = None,
     ) -> None:
         self.mdp, self.bound, self.gain, self.iterations = mdp, bound, gain, iterations
         self._settings, self._values, self._followed = settings, values, followed
@@ -89,6 +109,17 @@ class Solution(Drawable):
             self._history = tuple(history)
             for column in history:
                 column.flags.writeable = False
+        if gains is not None:
+            self._gains, gains.flags.writeable = gains, False
+        if goals is not None:
+            self._goals = goals
+
+    @property
+    def gains(self) -> Floats | None:
+        """(S,): with `average=True`, the long-run reward of a step from each state."""
+        if self._gains is not None or self.gain is None:
+            return self._gains
+        return np.where(self.mdp.terminal, 0.0, self.gain)
 
     @property
     def history(self) -> History | None:
@@ -107,7 +138,7 @@ class Solution(Drawable):
     @property
     def v(self) -> Floats:
         """(S,): the value of each state, and 0 for a terminal one. With `average=True`, how much
-        more it earns than the start does.
+        more it earns than the start does, beyond its gain. With `reach`, its chance of arriving.
         """
         return self._values[: len(self.mdp.states)]
 
@@ -135,19 +166,29 @@ class Solution(Drawable):
 
         An action that is not allowed has the worst value there is: −1e100, or 1e100 for costs.
         A table holds only finite numbers, so ±1e100 also stands for the infinite value of an action
-        that risks a dead end.
+        that risks a dead end, or lowers the gain.
         """
         mdp, states = self.mdp, len(self.mdp.states)
         worst = checks.LARGEST_MAGNITUDE * (1 if self._settings["minimize"] else -1)
         table = QTable(mdp.states, mdp.actions, worst)
         later = self.v if self.horizon is None else self._values[states : 2 * states]
         flat = table.values.reshape(-1)
-        planning.action_values(mdp._model, later, self.gamma, flat, threads_for(mdp, None))
+        threads = threads_for(mdp, None)
+        planning.action_values(mdp._model, later, self.gamma, flat, threads, self._goals)
         if not np.isfinite(later).all():
             np.nan_to_num(flat, copy=False, posinf=abs(worst), neginf=-abs(worst))
-        if self.gain is not None:
-            table.values[mdp.allowed] -= self.gain
+        if (gains := self.gains) is not None:
+            np.subtract(table.values, gains[:, None], out=table.values, where=mdp.allowed)
+        if self._gains is not None:
+            # Without goals nothing pays, which leaves the mean gain of the next state.
+            changes, no_goals = np.zeros_like(table.values), np.zeros(states, dtype=np.bool_)
+            planning.action_values(mdp._model, self._gains, 1, changes.ravel(), threads, no_goals)
+            changes -= self._gains[:, None]
+            lost = mdp.allowed & (abs(changes) > 4 * self.bound)
+            table.values[lost] = np.copysign(worst, changes[lost])
         table.values[mdp.terminal] = 0.0
+        if self._goals is not None:
+            table.values[self._goals[:, None] & (mdp.allowed | mdp.terminal[:, None])] = 1.0
         table.allowed, table.minimize = mdp.allowed, self._settings["minimize"]
         return table
 
@@ -186,8 +227,8 @@ class Solution(Drawable):
         if not isinstance(followed, str) and followed.dtype == np.uint32:
             followed = followed[skipped % len(followed) :]
         settings = self._settings | {"horizon": self.horizon - step}
-        values = self._values[skipped:]
-        return Solution(self.mdp, settings, values, followed, self.bound, None, self.iterations)
+        proved = self._values[skipped:], followed, self.bound, None, self.iterations
+        return Solution(self.mdp, settings, *proved, goals=self._goals)
 
     def to_pandas(self) -> Any:
         """A DataFrame with each state's value and, unless the policy is random, its action.
@@ -202,6 +243,8 @@ class Solution(Drawable):
             codes = np.divmod(np.arange(rows), len(index))
             index = pandas.MultiIndex([range(self.horizon), index], codes, names=["step", "state"])
         frame = pandas.DataFrame({"value": self._values[:rows]}, index=index, copy=True)
+        if self._gains is not None:
+            frame["gain"] = self._gains.copy()
         if isinstance(self.policy, PlannedPolicy):
             columns = (np.resize(x, rows).tolist() for x in (self.policy.indices, mdp.terminal))
             actions = [None if ends else mdp.actions[at] for at, ends in zip(*columns, strict=True)]
@@ -225,6 +268,8 @@ class Solution(Drawable):
         if self.gain is not None:
             return f"<Solution for {size}: gain {self.gain:.7g} ± {self.bound:.1e}>"
         steps = "" if self.horizon is None else f", horizon {self.horizon:,}"
+        if self._goals is not None:
+            return f"<Solution for {size}{steps}: chance {self.start_value:.7g} ± {self.bound:.1e}>"
         worth = f"start value {self.start_value:.7g} ± {self.bound:.1e}"
         return f"<Solution for {size}, gamma {self.gamma}{steps}: {worth}>"
 

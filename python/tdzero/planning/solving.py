@@ -13,7 +13,7 @@ from ..policies.reading import Tabulated, tabulate
 from . import belief_plan, randomised
 from .belief_plan import BeliefPlan
 from .solution import Solution, threads_for
-from .state_values import final_values, initial_values
+from .state_values import final_values, goal_mask, initial_values
 
 MAX_ITERATIONS = 1_000_000
 _SOLVERS = ("auto", "value_iteration", "policy_iteration", "modified_policy_iteration")
@@ -36,6 +36,7 @@ def solve(  # type: ignore[misc]
     horizon: int | None = None,
     final: Any = None,
     average: bool = False,
+    reach: Any = None,
     tau: float = 0.0,
     constraints: Any = None,
     init: Any = None,
@@ -59,11 +60,14 @@ def solve(  # type: ignore[misc]
             own scale, the expected discounted size of its rewards, or to what rounding allows.
             One that cannot be proved raises, and names one that can.
         method: How to search. Every method ends with the same proof.
-        minimize: Whether the rewards are costs.
+        minimize: Whether the rewards are costs, or with `reach` to find the least chance.
         horizon: Plan for this many steps, by backward induction.
         final: With `horizon`, what each state is worth after the last step: S numbers, a dict or
             a function of the state.
-        average: Maximise the long-run reward of a step. The bound then covers `gain`.
+        average: Maximise the long-run reward of a step. The bound then covers `gain`, and `gains`
+            for each state.
+        reach: Ignore the rewards, and maximise the chance of ever arriving in these states, or of
+            arriving within `horizon`: a state, a list, S booleans or a function of the state.
         tau: A temperature. Above 0 it solves the soft equation, `v = tau · log Σ exp(q / tau)`,
             and gives the softmax policy.
         constraints: A list of `(cost, budget)`, each cost shaped like `R`. The policy, which may be
@@ -88,6 +92,10 @@ def solve(  # type: ignore[misc]
     """
     _check_method(method, _SOLVERS)
     tau = 0.0 if tau is None else checks.number("tau", tau, 0)
+    if reach is not None:
+        if tau or constraints is not None or isinstance(mdp, POMDP):
+            raise ValueError("reach cannot be combined with tau, constraints or a POMDP: use rewards")
+        gamma = _gamma_of_reach(gamma, final, average)
     if isinstance(mdp, POMDP) and gamma is None and not average:
         gamma = mdp.discount
     wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations, history)
@@ -100,7 +108,7 @@ def solve(  # type: ignore[misc]
         mdp = as_model(mdp)
         found = randomised.search(mdp, wanted, tau, constraints, final, init, threads, progress)
         return solution_from(mdp, None, wanted, found)
-    return _run(as_model(mdp), None, wanted, final, init, threads, progress)
+    return _run(as_model(mdp), None, wanted, final, init, reach, threads, progress)
 
 
 def evaluate(
@@ -114,6 +122,7 @@ def evaluate(
     horizon: int | None = None,
     final: Any = None,
     average: bool = False,
+    reach: Any = None,
     init: Any = None,
     history: bool = False,
     max_iterations: int = MAX_ITERATIONS,
@@ -135,6 +144,7 @@ def evaluate(
         horizon: Add up this many steps.
         final: With `horizon`, what each state is worth after the last step, as in `solve`.
         average: Give the long-run reward of a step. The bound then covers `gain`.
+        reach: Give the chance of arriving in these states, as in `solve`.
         init: Values to start from, as in `solve`.
         history: Keep each backup's values in `solution.history`.
         max_iterations: Needing more backups than this is an error, as in `solve`.
@@ -148,10 +158,12 @@ def evaluate(
     0.5
     """
     _check_method(method, _EVALUATORS)
+    if reach is not None:
+        gamma = _gamma_of_reach(gamma, final, average)
     wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations, history)
     mdp = as_model(mdp)
     table = tabulate(policy, mdp, horizon=wanted["horizon"])
-    return _run(mdp, table, wanted, final, init, threads, progress)
+    return _run(mdp, table, wanted, final, init, reach, threads, progress)
 
 
 def settings(
@@ -186,6 +198,12 @@ def settings(
     }
 
 
+def _gamma_of_reach(gamma: object, final: object, average: object) -> float:
+    if gamma not in (None, 1) or final is not None or checks.flag("average", average):
+        raise ValueError("reach gives a chance, and not a reward: leave out gamma, final and average")
+    return 1.0
+
+
 def _check_method(method: object, known: tuple[str, ...]) -> None:
     if not isinstance(method, str) or method not in known:
         listed = ", ".join(map(repr, known))
@@ -198,13 +216,15 @@ def _run(
     wanted: dict[str, Any],
     final: Any,
     init: Any,
+    reach: Any,
     threads: int | None,
     show: bool | None,
 ) -> Solution:
     if not isinstance(mdp, BeliefMDP):
-        return solve_as_given(mdp, policy, wanted, final, init, threads, show)
+        return solve_as_given(mdp, policy, wanted, final, init, reach, threads, show)
     try:
-        solution = solve_as_given(mdp, policy, wanted | {"tol": None}, final, init, threads, show)
+        by_default = wanted | {"tol": None}
+        solution = solve_as_given(mdp, policy, by_default, final, init, reach, threads, show)
     except ValueError as error:
         if isinstance(unfinished := getattr(error, "result", None), Solution):
             unfinished._cover_rounded_beliefs(is_optimal=False)
@@ -224,6 +244,7 @@ def solve_as_given(
     wanted: dict[str, Any],
     final: Any = None,
     init: Any = None,
+    reach: Any = None,
     threads: int | None = None,
     show: bool | None = None,
 ) -> Solution:
@@ -235,9 +256,11 @@ def solve_as_given(
         raise ValueError("a horizon is solved exactly, from final=: leave out init")
     last = None if final is None else final_values(mdp, final)
     first = None if init is None else initial_values(mdp, init)
+    goals = None if reach is None else goal_mask(mdp, reach)
     with Progress(horizon, "backups", show) as report:
-        found = planning.solve(mdp, policy, wanted, last, first, threads_for(mdp, threads), report)
-    return solution_from(mdp, policy, wanted, found)
+        threads = threads_for(mdp, threads)
+        found = planning.solve(mdp, policy, wanted, last, first, goals, threads, report)
+    return solution_from(mdp, policy, wanted, found | {"goals": goals})
 
 
 def solution_from(

@@ -1,4 +1,4 @@
-"""Reading a number for each state: where a solver starts, and what the end of a horizon pays."""
+"""Reading what a solver is told by state: its start, its goals, and the end of a horizon."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,8 +7,10 @@ import numpy as np
 
 from .._base import checks
 from .._base.by_label import by_label
-from .._base.checks import Floats
+from .._base.checks import Booleans, Floats
 from ..models import MDP
+from ..models._keywords import terminal_mask
+from ..models.pomdp import BeliefMDP
 from .solution import Solution
 
 
@@ -24,6 +26,14 @@ def initial_values(mdp: MDP, init: Any) -> Floats:
         init = init.copy()
         init[np.isinf(init)] = 0.0
     return _read("init", mdp, init)
+
+
+def goal_mask(mdp: MDP, reach: Any) -> Booleans:
+    if isinstance(mdp, BeliefMDP):
+        raise ValueError("reach needs states that can be seen, and these are beliefs: use rewards")
+    if callable(reach) and reach not in mdp.states:
+        return np.array([bool(reach(state)) for state in mdp.states])
+    return terminal_mask(reach, mdp.states, "reach")
 
 
 def _read(name: str, mdp: MDP, values: Any) -> Floats:

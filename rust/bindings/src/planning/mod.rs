@@ -60,12 +60,14 @@ impl PolicyArgument<'_> {
 
 /// The optimal solution by field, or that of a `policy`.
 #[pyfunction]
+#[expect(clippy::too_many_arguments, reason = "Python passes them by position")]
 fn solve<'py>(
     mdp: &Bound<'py, PyAny>,
     policy: Option<PolicyArgument>,
     settings: &Bound<PyAny>,
     last: Option<Flat<f64>>,
     init: Option<Flat<f64>>,
+    goals: Option<Flat<bool>>,
     threads: usize,
     progress: Py<PyAny>,
 ) -> PyResult<Bound<'py, PyDict>> {
@@ -74,8 +76,9 @@ fn solve<'py>(
     let policy = policy.as_ref().map(PolicyArgument::policy).transpose()?;
     let last = last.as_ref().map(Flat::as_slice).transpose()?;
     let init = init.as_ref().map(Flat::as_slice).transpose()?;
+    let goals = goals.as_ref().map(Flat::as_slice).transpose()?;
     let found = long_call(py, threads, Some(&progress), |job| {
-        let task = Task { last, init, ..Task::new(settings, &names, job) };
+        let task = Task { last, init, goals, ..Task::new(settings, &names, job) };
         match policy {
             None => planning::solve(model, task),
             Some(policy) => planning::evaluate(model, policy, task),
@@ -92,6 +95,9 @@ fn fields_of(py: Python, found: Solution, settings: Settings) -> PyResult<Bound<
     fields.set_item("bound", found.bound)?;
     fields.set_item("gain", found.gain)?;
     fields.set_item("iterations", found.iterations)?;
+    if !found.gains.is_empty() {
+        fields.set_item("gains", PyArray1::from_vec(py, found.gains))?;
+    }
     if found.unfinished {
         fields.set_item("unfinished", settings.out_of_iterations())?;
     }
@@ -136,21 +142,25 @@ fn best_gain(mdp: &Bound<PyAny>, settings: &Bound<PyAny>, threads: usize) -> PyR
     .map_err(raise)
 }
 
-/// Fills in the allowed pairs of a flat (states, actions) table.
+/// Fills in the allowed pairs of a flat (states, actions) table. With `goals`, only arrivals pay.
 #[pyfunction]
+#[pyo3(signature = (model, values, gamma, table, threads, goals=None))]
 fn action_values(
     model: &Bound<PyModel>,
     values: Flat<f64>,
     gamma: f64,
     mut table: PyReadwriteArray1<f64>,
     threads: usize,
+    goals: Option<Flat<bool>>,
 ) -> PyResult<()> {
     let (py, model) = (model.py(), &*model.get().model);
+    let goals = goals.as_ref().map(Flat::as_slice).transpose()?;
     let (values, table) = (values.as_slice()?, table.as_slice_mut()?);
     long_call(py, threads, None, |job| {
         let fits = values.len() == model.states() && table.len() == values.len() * model.actions();
         require!(fits, "the values do not match the model");
-        planning::action_values(model, values, gamma, table, job)
+        let arrivals = goals.map(|goals| planning::arrivals(model, goals, job)).transpose()?;
+        planning::action_values(arrivals.as_ref().unwrap_or(model), values, gamma, table, job)
     })?
     .map_err(raise)
 }

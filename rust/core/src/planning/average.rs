@@ -1,21 +1,109 @@
 //! Long-run average reward. Whatever the values, the best gain from every state lies between the
 //! least and the greatest change that one backup makes.
 
+use super::components::Successors;
+use super::graph::{self, NONE};
+use super::part::{LARGE, Part};
 use super::process::Process;
-use super::search::{FEW_ROUNDS, PATIENCE, Search, Stage};
+use super::search::{PATIENCE, Search, Stage};
+use super::shared::afterstates;
 use super::sweep::Bellman;
 use super::task::{Solution, Task};
-use super::{graph, refinement};
-use crate::{Error, Result};
+use super::{multichain, refinement};
+use crate::{Error, Result, require};
 
-/// The round in which a model that is still unsolved is checked for parts that do not communicate.
+/// The round by which a model that is still unsolved is checked for parts that do not communicate.
 const CHECK: u64 = 30;
 /// A guess at how many steps' rewards a relative value holds.
 const STEPS: f64 = 4096.0;
 
 pub fn solve(process: &Process, task: Task) -> Result<Solution> {
     refuse_endings(process, task)?;
-    let (first, correct) = (search(process, task)?, |p: &Process, _: &[u32], t: Task| search(p, t));
+    search(process, false, task)
+}
+
+/// `solve` for a process that is one end component.
+pub fn solve_communicating(process: &Process, task: Task) -> Result<Solution> {
+    search(process, true, task)
+}
+
+fn search(process: &Process, communicates: bool, task: Task) -> Result<Solution> {
+    let mut search = Search::new(process, task);
+    let is_slow = |search: &Search| match search.stage {
+        Stage::Undecided | Stage::Solves if !process.is_shared() => search.rounds >= 2,
+        _ => search.rounds >= CHECK,
+    };
+    if let Some(first) = converge(&mut search, task, is_slow)? {
+        return refined(process, first, task);
+    }
+    if process.is_shared() {
+        drop(search);
+        return by_afterstates(process, task);
+    }
+    if !communicates {
+        let components = graph::end_components(process, |_, _| true, task.job)?;
+        if components.are_several() {
+            let mut solution = multichain::solve(process, &components, task)?;
+            solution.iterations += search.rounds;
+            return Ok(Solution { history: search.history.unwrap_or_default(), ..solution });
+        }
+    }
+    if !task.settings.may_reorder(process) || process.states() < LARGE {
+        return finish(&mut search, task);
+    }
+    let part = renumbered(process, search.busiest_state()?, task)?;
+    let (init, rounds) = (part.lower(&search.values), search.rounds);
+    drop(search);
+    let task = Task { init: Some(&init), ..task };
+    let solved = finish(&mut Search::new(&part.process, task), task)?;
+    let mut whole = Solution::zeros(process.states());
+    part.lift(&solved, &mut whole);
+    let (values, choices, iterations) = (whole.values, whole.choices, rounds + solved.iterations);
+    Ok(Solution { values, choices, iterations, ..solved })
+}
+
+fn by_afterstates(process: &Process, task: Task) -> Result<Solution> {
+    let solver = |plain: &Process, task: Task| search(plain, false, task);
+    let mut solution = afterstates::solve(process, None, task, solver)?;
+    if solution.gains.len() > process.states() {
+        solution.gains.truncate(process.states());
+        // The bias had a mean of 0 over states and afterstates, which are half a gain lower.
+        solution.values.iter_mut().zip(&solution.gains).for_each(|(bias, g)| *bias -= g / 4.0);
+    }
+    Ok(solution)
+}
+
+/// The process with its states in the order of their distance to `origin`.
+fn renumbered(process: &Process, origin: usize, task: Task) -> Result<Part> {
+    let (states, job) = (process.states(), task.job);
+    let is_live = |&state: &u32| !process.pairs(state as usize).is_empty();
+    let (mut members, mut places): (Vec<u32>, _) =
+        ((0..states as u32).filter(is_live).collect(), vec![NONE; states]);
+    Successors::new(process, job)?.put_nearest_first(
+        &mut members,
+        &[origin as u32],
+        &mut places,
+        job,
+    )?;
+    Part::new(process, members, |_| 0.0, &mut places, job)
+}
+
+fn finish(search: &mut Search, task: Task) -> Result<Solution> {
+    let first = converge(search, task, |_| false)?.expect("nothing else stops it");
+    refined(search.bellman.process, first, task)
+}
+
+fn refined(process: &Process, first: Solution, task: Task) -> Result<Solution> {
+    let correct = |process: &Process, _: &[u32], task: Task| {
+        let mut search = Search::new(process, task);
+        if let Some(correction) = converge(&mut search, task, |search| search.rounds >= CHECK)? {
+            return Ok(correction);
+        }
+        let may_differ = process.is_shared()
+            || graph::end_components(process, |_, _| true, task.job)?.are_several();
+        require!(!may_differ, "at this scale the gains may differ");
+        Ok(converge(&mut search, task, |_| false)?.expect("nothing else stops it"))
+    };
     let Some(mut refined) = refinement::refine(process, &first, STEPS, task, correct)? else {
         return Ok(first);
     };
@@ -26,10 +114,13 @@ pub fn solve(process: &Process, task: Task) -> Result<Solution> {
     Ok(Solution { history: first.history, ..refined })
 }
 
-fn search(process: &Process, task: Task) -> Result<Solution> {
-    let settings = task.settings;
-    let mut search = Search::new(process, task);
-    let (mut waited, mut apart) = (0, None);
+/// Searches for one gain that holds for all states, unless `stops` comes first.
+fn converge(
+    search: &mut Search,
+    task: Task,
+    stops: impl Fn(&Search) -> bool,
+) -> Result<Option<Solution>> {
+    let (process, settings, mut waited) = (search.bellman.process, task.settings, 0);
     loop {
         let residual = search.back_up()?;
         let rounding = search.rounding(&residual);
@@ -40,25 +131,12 @@ fn search(process: &Process, task: Task) -> Result<Solution> {
         let tolerance = settings.tolerance(process, size, 3.0 * rounding);
         if bound <= tolerance || settings.is_spent(search.rounds) {
             let unfinished = bound > tolerance;
-            return Ok(Solution { gain: Some(gain), unfinished, ..search.finish(bound) });
+            return Ok(Some(Solution { gain: Some(gain), unfinished, ..search.finish(bound) }));
+        }
+        if stops(search) {
+            return Ok(None);
         }
         waited += u32::from(bound <= 3.0 * rounding);
-        if search.rounds == CHECK {
-            apart = separate_states(process, task)?;
-            if apart.is_some() {
-                // Their gains may yet be equal, which a few exact rounds will show.
-                search.enter(Stage::Solves);
-                search.accelerated_rounds = FEW_ROUNDS;
-            }
-        }
-        if let Some((one, other)) = apart.filter(|_| search.rounds >= 2 * CHECK) {
-            return Err(Error::Invalid(format!(
-                "the average reward depends on where one starts: states {} and {} can each recur \
-                 for ever, but do not both lead to the other; use gamma= below 1",
-                task.names.state(one),
-                task.names.state(other)
-            )));
-        }
         if waited > PATIENCE && search.rounds > 2 * CHECK {
             return Err(settings.unprovable(bound.max(3.0 * rounding)));
         }
@@ -76,12 +154,4 @@ fn refuse_endings(process: &Process, task: Task) -> Result<()> {
             task.names.state(state)
         ))),
     }
-}
-
-/// Two states in different end components, unless the model is weakly communicating.
-fn separate_states(process: &Process, task: Task) -> Result<Option<(usize, usize)>> {
-    let components = graph::end_components(process, |_, _| true, task.job)?;
-    let mut members = components.of.iter().enumerate().filter(|&(_, &of)| of != graph::NONE);
-    let Some((one, first)) = members.next() else { return Ok(None) };
-    Ok(members.find(|&(_, of)| of != first).map(|(other, _)| (one, other)))
 }

@@ -53,18 +53,24 @@ impl Layers {
     ) -> Result<()> {
         let (count, mut pacer) = (self.starts.len() - 1, Pacer::new(job));
         let cost = bellman.process.outcome_count() / values.len();
-        let (mut tail, mut head) = (0, 0);
+        // Most backups only follow the pair that the last full one chose, which is far cheaper.
+        let (mut tail, mut head, mut chosen) = (0, 0, vec![0; values.len()]);
         while tail < count {
             head += 1;
             let band = tail..head.min(count);
             for layer in band {
                 let mut change = 0.0;
-                for &state in &self.states[self.starts[layer]..self.starts[layer + 1]] {
-                    change = greater(bellman.settle(state as usize, values), change);
+                let (age, span) = (head - layer, self.starts[layer]..self.starts[layer + 1]);
+                let chooses = age <= 3 || age % 3 == 0;
+                for (&state, chosen) in self.states[span.clone()].iter().zip(&mut chosen[span]) {
+                    let all = bellman.process.pairs(state as usize);
+                    let pairs = if chooses { all } else { *chosen..all.end.min(*chosen + 1) };
+                    let (moved, best) = bellman.settle(state as usize, pairs, values);
+                    (change, *chosen) = (greater(moved, change), best);
                     pacer.count(cost)?;
                 }
                 // Only its third backup shows how a layer reacts to a change in the next one.
-                let settled = head - layer >= if change <= target { 3 } else { WIDEST };
+                let settled = age >= if chooses && change <= target { 3 } else { WIDEST };
                 tail += usize::from(layer == tail && settled);
             }
         }

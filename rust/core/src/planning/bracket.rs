@@ -46,20 +46,17 @@ pub fn shortfall(process: &Process, values: &[f64], choices: &[u32], task: Task)
     Ok(bracket.below(values, margin)? * (1.0 + 4.0 * f64::EPSILON))
 }
 
-/// The choices that end in the fewest steps on average, unless `ending` is about as quick.
-pub fn quicker(process: &Process, ending: &[u32], task: Task) -> Result<Option<Vec<u32>>> {
-    let steps = process.with_rewards(vec![-1.0; process.reward.len()]);
-    let mut bracket = Bracket::new(&steps, task.auxiliary(), Shaping::default());
-    bracket.search.start_from(ending, STEPS_TOLERANCE / 8.0)?;
-    let before = bracket.search.values.clone();
+/// For a process whose every step costs 1 or more: nearly the best choices, with no proof.
+pub fn fewest_steps(process: &Process, task: Task) -> Result<Solution> {
+    let mut bracket = Bracket::new(process, task, Shaping::default());
+    let ending = graph::toward_end(process, task.job)?.0;
+    bracket.search.start_from(&ending, STEPS_TOLERANCE / 8.0 / largest(&process.reward))?;
     // Greedy choices end, as long as the residual is less than the cost of a step.
     let looped = bracket.converge(0.0, false, |residual, rounding| {
         let margin = STEPS_TOLERANCE.max(LEAST_MARGIN * rounding);
         (residual.largest() + rounding <= margin && margin < 1.0, margin)
     })?;
-    let Search { values, choices, .. } = bracket.search;
-    let gains = |(new, old): (&f64, &f64)| new - old > 4.0 * STEPS_TOLERANCE * old.abs();
-    Ok((looped.is_none() && values.iter().zip(&before).any(gains)).then_some(choices))
+    if looped.is_some() { Err(ill_conditioned()) } else { Ok(bracket.search.finish(0.0)) }
 }
 
 /// Potential-based reward shaping so far, which makes a loop that cancels pay 0 at every step.
@@ -72,7 +69,7 @@ struct Shaping {
 }
 
 fn solve_merged(process: &Process, task: Task, shaping: Shaping) -> Result<Solution> {
-    let quotient = Quotient::new(process, task.job)?;
+    let quotient = Quotient::new(process, false, task.job)?;
     let merged = quotient.as_ref().map_or(process, |quotient| &quotient.process);
     let ending = graph::toward_end(merged, task.job)?.0;
     let solution = Bracket::new(merged, task, shaping).solve(&ending)?;
@@ -250,7 +247,10 @@ impl<'a> Bracket<'a> {
         }
     }
 
-    fn loops(&self) -> Result<Option<Vec<bool>>> {
+    fn loops(&mut self) -> Result<Option<Vec<bool>>> {
+        if self.search.surely_ends()? {
+            return Ok(None);
+        }
         let (process, job) = (self.process, self.task.job);
         let chosen = |state, pair| process.chosen(state, self.search.choices[state]) == Some(pair);
         if !graph::distances_under(process, &self.search.choices, job)?.contains(&NONE) {

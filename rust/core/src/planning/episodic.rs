@@ -1,12 +1,15 @@
 //! Undiscounted values, over the policies that surely end.
 //!
 //! Sets of states that pay nothing are merged, dead ends are set aside, the rest is bracketed, and
-//! ties are then broken in favour of ending soon.
+//! ties are then broken in favour of ending soon. `auto` takes one component at a time.
 
 use super::bracket::{self, STEPS_GUESSED};
 use super::dead_ends::{self, DeadEnds};
+use super::ordered::Ordered;
 use super::process::{Process, largest};
 use super::quotient::Quotient;
+use super::reach::Certain;
+use super::shared::afterstates;
 use super::subset::Subset;
 use super::sweep::Bellman;
 use super::task::{RELATIVE_TOLERANCE, Settings, Solution, Task, unless_invalid};
@@ -18,16 +21,76 @@ const ITERATIONS_FOR_A_BOUND: u64 = 1000;
 
 /// A state that cannot end has an infinite value, or NaN if its rewards have no such limit.
 pub fn solve(process: &Process, task: Task) -> Result<Solution> {
-    let quotient = Quotient::new(process, task.job)?;
+    if process.is_shared() {
+        return afterstates::solve(process, None, task, solve);
+    }
+    let Unbroken { mut solution, ends, ordered } = match in_order(process, task)? {
+        Some(solved) => solved,
+        None => as_one(process, task)?,
+    };
+    if solution.unfinished {
+        let distance = distance_from_optimum(process, &solution.values, task)?;
+        solution.bound = solution.bound.min(distance);
+    } else if !task.settings.may_stay() {
+        ties::end_soonest(process, |state| ends[state], ordered, &mut solution, task)?;
+    }
+    Ok(solution)
+}
+
+/// A solution whose ties are unbroken, with what breaking them needs.
+struct Unbroken<'a> {
+    solution: Solution,
+    /// By state: whether it is terminal, or in a closed set that pays nothing.
+    ends: Vec<bool>,
+    ordered: Option<Ordered<'a>>,
+}
+
+/// As `as_one`, a component at a time. It leaves dead ends, and every refusal, to that.
+fn in_order<'a>(process: &'a Process<'a>, task: Task) -> Result<Option<Unbroken<'a>>> {
+    if !task.settings.may_reorder(process) {
+        return Ok(None);
+    }
+    let ordered = Ordered::new(process, task.job)?;
+    // The least chance of arriving has no dead ends, and its ties are left alone.
+    let ends = if task.settings.may_stay() { Some(Vec::new()) } else { ordered.ends() };
+    let Some(ends) = ends.filter(|_| !ordered.is_pointless()) else { return Ok(None) };
+    let solved =
+        unless_invalid(ordered.solve(task, |part, task| Ok(as_one(part, task)?.solution)))?;
+    let is_accurate = |Solution { values, bound, .. }: &Solution| {
+        let size = largest(values).max(f64::MIN_POSITIVE / RELATIVE_TOLERANCE);
+        *bound <= task.settings.tolerance(process, size, *bound)
+    };
+    Ok(solved.filter(is_accurate).map(|solution| Unbroken {
+        solution,
+        ends,
+        ordered: Some(ordered),
+    }))
+}
+
+fn as_one(process: &Process, task: Task) -> Result<Unbroken<'static>> {
+    let quotient = Quotient::new(process, task.settings.may_stay(), task.job)?;
     let merged = quotient.as_ref().map_or(process, |quotient| &quotient.process);
     let (mut toward_end, can_end) = graph::toward_end(merged, task.job)?;
-    let mut solution = if can_end {
+    let is_reach = task.settings.is_reach;
+    let certain = is_reach.then(|| Certain::find(merged, task.job)).transpose()?.flatten();
+    let mut solution = if let Some(certain) = certain {
+        let tol = task.settings.tol.map(|tol| (tol - certain.error).max(f64::MIN_POSITIVE));
+        let task = Task { settings: Settings { tol, ..task.settings }, ..task };
+        let rest = merged.ending_in(&certain.states, certain.prize);
+        let mut solution = solve_ending(&rest, &toward_end, task)?;
+        certain.lift(&mut solution);
+        solution
+    } else if can_end {
         solve_ending(merged, &toward_end, task)?
     } else {
         let DeadEnds { safe, values } = dead_ends::find(merged, task)?;
         let rest = Subset::new(merged, &safe, task.job)?;
-        let ending = graph::toward_end(&rest.process, task.job)?.0;
-        let mut solution = solve_ending(&rest.process, &ending, task)?;
+        let mut solution = match in_order(&rest.process, task)? {
+            Some(solved) => solved.solution,
+            None => {
+                solve_ending(&rest.process, &graph::toward_end(&rest.process, task.job)?.0, task)?
+            }
+        };
         rest.lift(&solution.choices, &mut toward_end);
         for row in solution.rows_mut() {
             values.iter().for_each(|&(state, value)| row[state] = value);
@@ -37,14 +100,8 @@ pub fn solve(process: &Process, task: Task) -> Result<Solution> {
     if let Some(quotient) = &quotient {
         solution = quotient.lift(process, solution, task.job)?;
     }
-    if solution.unfinished {
-        solution.bound =
-            solution.bound.min(distance_from_optimum(process, &solution.values, task)?);
-        return Ok(solution);
-    }
     let is_end = |state| quotient.as_ref().is_some_and(|quotient| quotient.is_end(state));
-    ties::end_soonest(process, is_end, &mut solution, task)?;
-    Ok(solution)
+    Ok(Unbroken { solution, ends: (0..process.states()).map(is_end).collect(), ordered: None })
 }
 
 /// A residual bounds nothing here, so values are compared with those of the quickest method.
@@ -77,14 +134,8 @@ fn warm_start(process: &Process, values: &[f64], ending: &[u32], task: Task) -> 
 
 /// Solves a process in which the choices `ending` end from every state.
 fn solve_ending(process: &Process, ending: &[u32], task: Task) -> Result<Solution> {
-    // Poor values can suggest a policy that takes too long to evaluate, so a failure is not final.
-    let warm = task.init.map(|init| {
-        unless_invalid(bracket::solve(process, &warm_start(process, init, ending, task)?, task))
-    });
-    let first = match warm.transpose()?.flatten() {
-        Some(first) => first,
-        None => bracket::solve(process, ending, Task { init: None, ..task })?,
-    };
+    let warm = task.init.map(|init| warm_start(process, init, ending, task)).transpose()?;
+    let first = bracket::solve(process, warm.as_deref().unwrap_or(ending), task)?;
     // The bracket is about as wide as its margin for each step of an episode.
     let margin = RELATIVE_TOLERANCE * largest(&first.values) / STEPS_GUESSED;
     let steps = (first.bound / margin).clamp(1.0, STEPS_GUESSED);

@@ -1,5 +1,6 @@
 //! Reachability and end components, which depend only on which transitions are possible.
 
+use super::components::Condensation;
 use super::process::Process;
 use crate::job::Job;
 use crate::models::Pacer;
@@ -45,11 +46,11 @@ impl Sources {
 
 /// A flag for each pair, from its state and itself.
 pub fn flags(process: &Process, flag: impl Fn(usize, usize) -> bool) -> Vec<bool> {
-    let states = 0..process.states();
-    states
-        .flat_map(|s| process.pairs(s).map(move |pair| (s, pair)))
-        .map(|(s, p)| flag(s, p))
-        .collect()
+    let mut flags = vec![false; process.reward.len()];
+    for state in 0..process.states() {
+        process.pairs(state).for_each(|pair| flags[pair] = flag(state, pair));
+    }
+    flags
 }
 
 /// The fewest `usable` pairs by which each state can reach an ending or a goal, or `NONE`.
@@ -92,7 +93,7 @@ pub fn distances_under(process: &Process, choices: &[u32], job: &Job) -> Result<
 
 /// The choice of a state that is likeliest to shorten its distance.
 pub fn approach(process: &Process, usable: &[bool], distances: &[u32], state: usize) -> u32 {
-    let (pairs, mut best) = (process.pairs(state), (0.0, 0));
+    let (pairs, mut best) = (process.pairs(state), (-1.0, 0));
     for (choice, pair) in pairs.enumerate().filter(|&(_, pair)| usable[pair]) {
         let (next, probability) = process.row(pair);
         let nearer = next
@@ -146,6 +147,24 @@ pub fn safe_pairs(process: &Process, components: &Components, job: &Job) -> Resu
     Ok(safe)
 }
 
+/// Those of the `usable` pairs that never force a later step to be one of the others.
+pub fn sustainable(process: &Process, mut usable: Vec<bool>, job: &Job) -> Result<Vec<bool>> {
+    let (sources, mut pacer) = (Sources::new(process, &usable, job)?, Pacer::new(job));
+    let count = |state| process.pairs(state).filter(|&pair| usable[pair]).count();
+    let mut left: Vec<usize> = (0..process.states()).map(count).collect();
+    let mut stuck: Vec<usize> = (0..left.len()).filter(|&state| left[state] == 0).collect();
+    while let Some(state) = stuck.pop() {
+        for &(source, pair) in sources.of(state) {
+            if std::mem::take(&mut usable[pair as usize]) {
+                left[source as usize] -= 1;
+                stuck.extend((left[source as usize] == 0).then_some(source as usize));
+            }
+        }
+        pacer.count(sources.of(state).len())?;
+    }
+    Ok(usable)
+}
+
 /// The largest sets of states in which some policy can stay for ever, and visit them all.
 pub struct Components {
     /// By state: one member that stands for its component, or `NONE`.
@@ -155,6 +174,11 @@ pub struct Components {
 }
 
 impl Components {
+    pub fn are_several(&self) -> bool {
+        let mut members = self.of.iter().filter(|&&of| of != NONE);
+        members.next().is_some_and(|first| members.any(|of| of != first))
+    }
+
     /// The state that stands for this one's component, or itself if it is in none.
     pub fn home(&self, state: usize) -> usize {
         if self.of[state] == NONE { state } else { self.of[state] as usize }
@@ -192,7 +216,8 @@ pub fn end_components(
             pacer.count(sources.of(state).len())?;
         }
         let target = |&(source, pair): &(u32, u32)| inside[pair as usize].then_some(source);
-        let mut of = strong_components(states, 0..states, |state| sources.of(state), target, job)?;
+        let mut of =
+            Condensation::new(states, 0..states, |state| sources.of(state), target, job)?.roots;
         let mut settled = true;
         for state in 0..states {
             for pair in process.pairs(state) {
@@ -219,47 +244,5 @@ pub fn classes(starts: &[i64], next: &[u32], start: &[f64], job: &Job) -> Result
     require!(starts.len() == start.len() + 1, "the matrix is not well formed");
     let origins = (0..start.len()).filter(|&state| start[state] > 0.0);
     let row = |state: usize| &next[starts[state] as usize..starts[state + 1] as usize];
-    strong_components(start.len(), origins, row, |&to| Some(to), job)
-}
-
-/// Tarjan's algorithm, without recursion. Gives each state that the `origins` reach the root of its
-/// component. A link without a `target` is not followed.
-fn strong_components<'a, Link: 'a>(
-    states: usize,
-    origins: impl Iterator<Item = usize>,
-    links: impl Fn(usize) -> &'a [Link],
-    target: impl Fn(&Link) -> Option<u32>,
-    job: &Job,
-) -> Result<Vec<u32>> {
-    /// The `low` of a state that has its root, which is above that of any open one.
-    const CLOSED: u32 = NONE - 1;
-    let (mut roots, mut low) = (vec![NONE; states], vec![NONE; states]);
-    let (mut path, mut open, mut count, mut pacer) = (Vec::new(), Vec::new(), 0, Pacer::new(job));
-    for origin in origins {
-        path.extend((low[origin] == NONE).then_some((origin, 0, count)));
-        'path: while let Some((state, first, found)) = path.pop() {
-            if low[state] == NONE {
-                (low[state], count) = (found, count + 1);
-                open.push(state);
-                pacer.count(0)?;
-            }
-            for (read, link) in links(state).iter().enumerate().skip(first) {
-                let Some(other) = target(link).map(|other| other as usize) else { continue };
-                if low[other] == NONE {
-                    // The link is read again on the way back, to learn how low it led.
-                    path.extend([(state, read, found), (other, 0, count)]);
-                    continue 'path;
-                }
-                low[state] = low[state].min(low[other]);
-            }
-            pacer.count(links(state).len() - first)?;
-            if low[state] == found {
-                while roots[state] == NONE {
-                    let member = open.pop().expect("the root is still open");
-                    (roots[member], low[member]) = (state as u32, CLOSED);
-                }
-            }
-        }
-    }
-    Ok(roots)
+    Ok(Condensation::new(start.len(), origins, row, |&to| Some(to), job)?.roots)
 }

@@ -5,6 +5,9 @@ use super::sweep::Bellman;
 use super::task::{Solution, Task};
 use crate::{Result, memory};
 
+/// Actions whose values differ by less than this share are tied.
+const TIED: f64 = 1e-12;
+
 /// A row for each backup.
 #[derive(Default)]
 pub struct History {
@@ -29,6 +32,27 @@ impl History {
     }
 }
 
+/// Moves `held` to the `choices` that gave `backed`, and counts the moves. An action that is behind
+/// by mere rounding is still best.
+pub(super) fn switch(
+    Bellman { process, gamma, .. }: Bellman,
+    (values, backed): (&[f64], &[f64]),
+    choices: &[u32],
+    held: &mut [u32],
+) -> usize {
+    let mut switches = 0;
+    for (state, held) in
+        held.iter_mut().enumerate().filter(|(state, held)| **held != choices[*state])
+    {
+        let pair = process.pairs(state).start + *held as usize;
+        let noise = TIED * (backed[state].abs() + process.reward[pair].abs());
+        if backed[state] - process.value(pair, gamma, values) > noise {
+            (*held, switches) = (choices[state], switches + 1);
+        }
+    }
+    switches
+}
+
 /// Adds the answer as the last row, since it may have been shifted or refined after the search.
 pub(super) fn close(process: &Process, solution: &mut Solution, task: Task) -> Result<()> {
     let Solution { values, history, .. } = solution;
@@ -37,8 +61,11 @@ pub(super) fn close(process: &Process, solution: &mut Solution, task: Task) -> R
     let (mut backed, mut choices) = (vec![0.0; states], vec![0; states]);
     let earlier = history.values.rchunks(states).next().unwrap_or(values);
     bellman.back_up(earlier, &mut backed, &mut choices, task.job)?;
-    let switches = bellman.back_up(values, &mut backed, &mut choices, task.job)?.switched;
+    let mut held = choices.clone();
+    bellman.back_up(values, &mut backed, &mut choices, task.job)?;
+    let switches = switch(bellman, (values, &backed), &choices, &mut held);
     let live = (0..states).filter(|&s| !process.pairs(s).is_empty() && values[s].is_finite());
+    let live = live.filter(|&state| task.goals.is_none_or(|goals| !goals[state]));
     let changes = live.map(|state| backed[state] - values[state]);
     let (low, high) =
         changes.fold((f64::INFINITY, f64::NEG_INFINITY), |(l, h), x| (l.min(x), h.max(x)));

@@ -11,7 +11,9 @@ mod average;
 mod backward;
 mod bracket;
 mod chain;
+mod components;
 pub mod constrained;
+mod contraction;
 mod dead_ends;
 mod discounted;
 mod episodic;
@@ -21,12 +23,16 @@ mod horizon;
 mod krylov;
 mod linear;
 mod lu;
+mod multichain;
+mod ordered;
 mod ordering;
+mod part;
 mod policy;
 pub mod pomdp;
 mod process;
 mod pruning;
 mod quotient;
+mod reach;
 mod refinement;
 mod restarting;
 mod search;
@@ -36,6 +42,7 @@ mod subset;
 mod sweep;
 mod task;
 mod ties;
+mod triangular;
 
 pub use chain::Chain;
 pub use graph::classes;
@@ -43,15 +50,17 @@ pub use history::History;
 pub use linear::LinearSolver;
 pub use policy::{Rows, TabularPolicy};
 use process::Process;
+pub use reach::arrivals;
 pub use task::{Method, Settings, Solution, Task};
 
 /// The optimal values, and a policy that earns them.
 pub fn solve(model: &Model, task: Task) -> Result<Solution> {
+    let arrivals = task.goals.map(|goals| arrivals(model, goals, task.job)).transpose()?;
+    let model = arrivals.as_ref().unwrap_or(model);
     let mut solution = run(model, Process::of(model), None, keeping_unfinished(task))?;
     for choices in solution.choices.chunks_mut(model.states()) {
         for (state, choice) in choices.iter_mut().enumerate() {
-            let pair = model.pairs(state).nth(*choice as usize);
-            *choice = pair.map_or(0, |pair| model.action(pair) as u32);
+            *choice = *model.actions_of(state).get(*choice as usize).unwrap_or(&0);
         }
     }
     Ok(solution)
@@ -61,6 +70,8 @@ pub fn solve(model: &Model, task: Task) -> Result<Solution> {
 pub fn evaluate(model: &Model, policy: TabularPolicy, task: Task) -> Result<Solution> {
     let task = Task { settings: Settings { is_evaluation: true, ..task.settings }, ..task };
     let task = keeping_unfinished(task);
+    let arrivals = task.goals.map(|goals| arrivals(model, goals, task.job)).transpose()?;
+    let model = arrivals.as_ref().unwrap_or(model);
     let solution = match (policy, task.settings.horizon) {
         (TabularPolicy::Actions(actions), Some(_)) => {
             let choices = policy::choices(model, actions, task.names)?;
@@ -97,6 +108,9 @@ pub fn action_values(
     table: &mut [f64],
     job: &Job,
 ) -> Result<()> {
+    if model.shocks.is_some() {
+        return shared::action_values(model, values, gamma, table, job);
+    }
     let process = Process::of(model);
     let (share, width) = (process.share(), model.actions());
     job.for_each(table.chunks_mut(share * width).enumerate(), |(part, rows)| {
@@ -114,35 +128,56 @@ fn keeping_unfinished(task: Task) -> Task {
 }
 
 fn run(model: &Model, mut process: Process, fixed: Option<&[u32]>, task: Task) -> Result<Solution> {
-    let Settings { gamma, horizon, average, minimize, .. } = task.settings;
+    let Settings { horizon, minimize, .. } = task.settings;
     memory::ensure(process.working_bytes(), "solving this model", "use a smaller one")?;
     if minimize {
         process.reward = process.reward.iter().map(|reward| -reward).collect();
+    }
+    if task.goals.is_some() {
+        // A chance of arriving is a sum of probabilities.
+        process.reward_terms += model.traits.longest;
     }
     let states = process.states();
     require!(task.init.is_none_or(|init| init.len() == states), "init must match the model");
     let negated: Option<Vec<f64>> =
         task.init.filter(|_| minimize).map(|init| init.iter().map(|value| -value).collect());
     let task = Task { init: negated.as_deref().or(task.init), ..task };
-    let mut solution = if let Some(steps) = horizon {
-        horizon::solve(&process, steps, fixed, task)?
-    } else if average {
-        average::solve(&process, task)?
-    } else if gamma < 1.0 {
-        discounted::solve(&process, task)?
-    } else {
-        let solution = episodic::solve(&process, task)?;
-        refuse_endless(model, &solution.values, task)?;
-        solution
+    let attempt = |task: Task| match (task.goals, horizon) {
+        (Some(goals), _) => reach::solve(&process, goals, fixed, task),
+        (None, Some(steps)) => horizon::solve(&process, steps, fixed, task),
+        _ if task.settings.average => average::solve(&process, task),
+        _ if task.settings.gamma < 1.0 => discounted::solve(&process, task),
+        _ => {
+            let solution = episodic::solve(&process, task)?;
+            refuse_endless(model, &solution.values, task).map(|()| solution)
+        }
     };
+    let mut solution = match attempt(task) {
+        // A poor start can leave too much rounding, or suggest a policy that all but never ends.
+        Err(Error::Invalid(_)) if task.init.is_some() => attempt(Task { init: None, ..task })?,
+        attempted => attempted?,
+    };
+    if !solution.gains.is_empty() {
+        solution.gain = Some(mean(&solution.gains, model.start()));
+    }
     if task.settings.history && horizon.is_none() {
         history::close(&process, &mut solution, task)?;
     }
     if minimize {
         solution.rows_mut().flatten().for_each(|x| *x = 0.0 - *x);
-        solution.gain = solution.gain.map(|gain| 0.0 - gain);
+        solution.gains.iter_mut().chain(&mut solution.gain).for_each(|x| *x = 0.0 - *x);
     }
     Ok(solution)
+}
+
+/// By Kahan's summation, whose error does not grow with the number of terms.
+fn mean(values: &[f64], weights: &[f64]) -> f64 {
+    let add = |(sum, lost): (f64, f64), term: f64| {
+        let next = sum + (term - lost);
+        (next, (next - sum) - (term - lost))
+    };
+    let terms = values.iter().zip(weights).map(|(value, weight)| value * weight);
+    terms.fold((0.0, 0.0), add).0 / weights.iter().copied().fold((0.0, 0.0), add).0
 }
 
 /// Refuses undiscounted values that have no limit, or a task in which nothing ever ends.

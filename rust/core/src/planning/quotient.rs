@@ -19,8 +19,8 @@ pub struct Quotient {
 }
 
 impl Quotient {
-    /// `None` if there is nothing to merge.
-    pub fn new(source: &Process, job: &Job) -> Result<Option<Self>> {
+    /// `None` if there is nothing to merge. If one `may_stay` for ever, every set is an end.
+    pub fn new(source: &Process, may_stay: bool, job: &Job) -> Result<Option<Self>> {
         let components = graph::end_components(source, |_, pair| source.reward[pair] == 0.0, job)?;
         if !components.inside.contains(&true) {
             return Ok(None);
@@ -28,7 +28,7 @@ impl Quotient {
         let (states, home) = (source.states(), |state| components.home(state));
         let mut origins = Vec::new();
         let mut leaves = vec![false; states];
-        for state in 0..states {
+        for state in (0..states).filter(|&state| !may_stay || components.of[state] == NONE) {
             let pairs = source.pairs(state).enumerate();
             for (choice, _) in pairs.filter(|&(_, pair)| !components.inside[pair]) {
                 origins.push((state as u32, choice as u32));

@@ -1,8 +1,9 @@
 //! Bellman backups over every state.
 
+use std::ops::Range;
 use std::sync::Mutex;
 
-use super::process::Process;
+use super::process::{Process, dot};
 use super::task::Solution;
 use crate::Result;
 use crate::job::Job;
@@ -172,7 +173,7 @@ impl Bellman<'_> {
         let (states, share) = (values.len(), self.process.share());
         let mut until_tick = share;
         for state in (0..states).rev().chain(0..states) {
-            self.settle(state, values);
+            self.settle(state, self.process.pairs(state), values);
             until_tick -= 1;
             if until_tick == 0 {
                 until_tick = share;
@@ -182,32 +183,46 @@ impl Bellman<'_> {
         Ok(())
     }
 
-    /// Backs one state up in place, with its own loop in full. Returns the size of the change.
+    /// Backs one state up in place, by the best of these `pairs`. Returns the size of the change,
+    /// and that pair.
     #[inline(always)]
-    pub fn settle(self, state: usize, values: &mut [f64]) -> f64 {
-        let mut best = f64::NEG_INFINITY;
-        for pair in self.process.pairs(state) {
+    pub fn settle(self, state: usize, pairs: Range<usize>, values: &mut [f64]) -> (f64, usize) {
+        let (mut best, mut leader) = (f64::NEG_INFINITY, pairs.start);
+        for pair in pairs {
             let (next, probability) = self.process.row(pair);
-            let (mut stay, mut moved) = (0.0, 0.0);
-            for (&to, &p) in next.iter().zip(probability) {
-                if to as usize == state {
-                    stay += p;
-                } else {
-                    moved += p * values[to as usize];
+            let gained = self.process.reward[pair] + self.reward_shift;
+            let loops = match *next {
+                [a] => a as usize == state,
+                [a, b] => (a as usize == state) | (b as usize == state),
+                [a, b, c] => (a as usize == state) | (b as usize == state) | (c as usize == state),
+                _ => true,
+            };
+            let value = if loops {
+                // Its own loop counts in full.
+                let (mut stay, mut moved) = (0.0, 0.0);
+                for (&to, &p) in next.iter().zip(probability) {
+                    if to as usize == state {
+                        stay += p;
+                    } else {
+                        moved += p * values[to as usize];
+                    }
                 }
-            }
-            let gained = self.process.reward[pair] + self.reward_shift + self.gamma * moved;
-            let leaves = 1.0 - self.gamma * stay;
-            if stay == 0.0 {
-                best = greater(gained, best);
-            } else if leaves > 1e-12 {
-                best = greater(gained / leaves, best);
-            }
+                let (gained, leaves) = (gained + self.gamma * moved, 1.0 - self.gamma * stay);
+                match leaves > 1e-12 {
+                    true if stay == 0.0 => gained,
+                    true => gained / leaves,
+                    false => continue,
+                }
+            } else {
+                gained + self.gamma * dot(next, probability, values, false)
+            };
+            leader = std::hint::select_unpredictable(value > best, pair, leader);
+            best = greater(value, best);
         }
         if best.is_finite() {
-            (std::mem::replace(&mut values[state], best) - best).abs()
+            ((std::mem::replace(&mut values[state], best) - best).abs(), leader)
         } else {
-            0.0
+            (0.0, leader)
         }
     }
 }

@@ -43,6 +43,9 @@ pub struct Settings {
     /// In a search for a correction, an error that is small enough whatever the values.
     #[serde(skip)]
     pub(super) enough: Option<f64>,
+    /// Whether the rewards are the chances of arriving at a goal, and so only endings pay.
+    #[serde(skip)]
+    pub(super) is_reach: bool,
     /// Whether a fixed policy is being evaluated.
     #[serde(skip)]
     pub(super) is_evaluation: bool,
@@ -57,6 +60,8 @@ pub struct Solution {
     pub choices: Vec<u32>,
     pub bound: f64,
     pub gain: Option<f64>,
+    /// Each state's gain, where those may differ. `gain` is then their mean over the start.
+    pub gains: Vec<f64>,
     pub iterations: u64,
     /// Whether iterations ran out before the bound, which holds all the same, met the tolerance.
     pub unfinished: bool,
@@ -64,6 +69,10 @@ pub struct Solution {
 }
 
 impl Solution {
+    pub(super) fn zeros(states: usize) -> Self {
+        Self { values: vec![0.0; states], choices: vec![0; states], ..Self::default() }
+    }
+
     /// The values, and each row of the history.
     pub(super) fn rows_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
         let states = self.values.len().max(1);
@@ -79,6 +88,8 @@ pub struct Task<'a> {
     pub last: Option<&'a [f64]>,
     /// Finite values to start from.
     pub init: Option<&'a [f64]>,
+    /// By state: whether it is a goal, if the chance of arriving is wanted and not the rewards.
+    pub goals: Option<&'a [bool]>,
     pub names: &'a dyn Names,
     pub job: &'a Job<'a>,
 }
@@ -93,7 +104,7 @@ pub fn unless_invalid<T>(result: Result<T>) -> Result<Option<T>> {
 
 impl<'a> Task<'a> {
     pub fn new(settings: Settings, names: &'a dyn Names, job: &'a Job<'a>) -> Self {
-        Self { settings, last: None, init: None, names, job }
+        Self { settings, last: None, init: None, goals: None, names, job }
     }
 
     /// For a search of other values than those that the user's start and history are about.
@@ -133,6 +144,16 @@ impl Settings {
     /// Whether a search that has made so many backups should return what it has.
     pub(super) fn is_spent(&self, done: u64) -> bool {
         self.keeps_unfinished && done >= self.max_iterations
+    }
+
+    /// Whether going on for ever at no reward is as good as ending: it avoids a goal too.
+    pub(super) fn may_stay(&self) -> bool {
+        self.is_reach && self.minimize
+    }
+
+    /// Whether the model may be split and renumbered. A history is of the whole.
+    pub(super) fn may_reorder(&self, process: &Process) -> bool {
+        self.method == Method::Auto && !self.history && !process.is_shared()
     }
 
     pub(super) fn is_episodic(&self) -> bool {

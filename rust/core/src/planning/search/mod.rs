@@ -2,24 +2,30 @@
 //!
 //! `auto` starts with plain sweeps, which are the cheapest way to solve a model that mixes fast.
 //! Once they converge slowly it moves to backward sweeps and then sweeps in place, which suit
-//! a model that drifts toward an end, and at last to linear solves, which suit slow mixing.
+//! a model that drifts toward an end, and at last to linear solves, which suit slow mixing. It
+//! goes straight to those while the policy has so few cycles that they cost only a few sweeps.
 
+mod relative;
 mod sweeps;
 
 use super::backward::Layers;
 use super::chain::Chain;
-use super::history::History;
+use super::history::{self, History};
 use super::linear::LinearSolver;
 use super::process::{Process, largest};
 use super::pruning::UpperBounds;
 use super::sweep::{Bellman, Residual};
 use super::task::{Method, Solution, Task};
+use super::triangular::Triangular;
 use crate::{Error, Result};
+use relative::Drift;
 
 /// The rounds to wait for a residual that is already mere rounding to get any smaller.
 pub const PATIENCE: u32 = 30;
 /// The least number of `accelerated_rounds`.
-pub const FEW_ROUNDS: u64 = 8;
+const FEW_ROUNDS: u64 = 8;
+/// Up to this many states, a linear solve is the cheapest round of all.
+const FEW_STATES: usize = 24;
 /// From this many states, sweeps work in single precision, so that their values stay in cache.
 const MANY_STATES: usize = 1 << 15;
 /// The weight of a new value in an average-reward sweep. Below 1, periodic chains converge.
@@ -31,8 +37,11 @@ const NEARLY_ONE: f64 = 1.0 - 1e-10;
 pub enum Stage {
     Backups,
     Sweeps,
+    /// Plain sweeps have proved slow, and the next round picks another way.
+    Undecided,
     Backward,
     InPlace,
+    Relative,
     Solves,
 }
 
@@ -48,13 +57,20 @@ pub struct Search<'a> {
     pub history: Option<History>,
     /// How many average-reward solves are followed by a sweep in place. It propagates values over
     /// a few hundred states, but only the plain rounds after these are sure to converge.
-    pub accelerated_rounds: u64,
+    accelerated_rounds: u64,
     task: Task<'a>,
     stage_rounds: u64,
     chain: Chain,
     /// Whether the choices have changed since `chain` followed them.
     stale: bool,
     linear: LinearSolver,
+    /// The chain's factors if they are cheap, once that has been tried.
+    triangular: Option<Option<Triangular>>,
+    /// Whether solves were chosen only because those were cheap.
+    is_shortcut: bool,
+    drift: Drift,
+    /// For the history: each state's best choice, which a tie does not move.
+    held: Vec<u32>,
     upper_bounds: Option<UpperBounds>,
     layers: Option<Layers>,
     /// The size of the residual before the last backward sweep, or round of sweeps in place.
@@ -88,7 +104,8 @@ impl<'a> Search<'a> {
             history: task.settings.history.then(History::default),
             stage: match method {
                 Method::ValueIteration => Stage::Backups,
-                Method::Auto if states <= 24 => Stage::Solves,
+                Method::Auto if process.is_shared() && task.settings.gamma < 1.0 => Stage::Solves,
+                Method::Auto if states <= FEW_STATES => Stage::Solves,
                 Method::Auto | Method::ModifiedPolicyIteration => Stage::Sweeps,
                 Method::PolicyIteration | Method::Direct => Stage::Solves,
             },
@@ -98,11 +115,19 @@ impl<'a> Search<'a> {
             chain: Chain::default(),
             stale: true,
             linear,
+            triangular: None,
+            is_shortcut: false,
+            drift: Drift::default(),
+            held: Vec::new(),
             upper_bounds: UpperBounds::new(process),
             layers: None,
             earlier_residual: f64::INFINITY,
             sweeps_left: 0,
-            slack: if method == Method::Auto && task.settings.gamma < 1.0 { 0.02 } else { 0.0 },
+            slack: match method == Method::Auto && task.settings.gamma < 1.0 {
+                true if process.is_shared() => 0.1,
+                true => 0.02,
+                false => 0.0,
+            },
             least_residual: f64::INFINITY,
         }
     }
@@ -130,7 +155,10 @@ impl<'a> Search<'a> {
         if let Some(history) = &mut self.history {
             let size =
                 if self.task.settings.average { residual.span() } else { residual.largest() };
-            history.push(&self.values, size, residual.switched)?;
+            self.held.resize(self.values.len(), 0);
+            let read = (&self.values[..], &self.backed[..]);
+            let switches = history::switch(self.bellman, read, &self.choices, &mut self.held);
+            history.push(&self.values, size, switches)?;
         }
         self.stale |= residual.switched > 0;
         self.rounds += 1;
@@ -138,10 +166,12 @@ impl<'a> Search<'a> {
         Ok(residual)
     }
 
-    pub fn finish(self, bound: f64) -> Solution {
-        let Self { values, choices, rounds: iterations, history, .. } = self;
-        let history = history.unwrap_or_default();
-        Solution { values, choices, bound, iterations, history, ..Solution::default() }
+    /// Hands over the values, which ends the search.
+    pub fn finish(&mut self, bound: f64) -> Solution {
+        let (values, choices) =
+            (std::mem::take(&mut self.values), std::mem::take(&mut self.choices));
+        let history = self.history.take().unwrap_or_default();
+        Solution { values, choices, bound, iterations: self.rounds, history, ..Solution::default() }
     }
 
     /// The most that rounding can have added to a residual.
@@ -152,6 +182,9 @@ impl<'a> Search<'a> {
 
     /// Moves `values` toward having a residual within `target`.
     pub fn advance(&mut self, residual: &Residual, target: f64) -> Result<()> {
+        if self.stage == Stage::Undecided || (self.is_shortcut && !self.has_cheap_factors()?) {
+            self.pick_stage()?;
+        }
         self.stage_rounds += 1;
         match self.stage {
             Stage::Backups => self.accept_backup(),
@@ -164,7 +197,8 @@ impl<'a> Search<'a> {
             Stage::Sweeps => self.sweep::<f64>(residual, target)?,
             Stage::Backward => self.sweep_backward(residual, target)?,
             Stage::InPlace => self.sweep_in_place(residual, target)?,
-            Stage::Solves => self.solve(residual, target)?,
+            Stage::Relative => self.sweep_relative(residual, target)?,
+            Stage::Solves | Stage::Undecided => self.solve(residual, target)?,
         }
         if self.task.settings.average {
             self.centre();
@@ -177,13 +211,53 @@ impl<'a> Search<'a> {
         self.choices.copy_from_slice(choices);
         self.stale = true;
         self.follow()?;
-        let (gamma, rewards) = (self.bellman.gamma, &self.chain.reward);
-        let target = share * largest(rewards);
-        self.values = self.linear.solve(&self.chain, gamma, rewards, target, self.task.job)?;
+        if self.has_cheap_factors()? && self.stage == Stage::Sweeps {
+            self.pick_stage()?;
+        }
+        self.backed.copy_from_slice(&self.chain.reward);
+        self.values = self.solve_for_backed(share * largest(&self.backed))?;
         Ok(())
     }
 
-    pub fn enter(&mut self, stage: Stage) {
+    /// Whether the factors for the next solve show that the choices end. They may end regardless.
+    pub fn surely_ends(&mut self) -> Result<bool> {
+        if !(self.is_shortcut && self.has_cheap_factors()?) {
+            return Ok(false);
+        }
+        let process = self.bellman.process;
+        let can_end = |state| {
+            process.chosen(state, self.choices[state]).is_none_or(|p| process.ending(p) > 0.0)
+        };
+        let can_end: Vec<bool> = (0..process.states()).map(can_end).collect();
+        let mut factors = self.triangular.iter().flatten();
+        Ok(factors.any(|factors| factors.surely_ends(&self.chain, &can_end)))
+    }
+
+    fn has_cheap_factors(&mut self) -> Result<bool> {
+        self.follow()?;
+        let is_auto = self.task.settings.method == Method::Auto;
+        let is_worth_trying = self.values.len() > FEW_STATES && !self.bellman.process.is_shared();
+        if self.triangular.is_none() && is_auto && is_worth_trying {
+            self.triangular = Some(Triangular::new(&self.chain, self.discount(), self.task.job)?);
+        }
+        Ok(matches!(self.triangular, Some(Some(_))))
+    }
+
+    /// The γ of linear solves.
+    fn discount(&self) -> f64 {
+        if self.task.settings.average { NEARLY_ONE } else { self.bellman.gamma }
+    }
+
+    /// The values of the chain if `backed` held its rewards, within a residual of `target`.
+    fn solve_for_backed(&mut self, target: f64) -> Result<Vec<f64>> {
+        let (gamma, job) = (self.discount(), self.task.job);
+        match &self.triangular {
+            Some(Some(factors)) => factors.solve(&self.chain, &self.backed, job),
+            _ => self.linear.solve(&self.chain, gamma, &self.backed, target, job),
+        }
+    }
+
+    fn enter(&mut self, stage: Stage) {
         (self.stage, self.stage_rounds) = (stage, 0);
     }
 
@@ -191,6 +265,7 @@ impl<'a> Search<'a> {
         if std::mem::take(&mut self.stale) {
             self.chain.follow(self.bellman.process, &self.choices, self.task.job)?;
             self.linear.forget();
+            self.triangular = None;
         }
         Ok(())
     }
@@ -207,7 +282,7 @@ impl<'a> Search<'a> {
     }
 
     /// What matters of a residual: where nothing ends, a change shared by all states is harmless.
-    fn measure(&self, residual: &Residual) -> f64 {
+    pub fn measure(&self, residual: &Residual) -> f64 {
         if self.bellman.process.traits.can_end { residual.largest() } else { residual.span() }
     }
 
@@ -216,8 +291,7 @@ impl<'a> Search<'a> {
         self.follow()?;
         let (average, job, size) =
             (self.task.settings.average, self.task.job, self.measure(residual));
-        let (gamma, gain) =
-            if average { (NEARLY_ONE, residual.low) } else { (self.bellman.gamma, 0.0) };
+        let (gamma, gain) = (self.discount(), if average { residual.low } else { 0.0 });
         if size >= self.least_residual {
             self.slack *= 0.7;
         }
@@ -235,7 +309,7 @@ impl<'a> Search<'a> {
         }
         let slack = if residual.switched == 0 { 0.0 } else { self.slack };
         let enough = (target / 4.0).max(slack * size);
-        let change = self.linear.solve(&self.chain, gamma, &self.backed, enough, job)?;
+        let change = self.solve_for_backed(enough)?;
         self.values.iter_mut().zip(&change).for_each(|(value, change)| *value += change);
         if improves {
             let mut bellman = Bellman { gamma, ..self.bellman };

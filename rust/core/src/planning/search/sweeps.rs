@@ -3,16 +3,20 @@
 use super::{DAMPING, Search, Stage};
 use crate::Result;
 use crate::planning::backward::Layers;
+use crate::planning::lu::Pattern;
 use crate::planning::process::Stored;
 use crate::planning::sweep::{Bellman, Residual};
 use crate::planning::task::Method;
+use crate::planning::triangular::cheap_work;
 
 /// The most sweeps of one policy between backups.
 const MAX_SWEEPS: usize = 40;
 /// The same for a search that goes on sweeping however slowly its choices settle.
 const MAX_SWEEPS_TO_THE_END: usize = 16;
 /// Plain sweeps are given up once they seem to need more than this many.
-const SWEEPS_WORTH_WAITING: f64 = 150.0;
+const SWEEPS_WORTH_WAITING: f64 = 250.0;
+/// A chain drifts if the share of its moves that go to later states is this far from a half.
+const LEAST_DRIFT: f64 = 0.08;
 
 impl Search<'_> {
     /// Sweeps a correction of unit size, which needs only a few digits: later rounds refine it.
@@ -55,21 +59,41 @@ impl Search<'_> {
             }
         }
         self.values.iter_mut().zip(x).for_each(|(value, x)| *value += unit * x.into());
-        if slow { self.give_up_sweeps() } else { Ok(()) }
-    }
-
-    fn give_up_sweeps(&mut self) -> Result<()> {
-        let absorbs = self.chain.stay.iter().any(|&stay| stay > 1.0 - 1e-12);
-        let ends = absorbs || self.bellman.process.traits.can_end;
-        // Enough to cross a square grid of this size twice.
-        self.sweeps_left = 2 * self.values.len().isqrt();
-        if ends && !self.task.settings.average {
-            self.layers = Layers::new(self.bellman.process, self.task.job)?;
-            self.enter(if self.layers.is_some() { Stage::Backward } else { Stage::InPlace });
-        } else {
-            self.enter(Stage::Solves);
+        if slow {
+            self.enter(Stage::Undecided);
         }
         Ok(())
+    }
+
+    /// Picks what follows plain sweeps, from the shape of the present policy's chain.
+    pub(super) fn pick_stage(&mut self) -> Result<()> {
+        let (process, job) = (self.bellman.process, self.task.job);
+        // Enough to cross a square grid of this size twice.
+        self.sweeps_left = 2 * self.values.len().isqrt();
+        self.is_shortcut = self.has_cheap_factors()?;
+        let stage = if self.is_shortcut || process.is_shared() {
+            Stage::Solves
+        } else if self.task.settings.average {
+            // Values must cross the model several times before the gain settles.
+            self.sweeps_left *= 4;
+            let drifts = (self.chain.onward_share() - 0.5).abs() > LEAST_DRIFT;
+            let is_banded = || -> Result<bool> {
+                let pattern = Pattern::new(&self.chain, None, job)?;
+                Ok(pattern.analyse(cheap_work(&self.chain), job)?.is_some())
+            };
+            if drifts && !self.absorbs() && !is_banded()? { Stage::Relative } else { Stage::Solves }
+        } else if process.traits.can_end || self.absorbs() {
+            self.layers = Layers::new(process, job)?;
+            if self.layers.is_some() { Stage::Backward } else { Stage::Solves }
+        } else {
+            Stage::Solves
+        };
+        self.enter(stage);
+        Ok(())
+    }
+
+    pub(super) fn absorbs(&self) -> bool {
+        self.chain.stay.iter().any(|&stay| stay > 1.0 - 1e-12)
     }
 
     /// From below, values only rise, and one sweep in place can propagate a rise all the way.
