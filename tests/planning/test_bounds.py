@@ -176,10 +176,10 @@ def test_a_loop_that_cancels_pays_nothing_and_one_that_gains_is_refused():
     assert abs(found.v - [1, 0]).max() <= found.bound
 
 
-def test_states_with_different_gains_are_named():
+def test_states_may_have_different_gains():
     P = np.eye(5)[[3, 3, 4, 3, 4], None]
-    with pytest.raises(ValueError, match="states 3 and 4 can each recur"):
-        td.solve(td.MDP(P, [0, 0, 0, 1, 2]), average=True, max_iterations=100)
+    found = td.solve(td.MDP(P, [0, 0, 0, 1, 2]), average=True, max_iterations=100)
+    assert abs(found.gains - [1, 1, 2, 1, 2]).max() <= found.bound < 1e-12
 
 
 def test_the_state_that_can_end_an_endless_task_is_named():

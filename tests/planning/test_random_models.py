@@ -101,14 +101,10 @@ def test_average_optimum(problem, tol):
     # Methods mostly agree on the policy, so each policy's linear program is solved once.
     gains_of = cache(lambda *at: planning.optimal_gains(P, R, np.eye(R.shape[1])[list(at)] > 0))
     for method in METHODS:
-        if np.ptp(gains) > 2e-3:
-            with pytest.raises(ValueError, match="depends on where one starts"):
-                td.solve(mdp, average=True, tol=tol, method=method)
-        elif np.ptp(gains) < LP_ERROR:
-            solution = td.solve(mdp, average=True, tol=tol, method=method)
-            assert abs(solution.gain - gains).max() <= solution.bound + 1e-11
-            earned = gains_of(*solution.policy.indices[:-1])
-            assert abs(solution.gain - earned).max() <= solution.bound + 1e-11
+        solution = td.solve(mdp, average=True, tol=tol, method=method)
+        assert abs(solution.gains[:-1] - gains).max() <= solution.bound + 1e-11
+        earned = gains_of(*solution.policy.indices[:-1])
+        assert abs(solution.gains[:-1] - earned).max() <= solution.bound + 1e-11
 
 
 @given(problems(), st.sampled_from([0.5, 1]), st.integers(1, 6))

@@ -73,6 +73,12 @@ def test_a_history_covers_merged_states_and_dead_ends():
     assert history.residual[-1] == 0
 
 
+def test_tied_actions_do_not_switch_by_rounding():
+    found = td.solve("FrozenLake8x8-v1", 0.99, method="value_iteration", history=True)
+    assert found.history.switches[:100].any()
+    assert not found.history.switches[300:].any()
+
+
 def test_a_history_is_kept_only_on_request_and_is_saved(tmp_path):
     mdp = td.envs.RiverSwim()
     assert td.solve(mdp, 0.9).history is None

@@ -94,7 +94,9 @@ def solve(  # type: ignore[misc]
     tau = 0.0 if tau is None else checks.number("tau", tau, 0)
     if reach is not None:
         if tau or constraints is not None or isinstance(mdp, POMDP):
-            raise ValueError("reach cannot be combined with tau, constraints or a POMDP: use rewards")
+            raise ValueError(
+                "reach cannot be combined with tau, constraints or a POMDP: use rewards"
+            )
         gamma = _gamma_of_reach(gamma, final, average)
     if isinstance(mdp, POMDP) and gamma is None and not average:
         gamma = mdp.discount
@@ -200,7 +202,9 @@ def settings(
 
 def _gamma_of_reach(gamma: object, final: object, average: object) -> float:
     if gamma not in (None, 1) or final is not None or checks.flag("average", average):
-        raise ValueError("reach gives a chance, and not a reward: leave out gamma, final and average")
+        raise ValueError(
+            "reach gives a chance, and not a reward: leave out gamma, final and average"
+        )
     return 1.0
 
 
