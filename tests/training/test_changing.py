@@ -175,3 +175,17 @@ def test_a_bad_environment_for_evaluation_is_refused_at_once():
         td.train(AGENT, WALK, steps=9, evaluate_every=99, evaluate_on=LEFT)
     with pytest.raises(ValueError, match=r"evaluate_on has the state \(3, 8\)"):
         td.train(AGENT, LEFT, steps=9, evaluate_every=99, evaluate_on=BOTH)
+
+
+@pytest.mark.parametrize(
+    "agent", [td.LSTD(), td.DQN(hidden=2), td.QLearning(bonus=td.bonus.Prediction())]
+)
+def test_an_agent_whose_table_cannot_grow_refuses_a_new_cell(agent):
+    with pytest.raises(ValueError, match=r"env adds the cell \(3, 8\) to the states, but"):
+        td.resume(td.train(agent, LEFT, steps=9), steps=9, env=BOTH)
+
+
+def test_features_reach_a_new_cell():
+    agent = td.Sarsa(features=td.Tiles([0, 0], [5, 8]))
+    first = td.train(agent, LEFT, steps=2000, seed=0)
+    np.testing.assert_array_equal(td.resume(first, steps=0, env=BOTH).q((3, 8)), first.q((3, 8)))

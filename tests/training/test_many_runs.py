@@ -48,3 +48,13 @@ def test_a_record_in_parts_pickles():
     resumed = td.resume(pickle.loads(pickle.dumps(td.resume(result, steps=1500))), steps=9)
     whole = td.resume(result, steps=1509)
     np.testing.assert_array_equal(resumed.transitions.states, whole.transitions.states)
+
+
+def test_a_rankings_intervals_are_those_of_each_setting_alone_and_are_saved(tmp_path):
+    def table(alphas):
+        return td.sweep(td.Sarsa(), td.envs.CliffWalking(), {"alpha": alphas}, episodes=9, seed=0)
+
+    td.save(table([0.1, 0.5, 0.9]).ranking("returns", confidence=0.8), tmp_path / "scores.npz")
+    for score in td.load(tmp_path / "scores.npz"):
+        alone = table([score.parameters["alpha"]]).best("returns", confidence=0.8)
+        assert score.low == alone.low < alone.value < alone.high == score.high

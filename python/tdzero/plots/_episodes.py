@@ -53,7 +53,7 @@ def episodes_by_step(result: Any, curve: str) -> Samples:
 
     # An unfinished episode keeps its run's share of the mean, and the other runs divide the rest.
     ended = ~unfinished & (widths > 0)
-    weights = at_last_ending(_relative_counts(counts)) * ended
+    weights = _without_ratio_bias(at_last_ending(_relative_counts(counts)) * ended)
     scale = ended.sum(axis=0) / np.where(ended.any(axis=0), weights.sum(axis=0), 1)
     weights = np.where(ended, weights * scale, 1.0)
     drawn = 4 * started.sum(axis=0) >= counts.any(axis=1).sum()
@@ -73,3 +73,16 @@ def _relative_counts(counts: Integers) -> Floats:
             middle = slice(_NEIGHBOURS, -_NEIGHBOURS)
             relative[run, row > 0] = own * windows[middle] / total[middle]
     return relative
+
+
+def _without_ratio_bias(weights: Floats) -> Floats:
+    """Each column's weights, changed by Tin's correction for a ratio of two means.
+
+    A run's weight also raises the total that divides it. So among a few runs, one with many short
+    episodes would get less than its share.
+    """
+    shares = weights / np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
+    runs = np.count_nonzero(weights, axis=0)
+    excess = (shares - np.square(shares).sum(axis=0)) * runs / np.maximum(runs - 1, 1)
+    corrected: Floats = shares * np.maximum(1 + excess, 0)
+    return corrected

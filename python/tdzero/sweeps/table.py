@@ -179,7 +179,7 @@ class Sweep(Saved):
         infinite = np.isposinf(values).sum(axis=1) - np.isneginf(values).sum(axis=1)
         order = np.lexsort([sign * infinite, sign * found]).tolist()
         level, scores = checked_level(confidence), []
-        estimates, is_sound = found.tolist(), np.isfinite(values).all(axis=1).tolist()
+        estimates, is_sound = found.tolist(), np.asarray(np.isfinite(values).all(axis=1))
         for i in order[: None if top is None else checks.count("top", top)]:
             parameters, agent, _ = self._settings[i]
             named = {"index": i, "parameters": dict(parameters), "agent": agent, "metric": metric}

@@ -28,9 +28,8 @@ def changed_setup(setup: Setup, env: Environment) -> Setup:
         )
     if old.states is not None and env.states is not None and not old._grows:
         env = _in_order(env, _all_states(old, env), old.actions)
-        opens = setup.features is None and len(env.states or ()) > len(old.states)
-        if opens and (cause := why_cannot_grow(setup.agent)):
-            raise ValueError(f"env adds states to those that the runs know, but {cause}")
+        if len(env.states or ()) > len(old.states):
+            _check_growth(setup, env)
     elif env.actions != old.actions:
         raise _disorder("actions", env)
     _check_masks(old, env)
@@ -113,7 +112,7 @@ def _in_order(env: Any, states: Labels, actions: Labels) -> Environment:
     for name, places in (("state", state_at), ("next", state_at), ("action", action_at)):
         lists[name] = places[lists[name]]
     start[state_at] = first
-    model = models.from_listing(states, actions, start, tuple(lists.values()))  # type: ignore[arg-type]
+    model = models.from_listing(states, actions, start, tuple(lists.values()))
     if not isinstance(env, Maze):
         return MDP._of(model, states, actions, env.time_limit)
     maze = Maze._from_saved_state(env._saved_state())
@@ -123,6 +122,19 @@ def _in_order(env: Any, states: Labels, actions: Labels) -> Environment:
 
 def _disorder(kind: str, env: Environment) -> ValueError:
     return ValueError(f"env has the right {kind} in another order: list those of {env!r} as before")
+
+
+def _check_growth(setup: Setup, maze: Any) -> None:
+    agent = setup.agent
+    if setup.features is not None:
+        cause = None if agent.bonus is None else "its bonus needs them all in advance"
+    elif setup._family == "network":
+        cause = "the network has an input for each: give it features"
+    else:
+        cause = why_cannot_grow(agent)
+    if cause:
+        opened = maze.states[len(setup.env.states or ())]
+        raise ValueError(f"env adds the cell {opened} to the states, but {cause}")
 
 
 def _check_masks(old: Any, new: Any) -> None:

@@ -43,7 +43,7 @@ def saved_fields(paused: list[Paused] | None) -> dict[str, Any]:
     return {
         "instances": paused and [(x.snapshot, x.generator_states, x.unresumable) for x in paused],
         "outlines": paused and [(x.statistics, x.has_state) for x in paused],
-        "states": [x.states for x in paused] if any(x.states for x in paused or ()) else None,
+        "states": [x.states for x in paused] if paused and any(x.states for x in paused) else None,
     }
 
 

@@ -115,7 +115,7 @@ def _pickled(value: Any, by_name: bool) -> tuple[bytes, list[Any]]:
 def _writer(file: Any, goes_by_name: Callable[[Any], bool], places: dict[int, int]) -> Any:
     """`goes_by_name` is asked about every object but plain data. `places` numbers those that the
     reader has already."""
-    import cloudpickle
+    import cloudpickle  # type: ignore[import-untyped]
 
     class Writer(cloudpickle.Pickler):  # type: ignore[misc]
         def reducer_override(self, thing: Any) -> Any:

@@ -23,6 +23,11 @@ _NO_GENERATORS = (
     *("builtins", "math", "operator", "_operator", "functools", "itertools", "collections"),
     *("copyreg", "numpy", "gymnasium", "tdzero"),
 )
+# Dask's own threads run these, which draw from `random`: for the jitter of heartbeats, above all.
+_BACKGROUND_DRAWERS = (
+    *("tornado.ioloop", "dask.sizeof", "distributed.comm.core", "distributed.utils_comm"),
+    *("distributed.protocol.compression", "distributed.scheduler", "distributed.worker"),
+)
 
 Key = tuple[int, ...]
 """Whole numbers that decide all of one run's generators."""
@@ -211,6 +216,8 @@ class StateSwitcher:
         self._current = None
         # Code that is not seen to draw from them should not wait for other threads.
         if self._named or self._held.acquire(blocking=shared.are_used):
+            if shared.are_used:
+                _divert_background_draws()
             for name, generator in shared.named.items():
                 if name not in self._named:
                     self._named[name], self._original[name] = generator, _get_state(generator)
@@ -274,6 +281,16 @@ class StateSwitcher:
         finally:
             if named:
                 self._held.release()
+
+
+def _divert_background_draws() -> None:
+    """Give Dask a generator of its own, or it would take numbers from a run's stream."""
+    for module in filter(None, map(sys.modules.get, _BACKGROUND_DRAWERS)):
+        names = vars(module)
+        if names.get("random") is random:
+            names["random"] = random.Random()
+        if names.get("randint") is random.randint:
+            names["randint"] = random.Random().randint
 
 
 @contextlib.contextmanager
