@@ -34,6 +34,8 @@ nav:
       - your-loop.md
       - logs.md
       - planning.md
+      - soft-and-constrained.md
+      - hidden-states.md
   - Bandits:
       - bandits.md
       - live-bandits.md

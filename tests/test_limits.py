@@ -86,6 +86,7 @@ NEEDING = {
         lambda x: learner().observe(0, 0, x, 1),
         lambda x: BANDITS.Bandit(2, td.UCB()).update(0, x),
     ],
+    "`constraints`": [lambda n: td.solve(WALK, 0.5, constraints=[(np.zeros(7), 1)] * n)],
     "The size of a starting value": [lambda x: learner(init=x), lambda x: td.QTable(1, 1, -x)],
     "`steps`, `episodes`, and any count": [
         lambda n: train(steps=n),

@@ -82,6 +82,12 @@ def wrapper():
     return made
 
 
+def pomdp_file():
+    with open(FILE, "w") as file:
+        file.write("states: 2 actions: 1 observations: 2 T: * uniform O: * uniform")
+    return FILE
+
+
 def saved():
     td.save(WALK, FILE)
     return FILE
@@ -119,6 +125,7 @@ NEVER_MADE = {
         "bandits.Estimate",
         "bandits.Evaluation",
     ),
+    *("BeliefPlan", "BeliefPolicy"),
     *("bandits.Problem", "bandits.Record", "bandits.Rule", "bandits.Summary", "bonus.Bonus"),
 }
 
@@ -167,6 +174,7 @@ ARGUMENTS = {
     "MDP.from_gymnasium": {"env": gym.make("FrozenLake-v1")},
     "MDP.estimate": {"log": LOG},
     "POMDP": {"P": P, "R": R, "seen": P, "start": P[0, 0]},
+    "POMDP.read": lambda: {"path": pomdp_file()},
     "solve": {"mdp": td.MDP(P, R), "gamma": 0.9},
     "evaluate": {"mdp": td.MDP(P, R), "policy": P[0], "gamma": 0.9, "horizon": 2, "final": R[0]},
     "MarkovChain": {"mdp": td.MDP(P, R), "policy": P[0]},
@@ -251,6 +259,7 @@ OBJECTS = {
     "maze": (lambda: MAZE, IN_MAZE),
     "labels": (lambda: MAZE.actions, {"label": "up", "position": 0, "name": "x", "chosen": ["up"]}),
     "pomdp": (lambda: td.envs.Tiger().pomdp, TIGER),
+    "belief_policy": (lambda: td.solve(td.envs.Tiger().pomdp, 0.5).policy, TIGER),
     "beliefs": (td.envs.Tiger, TIGER | {"state": td.envs.Tiger().states[0]}),
     "exported": (lambda: exported(WALK), {"action": 0}),
     "wrapper": (wrapper, {"action": 0}),

@@ -95,7 +95,7 @@ def _jobs(made):
         case td.Environment():
             return [lambda: _learn(None, made)]
         case td.POMDP():
-            return [lambda: made.to_mdp(max_states=20)]
+            return lambda: made.to_mdp(max_states=20), lambda: td.solve(made, 0.5, seconds=0.01)
         case td.LSPI() | td.FittedQ():
             return [lambda: made.fit(WALK, steps=30, seed=0)]
         case td.Result():
