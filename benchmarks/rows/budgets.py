@@ -13,7 +13,7 @@ import tdzero as td
 from ..harness import Comparison
 from ..peers.planning_models import garnet
 
-STATES, GAMMA = 1500, 0.99
+STATES, GAMMA, MAX_SECONDS = 1500, 0.99, 15
 
 
 def rows() -> Iterator[Comparison]:
@@ -22,19 +22,22 @@ def rows() -> Iterator[Comparison]:
 
 
 def comparison(P: Any, R: Any, count: int) -> Comparison:
-    """HiGHS takes seconds, so it is timed once, by its interior-point method: its fastest here."""
+    """HiGHS is timed once, by its interior-point method. If it has to be stopped, the true ratio
+    is higher, and only tdzero's own bound vouches for the answer."""
     mdp, costs = td.MDP(P, R), np.random.default_rng(1).random((count, *R.shape))
     budgets = np.full(count, 0.4 / (1 - GAMMA))
     leaving = sparse.kron(sparse.identity(STATES), np.ones((1, R.shape[1])))
     program = -R.ravel(), costs.reshape(count, -1), budgets, leaving - GAMMA * P.T, mdp.start
     began = time.perf_counter()
-    optimum = -linprog(*program, method="highs-ipm").fun
+    theirs = linprog(*program, method="highs-ipm", options={"time_limit": MAX_SECONDS})
     seconds = time.perf_counter() - began
 
     def ours() -> None:
         found = td.solve(mdp, GAMMA, constraints=list(zip(costs, budgets, strict=True)))
-        if abs(found.start_value - optimum) > 1e-7 * optimum:
-            raise AssertionError(f"HiGHS has {optimum}, and tdzero {found.start_value}")
+        difference = abs(found.start_value + theirs.fun) if theirs.success else 0.0
+        if max(difference, found.bound) > 1e-7 * found.start_value or any(found.costs > budgets):
+            raise AssertionError(f"HiGHS has {theirs.fun}, and tdzero {found}")
 
+    peer = "HiGHS" if theirs.success else "HiGHS, unfinished after"
     job = f"Solve garnet({STATES:,}, 4, 8), γ {GAMMA}, within {count} budget{'s' * (count > 1)}"
-    return Comparison(job, ours, {}, must=100.0, timed={"HiGHS": seconds})
+    return Comparison(job, ours, {}, must=100.0, timed={peer: seconds})

@@ -107,9 +107,9 @@ def test_the_last_line_to_cover_an_entry_gives_it(read, seed):
         for pair in np.ndindex(2, 3):
             write(name, [*pair, 0], 1 - tables[name][pair][1:].sum())
     pomdp = read("\n".join(lines))
-    assert pomdp.P == pytest.approx(tables["T"].swapaxes(0, 1))
+    assert pytest.approx(tables["T"].swapaxes(0, 1)) == pomdp.P
     assert pomdp.seen == pytest.approx(tables["O"])
-    assert pomdp.R == pytest.approx(np.einsum("ast,atz,astz->sa", *tables.values()))
+    assert pytest.approx(np.einsum("ast,atz,astz->sa", *tables.values())) == pomdp.R
 
 
 def test_a_large_file_is_never_expanded(read):

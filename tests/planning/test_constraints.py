@@ -108,6 +108,16 @@ def test_shared_shocks_give_what_the_program_does(rng):
     assert found.start_value == pytest.approx(-program(shared, 0.9, -R, constraints).fun, rel=1e-8)
 
 
+def test_many_shared_shocks_give_what_their_matrix_does():
+    rng = np.random.default_rng(0)
+    R, cost = rng.normal(size=(2, 3, 200, 3))
+    shared = td.MDP.from_shocks(R, rng.dirichlet(np.ones(200), 200))
+    found = td.solve(shared, 0.9, constraints=[(cost, -3)])
+    plain = td.solve(td.MDP(shared.P, R.reshape(-1, 3)), 0.9, constraints=[(cost.ravel(), -3)])
+    assert abs(found.start_value - plain.start_value) <= found.bound + plain.bound < 1e-7
+    assert total(shared, cost, found.policy, 0.9) == pytest.approx(-3, rel=1e-8)
+
+
 def test_a_solution_is_saved_with_its_costs_and_prices(tmp_path):
     td.save(found := td.solve(ONE_STATE, 0.5, constraints=[(EFFORT, 1)]), tmp_path / "found")
     for loaded in (td.load(tmp_path / "found"), pickle.loads(pickle.dumps(found))):

@@ -21,6 +21,8 @@ use crate::{Result, memory, require};
 
 /// A budget that is missed by this share of its cost's size counts as met.
 const FEASIBLE: f64 = 1e-9;
+/// With shared shocks, the most outcomes of a policy that are worth listing in every round.
+const MAX_LISTED: usize = 100_000;
 /// The rounds to wait for either bound to improve.
 const PATIENCE: usize = 50;
 
@@ -177,6 +179,9 @@ impl Search<'_> {
         let model = self.model;
         let action = |(state, &choice)| model.actions_of(state).get(choice as usize).copied();
         let actions: Vec<u32> = (0..).zip(choices).map(|at| action(at).unwrap_or(0)).collect();
+        if Process::of(model).is_shared() && model.states() * model.traits.longest > MAX_LISTED {
+            return self.evaluated_column(actions);
+        }
         let visits = occupancy(model, &actions, &mut self.linear, self.task)?;
         let (totals, sizes) = (self.signals.iter())
             .map(|&(signal, sign)| {
@@ -187,6 +192,22 @@ impl Search<'_> {
                 terms.fold((0.0, 0.0), |(total, size), term| (total + term, size + term.abs()))
             })
             .unzip();
+        Ok(Column { actions, totals, sizes })
+    }
+
+    /// The same from a solve for each total, which lists no rows.
+    fn evaluated_column(&self, actions: Vec<u32>) -> Result<Column> {
+        let (task, mut totals, mut sizes) = (self.task.auxiliary(), Vec::new(), Vec::new());
+        let total = |p: &Process| solve_within(p, None, task).map(|v| self.start_value(&v).0);
+        for &(signal, sign) in &self.signals {
+            let process =
+                TabularPolicy::Actions(&actions).process(signal, false, task.names, task.job)?;
+            let (costs, sum) = (&process.reward, total(&process)?);
+            let cancels = costs.iter().any(|&c| c < 0.0) && costs.iter().any(|&c| c > 0.0);
+            let magnitudes = || process.with_rewards(costs.iter().map(|c| c.abs()).collect());
+            sizes.push(if cancels { total(&magnitudes())? } else { sum.abs() });
+            totals.push(sign * sum);
+        }
         Ok(Column { actions, totals, sizes })
     }
 
