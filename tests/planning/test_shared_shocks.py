@@ -193,3 +193,46 @@ def test_threads_change_no_bit():
     rng = np.random.default_rng(0)
     mdp = td.MDP.from_shocks(rng.normal(size=(70, 30, 70)), rng.dirichlet(np.ones(30), 30))
     assert np.array_equal(td.solve(mdp, 0.95, threads=1).v, td.solve(mdp, 0.95, threads=2).v)
+
+
+@given(generators, st.sampled_from([[-1, -2, -3], [0, *[-1] * 20], [1, *range(-30, 0)]]))
+def test_models_that_share_no_expectation_match_their_twins(rng, rewards):
+    # Each state has its own row and each pair its own x, so afterstates would save nothing.
+    R = rng.choice(np.array(rewards, dtype=float), (6, 3, 6))
+    ends = (rng.random((6, 3)) < 0.15) & (np.arange(18) > 0).reshape(6, 3)
+    arrays = {
+        "R": R * ~ends[..., None],
+        "Q": rng.multinomial(2, [1 / 3] * 3, 18) / 2,
+        "rows": np.arange(18).reshape(6, 3),
+        "moves": rng.integers(6, size=R.shape),
+        "terminal": ends,
+    }
+    found = assert_alike(lambda mdp: td.solve(mdp, 1), arrays)
+    if found is not None and np.isfinite(found.v).all():
+        steps = [td.solve(mdp, 1).chain.visits().sum() for mdp in (found.mdp, expanded(**arrays))]
+        assert steps[0] == pytest.approx(steps[1], rel=1e-5)
+
+
+@given(shock_arrays(actions=9), st.sampled_from([0.3, 10]))
+def test_soft_values_match_their_twins(arrays, tau):
+    assert_alike(lambda mdp: td.solve(mdp, 0.9, tau=tau), arrays)
+
+
+def test_a_budget_is_met_as_in_the_twin():
+    rng = np.random.default_rng(0)
+    arrays = {"R": rng.normal(size=(5, 4, 5)), "Q": rng.dirichlet(np.ones(4), 4)}
+    cost = rng.random((5, 4, 5))
+    found = td.solve(td.MDP.from_shocks(**arrays), 0.9, constraints=[(cost, 3)])
+    twin = td.solve(expanded(**arrays), 0.9, constraints=[(cost.reshape(20, 5), 3)])
+    assert found.start_value == pytest.approx(twin.start_value)
+    assert found.start_value < td.solve(found.mdp, 0.9).start_value - 0.1
+
+
+@pytest.mark.parametrize("objective", [{"gamma": 0.9}, {"gamma": 1}])
+def test_a_history_and_a_warm_start_go_by_the_true_states(objective):
+    rng = np.random.default_rng(0)
+    Q = rng.dirichlet(np.ones(5), 5)
+    mdp = td.MDP.from_shocks(-rng.random((6, 5, 6)), Q, terminal=[(0, 0)])
+    first = td.solve(mdp, history=True, **objective)
+    assert np.array_equal(first.history.v[-1], first.v)
+    assert td.solve(mdp, init=first.v, **objective).v == pytest.approx(first.v, rel=1e-9)

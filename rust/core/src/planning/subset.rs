@@ -17,8 +17,13 @@ impl Subset {
         let states = 0..source.states();
         let goes_on: Vec<bool> =
             states.clone().map(|s| kept[source.pairs(s)].contains(&true)).collect();
-        let rows =
-            (0..kept.len()).filter(|&pair| kept[pair]).map(|pair| source.row(pair).0.len() + 1);
+        let rows = states.clone().flat_map(|state| {
+            let pairs = source.pairs(state).filter(|&pair| kept[pair]);
+            pairs.map(move |pair| match source.shared() {
+                Some(shared) => shared.shocks.row(shared.shocks.rows[state]).0.len() + 1,
+                None => source.row(pair).0.len() + 1,
+            })
+        });
         let (mut builder, mut pacer) = (ProcessBuilder::new(source, rows.sum())?, Pacer::new(job));
         let mut origins = Vec::new();
         for state in states {

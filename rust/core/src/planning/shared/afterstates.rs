@@ -4,19 +4,19 @@
 //! They are numbered after the true states. A pair leads to its afterstate, whose one pair pays
 //! nothing and draws y. Every step becomes two, which changes no undiscounted value or policy.
 
-use super::{Moves, Shared};
+use super::{FEW_OUTCOMES, Moves, Shared, candidates};
 use crate::job::Job;
 use crate::models::shocks::NOWHERE;
 use crate::models::{Names, Pacer};
 use crate::planning::process::{Process, ProcessBuilder};
-use crate::planning::task::{Solution, Task};
+use crate::planning::task::{Method, Solution, Task};
 use crate::{Result, memory, require};
 
 /// An afterstate takes about as much work as so many outcomes, besides its own.
 const AFTERSTATE_COST: usize = 2;
 
-/// A policy that is not random keeps to its own states while it has no more outcomes than this.
-const FEW_OUTCOMES: usize = 1 << 22;
+/// A plain process this many times the size of one policy's is worth several smaller solves.
+const POLICIES: usize = 4;
 
 /// Solves a shared process at γ = 1, by a solver of plain ones.
 ///
@@ -26,8 +26,13 @@ pub fn solve(
     process: &Process,
     arrivals: Option<(&[bool], f64)>,
     task: Task,
-    solver: impl FnOnce(&Process, Task) -> Result<Solution>,
+    solver: impl Fn(&Process, Task) -> Result<Solution>,
 ) -> Result<Solution> {
+    if let Some(most) = room_for_candidates(process, task)?
+        && let Some(solution) = candidates::solve(process, arrivals, most, task, &solver)?
+    {
+        return Ok(solution);
+    }
     let (states, mut plain) = (process.states(), paying(process, arrivals, task.job)?);
     memory::ensure(plain.working_bytes(), "solving this model", "use a smaller one")?;
     if plain.states() == states {
@@ -50,6 +55,19 @@ pub fn solve(
     solution.history.values = cut(&solution.history.values);
     solution.choices.truncate(states);
     Ok(solution)
+}
+
+/// The size of the plain process, if it is better to solve with only some of its pairs.
+fn room_for_candidates(process: &Process, task: Task) -> Result<Option<usize>> {
+    let (settings, outcomes) = (task.settings, process.outcome_count());
+    let of_policy = outcomes / process.reward.len().div_ceil(process.states()).max(1);
+    let applies = settings.method == Method::Auto && !settings.average && !settings.history;
+    if !applies || outcomes < POLICIES * of_policy {
+        return Ok(None);
+    }
+    let shared = process.shared().expect("only a shared process has afterstates");
+    let size = outcomes.min(Afterstates::find(process, shared, task.job)?.outcomes);
+    Ok((size >= POLICIES * of_policy).then_some(size))
 }
 
 /// Makes the gain of half a step that of a whole one. Returns the factor on relative values.

@@ -5,6 +5,7 @@
 
 pub mod afterstates;
 mod backup;
+mod candidates;
 mod expectation;
 mod policy;
 mod schedule;
@@ -15,6 +16,9 @@ use crate::models::shocks::{NOWHERE, Shocks};
 pub use backup::action_values;
 pub use policy::PolicyBuilder;
 use schedule::Schedule;
+
+/// So many outcomes cost little to list.
+const FEW_OUTCOMES: usize = 1 << 22;
 
 #[derive(Clone)]
 pub struct Shared {
