@@ -118,8 +118,8 @@ def test_other_rewards_go_by_x_y_and_action():
 
 
 def test_it_is_never_expanded(tmp_path):
-    # As a plain matrix this has 2.5e9 entries, and would take 30 GB.
-    ys = 5000
+    # As a plain matrix this has 9e8 entries, and would take 11 GB.
+    ys = 3000
     rewards = RNG.normal(size=(10, ys, 10))
     mdp = td.MDP.from_shocks(rewards, np.full(ys, 1 / ys), terminal=[(0, 0)], time_limit=9)
     td.save(mdp, tmp_path / "model.npz")

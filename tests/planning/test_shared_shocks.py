@@ -1,6 +1,7 @@
 """Solving models with shared shocks: against exact answers, and against their plain twins."""
 
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import tdzero as td
 from reference import planning as reference
 from shock_models import dense, expanded, shock_arrays
 from strategies import generators
+from tdzero.training.exact import Exact
 
 METHODS = st.sampled_from(
     ["auto", "value_iteration", "policy_iteration", "modified_policy_iteration"]
@@ -157,10 +159,12 @@ def test_gaps_match_their_twins(agent, terminal):
         make(**arrays, start=(0, 0), terminal=terminal) for make in (td.MDP.from_shocks, expanded)
     )
     result = td.train(agent, mdp, steps=60, seed=0)
-    objective = {"gamma": 0.9} if isinstance(agent, td.QLearning) else None
-    expected = td.training.gap.gaps(plain, objective and 0.9, iter([result.policy]))
+    expected = Exact(plain, agent, "gap()").gaps([result])
     assert result.gap() == pytest.approx(expected[0])
     assert expected[0] > 0.01
+    if isinstance(agent, td.QLearning):
+        expected = Exact(plain, agent, "value_error()").value_errors([result])
+        assert result.value_error() == pytest.approx(expected[0])
 
 
 def test_a_slowly_mixing_model_is_factorised():
@@ -207,6 +211,9 @@ def test_models_that_share_no_expectation_match_their_twins(rng, rewards):
         "moves": rng.integers(6, size=R.shape),
         "terminal": ends,
     }
+    goals = rng.random(18) < 0.1
+    for minimize in (False, True):
+        assert_alike(partial(td.solve, reach=goals, minimize=minimize), arrays)
     found = assert_alike(lambda mdp: td.solve(mdp, 1), arrays)
     if found is not None and np.isfinite(found.v).all():
         steps = [td.solve(mdp, 1).chain.visits().sum() for mdp in (found.mdp, expanded(**arrays))]
@@ -236,3 +243,25 @@ def test_a_history_and_a_warm_start_go_by_the_true_states(objective):
     first = td.solve(mdp, history=True, **objective)
     assert np.array_equal(first.history.v[-1], first.v)
     assert td.solve(mdp, init=first.v, **objective).v == pytest.approx(first.v, rel=1e-9)
+
+
+@given(shock_arrays(actions=9), generators, st.booleans(), st.sampled_from([None, 3]))
+def test_chances_of_arriving_match_their_twins(arrays, rng, minimize, horizon):
+    mdp = td.MDP.from_shocks(**arrays)
+    objective = {"reach": rng.random(len(mdp.states)) < 0.2, "horizon": horizon}
+    assert_alike(partial(td.solve, minimize=minimize, **objective), arrays)
+    assert_alike(partial(td.evaluate, policy=random_policy(mdp.allowed, rng), **objective), arrays)
+
+
+def test_gains_that_differ_match_their_twins():
+    rng = np.random.default_rng(0)
+    # The first x leads to either of two others, which are never left.
+    moves = np.array([[1, 2] * 4, [1] * 8, [2] * 8])[:, None]
+    R = rng.normal(size=(3, 6, 8)) + np.array([0, 1, 5])[:, None, None]
+    arrays = {"R": R, "Q": rng.dirichlet(np.ones(6), 6), "moves": moves}
+    found, twin = (
+        td.solve(make(**arrays), average=True) for make in (td.MDP.from_shocks, expanded)
+    )
+    assert np.ptp(twin.gains) > 3
+    assert abs(found.gains - twin.gains).max() <= found.bound + twin.bound
+    assert found.v == pytest.approx(twin.v, abs=1e-6)

@@ -128,6 +128,11 @@ class MarkovChain(Saved):
         index = pandas.Index(list(self.states), name="state", tupleize_cols=False)
         return pandas.DataFrame(columns, index=index)
 
+    @property
+    def _reached(self) -> Booleans:
+        """(S,): the states that the start can lead to."""
+        return self._structure[0][: len(self.states)]
+
     @cached_property
     def _structure(self) -> tuple[Booleans, Booleans, Any]:
         """The states that the start reaches, those of them that recur, and each state's class."""

@@ -5,6 +5,7 @@
 
 use super::chain::Chain;
 use super::process::{inner, largest};
+use super::shared::RoughProduct;
 use super::sweep::greater;
 use crate::job::Job;
 use crate::simd::{self, LANES};
@@ -12,6 +13,8 @@ use crate::{Result, dispatch};
 
 /// The sweeps that one iteration costs.
 pub const SWEEPS: usize = 8;
+/// Up to this discount, a shared chain is well enough conditioned for single precision.
+const ROUGH_GAMMA: f64 = 0.9999;
 
 /// Its last iterate, which may be no better than zero: the method can break down.
 pub fn bicgstab(
@@ -22,12 +25,17 @@ pub fn bicgstab(
     iterations: usize,
     job: &Job,
 ) -> Result<Vec<f64>> {
-    let step = |from: &[f64], direction: &mut [f64], image: &mut [f64]| {
+    let mut rough = chain.shared().filter(|_| gamma <= ROUGH_GAMMA).and_then(RoughProduct::new);
+    let resolution = if rough.is_some() { RoughProduct::RESOLUTION } else { 0.0 };
+    let mut step = |from: &[f64], direction: &mut [f64], image: &mut [f64]| {
         if let Some(shared) = chain.shared() {
             let deflates = gamma < 1.0 && shared.is_everywhere();
             let reach = if deflates { gamma / (1.0 - gamma) } else { 0.0 };
             let offset = reach * sum(from) / from.len() as f64;
             direction.iter_mut().zip(from).for_each(|(direction, from)| *direction = from + offset);
+            if let Some(rough) = &mut rough {
+                return rough.subtract((gamma, (1.0 - gamma) * offset), from, image, job);
+            }
             let (direction, image) = (&direction[..from.len()], &mut image[..from.len()]);
             return shared.apply(gamma, direction, job, move |state, moved| {
                 image[state] = direction[state] - moved
@@ -55,7 +63,7 @@ pub fn bicgstab(
             return true;
         }
         let floor = f64::EPSILON * add_scaled(&mut x, length, direction);
-        add_scaled(rest, -length, image) <= (target / size).max(floor)
+        add_scaled(rest, -length, image) <= (target / size).max(floor).max(resolution)
     };
     for _ in 0..iterations {
         let before = std::mem::replace(&mut rho, inner(&shadow, &rest));

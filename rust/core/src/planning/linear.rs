@@ -117,7 +117,7 @@ impl LinearSolver {
             };
             let (mut x, mut rest) = (vec![0.0; rhs.len()], rhs.to_vec());
             // The method can break down, or lose track of its residual. A restart mends both.
-            for _ in 0..3 {
+            for _ in 0..5 {
                 let is_done = is_solved(&x, &rest);
                 if !is_done
                     && !improve(chain, gamma, rhs, (&mut x, &mut rest), target, budget, job)?

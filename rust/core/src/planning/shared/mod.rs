@@ -8,6 +8,7 @@ mod backup;
 mod candidates;
 mod expectation;
 mod policy;
+mod rough;
 mod schedule;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use crate::models::shocks::{NOWHERE, Shocks};
 pub use backup::action_values;
 pub use policy::PolicyBuilder;
+pub use rough::RoughProduct;
 use schedule::Schedule;
 
 /// So many outcomes cost little to list.
