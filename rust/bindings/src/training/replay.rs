@@ -6,12 +6,12 @@ use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 use tdzero_core::Error;
 use tdzero_core::job::Job;
-use tdzero_core::learner::{self, OnlineLearner, PollInterval, States, Transitions};
+use tdzero_core::learner::{OnlineLearner, Replayer, States, Transitions};
 
 use super::learner_factory::LearnerFactory;
 use crate::call::{attached_call, long_call};
 
-/// Enough to keep threads level, and few enough that short groups share one `PollInterval`.
+/// Enough to keep threads level, and few enough that short groups share one `Replayer`.
 const TASKS_PER_THREAD: usize = 32;
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
@@ -77,21 +77,21 @@ pub fn replay<'py>(
     let share = groups.len().div_ceil(TASKS_PER_THREAD * threads.max(1)).max(1);
     let work = |job: &Job| {
         job.for_each(groups.chunks_mut(share), |groups| {
-            let (mut interval, mut at) = (PollInterval::start(), 0);
+            let mut replayer = Replayer::new(action_count);
             for (rows, out) in groups {
                 // One stream for all, so that a group's result does not depend on the others.
                 let mut live = OnlineLearner::new(start.learner(seed, 0), action_count, Vec::new());
                 if !keep {
                     live.stop_recording_masks();
                 }
-                learner::replay(job, &mut live, log, rows, out, (&mut interval, &mut at)).map_err(
-                    |error| if culprit.set(at).is_ok() { error } else { Error::Stopped },
-                )?;
+                replayer.feed(job, &mut live, log, rows, out).map_err(|error| {
+                    if culprit.set(replayer.row).is_ok() { error } else { Error::Stopped }
+                })?;
                 if keep {
                     kept.get_or_init(|| live.save());
                 }
             }
-            Ok(())
+            replayer.report(job)
         })
     };
     let finished = if start.calls_python() {

@@ -18,7 +18,7 @@ pub use driver::{Driver, PlainQLearner};
 pub use init::Init;
 pub use online::OnlineLearner;
 pub use poll_interval::PollInterval;
-pub use replay::{States, Transitions, replay};
+pub use replay::{Replayer, States, Transitions};
 
 use std::any::Any;
 use std::io::{Cursor, Write};

@@ -135,6 +135,35 @@ impl OnlineLearner {
         Ok(())
     }
 
+    /// `visit`, where states are finite and none has a mask. An episode that has ended, as every
+    /// trial of a bandit has, is not left again.
+    #[inline(always)]
+    pub(super) fn visit_unmasked(&mut self, index: usize) -> Result<()> {
+        let Self { learner, place, .. } = self;
+        if place.under_way {
+            if place.here.index == index {
+                return Ok(());
+            }
+            learner.leave()?;
+        }
+        learner.begin(State { index, ..State::default() });
+        (place.here.index, place.under_way) = (index, true);
+        Ok(())
+    }
+
+    /// `observe`, in the state of `visit_unmasked`.
+    #[inline(always)]
+    pub(super) fn observe_unmasked(
+        &mut self,
+        action: usize,
+        outcome: Outcome,
+        next_action: Option<usize>,
+    ) -> Result<f64> {
+        self.place.here.index = outcome.next.index;
+        self.place.under_way = outcome.ending == Ending::Continues;
+        self.learner.observe_then(action, outcome, next_action)
+    }
+
     /// Picks an action in a state, after learning from a step that waited for its mask.
     #[inline]
     pub fn act(&mut self, state: State) -> Result<usize> {
