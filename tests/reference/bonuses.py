@@ -4,11 +4,13 @@ A state is a position in `env.states`, or a point. An action is a position, or a
 """
 
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, namedtuple
 
 import numpy as np
 
 from . import features, network, schedules, streams
+
+VisitDecay = namedtuple("VisitDecay", "start end power")
 
 
 def normal(stream):
@@ -238,18 +240,24 @@ class Empowerment:
         return self.bits[state]
 
 
+def default_beta(part):
+    """For rewards of size 1."""
+    return VisitDecay(0.001, 0.0, 1.0) if type(part).__name__ == "Empowerment" else 0.01
+
+
 class Bonuses:
     """A bonus or a sum of them, with their weights."""
 
     def __init__(self, bonus, env, seed, run=0):
         stream = streams.Stream(seed, run, streams.BONUS)
         self.parts = getattr(bonus, "parts", [bonus])
+        self.betas = [default_beta(p) if p.beta is None else p.beta for p in self.parts]
         self.terms = [globals()[type(part).__name__](part, env, stream) for part in self.parts]
         self.clock, self.visits, self.under_way = schedules.Clock(), Counter(), False
 
     def optimism(self, gamma):
-        pairs = zip(self.parts, self.terms, strict=True)
-        peaks = (getattr(p.beta, "start", p.beta) * t.peak for p, t in pairs if p.optimistic)
+        each = zip(self.parts, self.betas, self.terms, strict=True)
+        peaks = (getattr(b, "start", b) * t.peak for p, b, t in each if p.optimistic)
         return sum(peaks) / (1 - gamma)
 
     def pay(self, state, action, reached, terminated, truncated):
@@ -259,8 +267,8 @@ class Bonuses:
         key = None if isinstance(state, np.ndarray) else state
         self.visits[key] += 1
         paid = 0.0
-        for part, term in zip(self.parts, self.terms, strict=True):
-            beta = schedules.value(part.beta, self.clock, self.visits[key])
+        for weight, term in zip(self.betas, self.terms, strict=True):
+            beta = schedules.value(weight, self.clock, self.visits[key])
             paid += beta * term.pay(action, None if terminated else reached)
         self.under_way = not (terminated or truncated)
         self.clock.steps += 1

@@ -3,10 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from ..bonus._fitting import fitted
 from ..bonus._views import BonusContext
 from ..bonus.base import Bonus, Sum, Weighted
-from ..policies import FirstBest
+from ..models import MDP
+from ..policies import EpsilonGreedy, FirstBest, Greedy
 from ..schedules import ExponentialDecay, Schedule
 from .base import Agent
 from .env_setup import EnvSetup
@@ -15,6 +18,12 @@ LONGEST_HORIZON = 1000.0
 """What stands for `1 / (1 − gamma)` as gamma nears 1."""
 FADING_STEPS = 100_000
 """The steps in which a policy gradient's bonus falls by a factor of e."""
+OBSERVED_GAMMA = 0.9
+"""The highest discount of a default bonus's exploring values, in a table of observations. Places
+that look alike share a row, and the loops that this causes last for about `1 / (1 − gamma)`."""
+REPEATS = {"first": 200.0, "gain": 50.0}
+"""How many times over a reward counts on a table if the episode goes on, since it may come again
+and again. A bonus much smaller than such a gain would never draw the agent away from it."""
 
 
 def with_bonus(
@@ -25,13 +34,20 @@ def with_bonus(
     context = BonusContext(setup.env, setup.features)
     if not isinstance(agent._learned_rule(), FirstBest):
         # A policy gradient has one policy, which must end up being the task's.
-        return fitted(Sum(tuple(map(_fading, bonus._parts()))), context)[0], {}, False
-    spec, peak = fitted(bonus, context)
+        unit = _unit(setup.env, 1.0)
+        return fitted(Sum(tuple(_fading(x, unit) for x in bonus._parts())), context)[0], {}, False
+    is_table = setup.features is None and not hasattr(agent, "hidden")
+    repeats = REPEATS if is_table else dict.fromkeys(REPEATS, 1.0)
+    spec, peak = fitted(bonus, context, _unit(setup.env, repeats["gain"]))
+    if not isinstance(setup.env, MDP) and _is_free_of_units(agent, bonus):
+        spec["repeats"] = repeats
     pays, changes = any(part.beta != 0 for part in bonus._parts()), {}
     gamma = getattr(agent, "gamma", None)
     if pays and gamma == 1:
         # Undiscounted, a loop would earn a bonus without end.
         changes["gamma"] = 1 - 1 / LONGEST_HORIZON
+    if gamma is not None and "repeats" in spec and is_table and setup.env._mapping:
+        gamma = changes["gamma"] = min(gamma, OBSERVED_GAMMA)
     # Values that the user has worked out stay as they are. Differential values mean the same at
     # any level.
     if gamma is not None and isinstance(agent.init, float):
@@ -39,7 +55,31 @@ def with_bonus(
     return spec, changes, pays
 
 
-def _fading(part: Weighted) -> Weighted:
-    if isinstance(part.beta, Schedule):
-        return part
-    return replace(part, beta=ExponentialDecay(part.beta, rate=1 - 1 / FADING_STEPS))
+def _unit(env: object, repeats: float) -> float:
+    """The size of a model's rewards: its best gain, or else its usual cost. Without a model, 1."""
+    if not isinstance(env, MDP):
+        return 1.0
+    rewards = np.nan_to_num(env.expected_rewards)
+    if rewards.max() <= 0:
+        return float(np.median(-rewards[rewards < 0])) if rewards.any() else 1.0
+    row, column = divmod(int(rewards.argmax()), len(env.actions))
+    outcomes = env.outcomes(env.states[row], env.actions[column])
+    return float(max(reward * (1 if ends else repeats) for _, _, reward, ends in outcomes))
+
+
+def _is_free_of_units(agent: Agent, bonus: Bonus) -> bool:
+    """Whether no setting is in the units of rewards, so that the engine may rescale those."""
+    return (
+        all(part.beta is None for part in bonus._parts())
+        and isinstance(getattr(agent, "policy", None), EpsilonGreedy | Greedy)
+        and isinstance(agent.init, float)
+        and not (agent._hooks() or hasattr(agent, "r_max"))
+        and not any(getattr(agent, name, 0) for name in ("init", "kappa", "threshold"))
+    )
+
+
+def _fading(part: Weighted, unit: float) -> Weighted:
+    beta = part._weight(unit)
+    if not isinstance(beta, Schedule):
+        beta = ExponentialDecay(beta, rate=1 - 1 / FADING_STEPS)
+    return replace(part, beta=beta)

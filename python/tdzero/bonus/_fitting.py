@@ -8,13 +8,16 @@ from ._views import BonusContext, visit_map
 from .base import Bonus
 
 
-def fitted(bonus: Bonus, context: BonusContext) -> tuple[dict[str, Any], float]:
-    """The bonus as the engine reads it, and the most that its optimistic parts pay for a step."""
+def fitted(bonus: Bonus, context: BonusContext, unit: float = 1.0) -> tuple[dict[str, Any], float]:
+    """The bonus as the engine reads it, and the most that its optimistic parts pay for a step.
+
+    `unit` is the size of the rewards, which default weights follow.
+    """
     env, terms, peak = context.env, [], 0.0
     for part in bonus._parts():
-        term = part._term(context)
-        terms.append({"beta": schedules.spec(part.beta), "view": term.view.spec, "kind": term.kind})
+        term, beta = part._term(context), part._weight(unit)
+        terms.append({"beta": schedules.spec(beta), "view": term.view.spec, "kind": term.kind})
         if part.optimistic:
-            peak += term.peak * (part.beta.start if isinstance(part.beta, Schedule) else part.beta)
+            peak += term.peak * (beta.start if isinstance(beta, Schedule) else beta)
     actions = {"count": len(env.actions), "dimensions": context.action_dimensions}
     return {"terms": terms, "actions": actions, "map": visit_map(env)}, peak

@@ -38,18 +38,29 @@ class Weighted(Bonus):
     """One kind of bonus.
 
     Args:
-        beta: Its weight: the agent explores by the task's reward plus `beta` times the bonus. For
-            a policy gradient, a number is where the weight starts, and it fades from there.
+        beta: Its weight: the agent explores by the task's reward plus `beta` times the bonus. By
+            default it is a hundredth of the size of the rewards. For a policy gradient, a number
+            is where the weight starts, and it fades from there.
         optimistic: Whether a number as the agent's `init` is raised by `beta / (1 − gamma)`, the
             worth of a full bonus for ever. If not, an action that has been paid a bonus looks
             better than one that has never been tried.
     """
 
-    beta: float | Schedule = 0.01
+    beta: float | Schedule | None = None
     _: KW_ONLY
     optimistic: bool = True
 
-    _checks: ClassVar = {"beta": schedules.within(0, 1e50), "optimistic": checks.flag}
+    _checks: ClassVar = {
+        "beta": checks.optional(schedules.within(0, 1e50)),
+        "optimistic": checks.flag,
+    }
+
+    def _weight(self, unit: float) -> float | Schedule:
+        """`beta`, where rewards are of the size `unit`."""
+        return self._default_beta(unit) if self.beta is None else self.beta
+
+    def _default_beta(self, unit: float) -> float | Schedule:
+        return 0.01 * unit
 
     @property
     def _can_grow(self) -> bool:

@@ -19,7 +19,6 @@ from .base import Term, Weighted
 MAX_ACTIONS_AHEAD = 100
 MAX_SEQUENCES = 4096
 """The limit on the action sequences of a learned model, which is solved in the midst of a run."""
-_FADING = VisitDecay(0.001)
 
 
 def empowerment(mdp: Any, n: int = 1, *, tol: float = 1e-6, threads: int | None = None) -> Floats:
@@ -60,7 +59,7 @@ class Empowerment(Weighted):
         bins: The cells of a learned model of continuous states, as for `Count`.
     """
 
-    beta: float | Schedule = _FADING
+    beta: float | Schedule | None = None
     n: int = 2
     _: KW_ONLY
     model: MDP | str | None = None
@@ -76,6 +75,9 @@ class Empowerment(Weighted):
             raise TypeError(f'model must be an MDP, "learned" or None, not {given}')
         if self.bins is not None and isinstance(self.model, MDP):
             raise ValueError("bins are for a learned model: leave out bins= or model=")
+
+    def _default_beta(self, unit: float) -> Schedule:
+        return VisitDecay(0.001 * unit)
 
     def _term(self, context: BonusContext) -> Term:
         env, actions = context.env, len(context.env.actions)

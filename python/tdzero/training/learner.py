@@ -176,7 +176,8 @@ def from_run(setup: Setup, seed: int, saved: bytes, seen: Booleans) -> Learner:
     else:
         masks, function = masks_of_run(env, seen, setup.features)
     if env._grows:
-        setup = fitted(setup.agent, Spaces(env.actions, None, None, None))
+        spaces = Spaces(env.actions, None, None, None)
+        setup = fitted(setup.agent, spaces._replaced(_mapping=env._mapping))
     elif env._holds_code or env._mapping:
         setup = setup.on(Spaces(env.actions, env.states, env.low, env.high))
     # A row of False stands for masks that are not known.

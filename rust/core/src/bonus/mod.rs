@@ -8,6 +8,7 @@ mod counter;
 mod empowerment;
 mod forward;
 mod icm;
+mod scale;
 mod sim_hash;
 mod view;
 
@@ -28,6 +29,7 @@ use count::Count;
 use empowerment::Learned;
 use forward::Prediction;
 use icm::Icm;
+use scale::{Repeats, RewardScale};
 use sim_hash::SimHash;
 use view::View;
 
@@ -40,10 +42,9 @@ pub struct Spec {
     terms: Vec<Term>,
     actions: Actions,
     map: Map,
-    /// Where the weights are relative to rewards whose size is not known in advance: how many times
-    /// over a gain counts if the episode goes on, since it may then come again and again.
+    /// Present where the weights are relative to rewards whose size is not known in advance.
     #[serde(default)]
-    repeats: Option<f64>,
+    repeats: Option<Repeats>,
 }
 
 impl Spec {
@@ -153,9 +154,8 @@ struct Live {
     here: usize,
     visits: Vec<u64>,
     paid: f64,
-    /// The size of the largest reward so far, with its repeats. It is 0 unless `Spec` asks for it.
     #[serde(default)]
-    largest_reward: f64,
+    scale: RewardScale,
 }
 
 impl Bonuses {
@@ -179,7 +179,15 @@ impl Bonuses {
             }
         }));
         let (clock, visits) = (Clock::default(), vec![0; spec.map.cells]);
-        let live = Live { memories, rng, clock, here: 0, visits, paid: 0.0, largest_reward: 0.0 };
+        let live = Live {
+            memories,
+            rng,
+            clock,
+            here: 0,
+            visits,
+            paid: 0.0,
+            scale: RewardScale::default(),
+        };
         Self { spec: spec.clone(), live }
     }
 
@@ -198,7 +206,7 @@ impl Bonuses {
     /// What a reward of 1 from `add_to` is in the task's own units.
     #[inline]
     pub fn unit(&self) -> f64 {
-        if self.live.largest_reward > 0.0 { self.live.largest_reward } else { 1.0 }
+        self.live.scale.unit()
     }
 
     /// `pay`, added to the step's own reward.
@@ -209,9 +217,7 @@ impl Bonuses {
     pub fn add_to(&mut self, action: Action, outcome: &Outcome) -> Result<f64> {
         let &Outcome { next, mut reward, ending } = outcome;
         if let Some(repeats) = self.spec.repeats {
-            let may_repeat = reward > 0.0 && ending != Ending::Terminated;
-            let size = if may_repeat { repeats * reward } else { reward.abs() };
-            self.live.largest_reward = self.live.largest_reward.max(size);
+            self.live.scale.observe(reward, ending != Ending::Terminated, repeats);
             reward /= self.unit();
         }
         Ok(reward + self.pay(action, next, ending)?)
