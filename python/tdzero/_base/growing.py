@@ -140,7 +140,7 @@ class Numbering(GrowingLabels):
     ) -> None:
         super().__init__(labels)
         self._labels = list(self._labels)
-        self._copied, self._handed_back = copied, handed_back
+        self._copied, self._handed_back, self.limit = copied, handed_back, MAX_STATES
 
     def position(self, label: object) -> int:
         try:
@@ -161,7 +161,7 @@ class Numbering(GrowingLabels):
 
     def _add(self, label: Any) -> int:
         count = len(self._labels)
-        if count >= MAX_STATES:
+        if count >= self.limit:
             raise ValueError(refusal())
         self._check(label, label)
         if count & (count - 1) == 0:
@@ -201,6 +201,8 @@ class Present(GrowingLabels):
     """Keeps only the latest state, as it is. It need not be hashable, and its number is 0."""
 
     _labels: list[Any]
+    limit = 0
+    """The engine adds none by itself."""
 
     def __init__(self, state: Any = None) -> None:
         super().__init__()

@@ -13,6 +13,8 @@ pub struct Names {
     listed: Vec<Py<PyAny>>,
     /// The labels of a `Numbering`, whose `position` adds those that are new.
     growing: Option<Py<PyList>>,
+    /// How many labels a `Numbering` may have, and otherwise 0.
+    limit: usize,
     /// Their positions, unless they are a range.
     positions: Option<Py<PyDict>>,
     /// How many there are if they count from 0, and otherwise 0.
@@ -29,6 +31,7 @@ impl FromPyObject<'_, '_> for Names {
         let length = labels.len()?;
         let all = labels.getattr("_labels")?;
         let growing = all.cast_exact::<PyList>().ok().map(|list| list.clone().unbind());
+        let limit = if growing.is_some() { labels.getattr("limit")?.extract()? } else { 0 };
         let listed: Vec<Py<PyAny>> =
             if positions.is_some() && growing.is_none() { all.extract()? } else { vec![] };
         let counts = positions.is_none()
@@ -38,7 +41,7 @@ impl FromPyObject<'_, '_> for Names {
         let has_booleans =
             listed.iter().any(|label| label.bind(labels.py()).is_instance_of::<PyBool>());
         let labels = labels.to_owned().unbind();
-        Ok(Self { labels, listed, growing, positions, counted, length, has_booleans })
+        Ok(Self { labels, listed, growing, limit, positions, counted, length, has_booleans })
     }
 }
 
@@ -69,13 +72,27 @@ impl Names {
         Ok(())
     }
 
-    /// Where a label stands, if that is plain to see.
+    /// Where a label stands, if that is plain to see. A `Numbering` may gain it.
     #[inline]
     pub fn find(&self, label: &Any) -> Option<usize> {
         match &self.positions {
-            Some(positions) => positions.bind(label.py()).get_item(label).ok()??.extract().ok(),
+            Some(positions) => match positions.bind(label.py()).get_item(label).ok()? {
+                Some(position) => position.extract().ok(),
+                None => self.add(positions.bind(label.py()), label),
+            },
             None => label.extract().ok().filter(|&index| index < self.counted),
         }
+    }
+
+    /// Numbers a new label that needs no checks. Python checks the memory as the count doubles.
+    #[inline(never)]
+    fn add(&self, positions: &Bound<PyDict>, label: &Any) -> Option<usize> {
+        let labels = self.growing.as_ref()?.bind(label.py());
+        let count = labels.len();
+        (count < self.limit && !count.is_power_of_two() && is_plain_label(label, 0))
+            .then_some(())?;
+        labels.append(label).and_then(|()| positions.set_item(label, count)).ok()?;
+        Some(count)
     }
 
     #[inline]
@@ -153,6 +170,18 @@ impl Names {
                 (!repeated).then_some(())
             })
         })
+    }
+}
+
+/// Whether it is an integer, a boolean or a text, or is made of those by a few levels of tuples.
+fn is_plain_label(label: &Any, depth: usize) -> bool {
+    match label.cast_exact::<PyTuple>() {
+        Ok(parts) => depth < 4 && parts.iter().all(|part| is_plain_label(&part, depth + 1)),
+        Err(_) => {
+            label.is_exact_instance_of::<PyInt>()
+                || label.is_exact_instance_of::<PyString>()
+                || label.is_exact_instance_of::<PyBool>()
+        }
     }
 }
 
