@@ -31,6 +31,7 @@ nav:
       - models.md
       - shocks.md
       - your-problem.md
+      - states.md
       - your-loop.md
       - logs.md
       - planning.md

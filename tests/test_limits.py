@@ -44,6 +44,13 @@ def simulator(**keywords):
     return td.Simulator(lambda rng: 0, lambda s, a, rng: (0, 0.0, True), **keywords)
 
 
+def counting_up(states):
+    def step(count, action, rng):
+        return count + 1, 0.0, False
+
+    train(env=td.Simulator(lambda rng: 1, step, actions=1, compile=True), steps=states - 1)
+
+
 def arrows(states):
     maze = ENVS.Maze("S" + "." * (states - 2) + "G")
     td.plots.maze(maze, policy=td.Greedy().on(td.QTable(maze.states, maze.actions)))
@@ -149,6 +156,7 @@ NEEDING = {
     "Actions of a state": [lambda n: td.MDP.explore(0, n, lambda state, action: ())],
     "Outcomes that": [yielding],
     "Probabilities that": [spreading],
+    "Rows of a table that": [counting_up],
 }
 
 
