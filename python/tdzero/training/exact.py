@@ -55,7 +55,7 @@ class Exact:
     @cached_property
     def _visitable(self) -> Booleans:
         """The states in which some policy takes a step."""
-        return MarkovChain(self.mdp, "uniform")._structure[0] & ~self.mdp.terminal
+        return MarkovChain(self.mdp, "uniform")._reached & ~self.mdp.terminal
 
     def gaps(self, runs: Iterable[Any]) -> Floats:
         """The work of `Result.gap`."""
