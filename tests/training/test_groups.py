@@ -13,8 +13,8 @@ import tdzero as td
 from reference.curves import NAMES
 from tdzero.agents.setup import fitted
 
-RUNS = 27
-"""Three whole blocks of lanes, and part of a fourth."""
+RUNS = 35
+"""Four whole blocks of lanes, and part of a fifth."""
 
 EPSILON = td.EpsilonGreedy(0.2)
 POLICIES = [
@@ -56,7 +56,8 @@ MODELS = {
     "one action": model(1),
     "sure": model(4, outcomes=1),
     "five actions": model(5, time_limit=None),
-    "masked": model(7, masked=0.4),
+    "masked": model(6, masked=0.4),
+    "eight actions": model(8, outcomes=2),
     "many actions": model(11, time_limit=1),
     "many masked actions": model(14, masked=0.5),
     "uneven outcomes": model(3, outcomes=60, states=40),
@@ -136,10 +137,10 @@ def test_a_sweep_groups_runs_whose_settings_differ(budget):
     policies = [EPSILON, td.Softmax(0.5), td.EpsilonGreedy(0.6), td.Softmax(2.0)]
     grid = {"alpha": [0.1, 0.5, 1.0], "gamma": [0.5, 0.9], "policy": policies}
     env = MODELS["masked"]
-    study = td.sweep(td.QLearning(), env, grid, runs=2, seed=1, threads=1, **budget)
+    study = td.sweep(td.QLearning(), env, grid, runs=3, seed=1, threads=1, **budget)
     for row, position in enumerate(np.ndindex(3, 2, 4)):
         settings = {name: grid[name][i] for name, i in zip(grid, position, strict=True)}
-        alone = td.train(td.QLearning(**settings), env, runs=2, seed=1, points=1, **budget)
+        alone = td.train(td.QLearning(**settings), env, runs=3, seed=1, points=1, **budget)
         assert np.array_equal(study["reward_rate"][row], alone.reward_rate[:, 0])
 
 

@@ -76,7 +76,7 @@ pub fn has_vectors() -> bool {
 /// `dispatch!` for a kernel that is run only where [`has_vectors`], and so is compiled only for that.
 #[macro_export]
 macro_rules! dispatch_vectors {
-    ($simd:ident => $kernel:expr) => {
+    (|$simd:ident| $kernel:expr) => {
         match $crate::simd::level() {
             #[cfg(target_arch = "x86_64")]
             $crate::simd::Level::Avx512($simd) => $crate::dispatch!(@with $simd, $kernel),
@@ -91,12 +91,18 @@ macro_rules! dispatch_vectors {
 
 /// Asks for a value to be brought into the cache. A plain read would hold up what follows.
 #[inline(always)]
+pub fn prefetch<T>(value: Option<&T>) {
+    if let Some(value) = value {
+        prefetch_address(value);
+    }
+}
+
+#[inline(always)]
 #[allow(unsafe_code)]
-pub fn prefetch<T>(_value: Option<&T>) {
+pub fn prefetch_address<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
-    if let Some(value) = _value {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast()) }
+    // SAFETY: every x86-64 processor has the instruction, and it changes nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
     }
 }

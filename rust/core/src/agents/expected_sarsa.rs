@@ -62,7 +62,7 @@ impl<V: Values> Agent<V> for ExpectedSarsa<V> {
 
     fn kind(&self) -> Option<Kind> {
         let needs_fixed_masks = self.settings.policy == Policy::Custom;
-        Some(Kind { needs_fixed_masks, ..self.settings.kind()? })
+        Some(Kind { needs_fixed_masks, reads_no_rows: false, ..self.settings.kind()? })
     }
 
     fn group<'a>(

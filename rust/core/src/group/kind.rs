@@ -11,6 +11,8 @@ use crate::simd::has_vectors;
 const MAX_ACTIONS: usize = 64;
 /// A place in a table, in bytes, has 32 bits.
 const MAX_PAIRS: usize = 1 << 27;
+/// A run alone waits for memory if its table has more pairs than this. In a group the waits overlap.
+const CACHED_PAIRS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Kind {
@@ -21,6 +23,8 @@ pub struct Kind {
     pub variant: usize,
     /// Whether it cannot follow masks that an environment reports as it goes.
     pub needs_fixed_masks: bool,
+    /// Whether its update, made alone, takes the same time however many actions there are.
+    pub reads_no_rows: bool,
 
     // The rest is filled in by the learner.
     pub agent: Option<TypeId>,
@@ -59,14 +63,19 @@ impl Kind {
     /// The fewest runs that are quicker as a group than one by one, if any number is. `on_model`
     /// says that a run alone would be compiled together with its environment.
     pub fn least_lanes(&self, on_model: bool) -> Option<usize> {
-        // Alone, ε-greedy finds the best of any number of actions in its table's cache.
         let is_greedy = self.acts_like(Policy::EpsilonGreedy { epsilon: Schedule::Constant(0.0) });
-        let (least, most_actions) = match (self.plain && on_model, is_greedy) {
-            (true, _) => (24, 8),
-            (false, true) => (8, 16),
-            (false, false) => (6, MAX_ACTIONS),
+        let pairs = self.states * self.actions;
+        // Alone, ε-greedy finds the best of any number of actions in its table's cache.
+        let (least, most_actions) = if !is_greedy {
+            (6, MAX_ACTIONS)
+        } else if !on_model || pairs > CACHED_PAIRS {
+            (6, 16)
+        } else if self.plain && self.reads_no_rows {
+            (32, 6)
+        } else {
+            (12, 16)
         };
-        let fits = self.actions <= most_actions && self.states * self.actions <= MAX_PAIRS;
+        let fits = self.actions <= most_actions && pairs <= MAX_PAIRS;
         (fits && has_vectors()).then_some(least)
     }
 }

@@ -4,6 +4,7 @@
 //! change of best action. A stage has no such branch. It works on blocks of eight lanes as vectors,
 //! and lists the few lanes that need more. Each run keeps its own tables, streams and bits.
 
+mod allowed;
 mod chooser;
 mod columns;
 mod contexts;
@@ -25,6 +26,10 @@ use crate::random::Rng;
 use crate::simd::{Simd, SimdBase};
 use crate::values::Masks;
 use crate::{Error, rare};
+use allowed::Allowed;
+
+/// A group with more state-action pairs than this waits for memory, unless it asks ahead.
+const FETCHED_PAIRS: usize = 1 << 18;
 
 /// Each lane's state.
 #[derive(Clone, Copy)]
@@ -64,6 +69,9 @@ pub trait GroupAgent {
         actions: &mut Column<usize>,
     ) -> bool;
 
+    /// Starts the rows of these states on their way from memory: see `Rows::fetch`.
+    fn fetch(&self, _lanes: LaneSet, _states: &Column<usize>) {}
+
     /// Leaves the prediction errors in `cx`.
     fn learn(&mut self, steps: &Steps, cx: &mut Contexts) -> bool;
 }
@@ -74,12 +82,7 @@ pub struct Group<'a> {
     agent: Box<dyn GroupAgent + 'a>,
     lanes: Vec<Lane<'a>>,
     cx: Contexts<'a>,
-    /// Those of every table, lane by lane.
-    masks: Vec<Masks<'a>>,
-    /// Whether the environment tells what each state allows.
-    masks_reported: bool,
-    /// What the present and the next state allow, where any action is masked.
-    allowed: Option<[Column<u64>; 2]>,
+    allowed: Option<Allowed<'a>>,
     /// For an agent that picks first, the actions picked at the next state.
     picked: Option<Column<usize>>,
     /// The lanes that have yet to pick for their present state.
@@ -87,6 +90,8 @@ pub struct Group<'a> {
     /// For an agent that may diverge, the size past which an error is suspicious.
     alarms: Option<Column<f64>>,
     may_fail: bool,
+    /// Whether its tables are too large to stay in a core's own cache.
+    is_large: bool,
     /// The policies' streams as the step began.
     earlier_rngs: Column<Rng>,
 }
@@ -106,19 +111,15 @@ impl<'a> Group<'a> {
         );
         let cx = Contexts::new(&mut lanes, kind);
         let unpicked = LaneSet::of(lanes.iter().map(|lane| lane.picked.is_none()));
-        let allowed = (masks_reported || masks[0].are_present()).then(|| {
-            let firsts = masks.iter().step_by(masks.len() / lanes.len());
-            [column_of(firsts.zip(&lanes).map(|(masks, lane)| masks.bits(*lane.state))); 2]
-        });
+        let states = Vec::from_iter(lanes.iter().map(|lane| *lane.state));
         let picked = || column_of(lanes.iter().map(|lane| lane.picked.unwrap_or(0)));
         Self {
             agent,
-            masks,
-            masks_reported,
-            allowed,
+            allowed: Allowed::new(masks, &states, kind, masks_reported),
             picked: kind.picks_first.then(picked),
             unpicked: if kind.picks_first { unpicked } else { cx.lanes },
             alarms: kind.may_diverge.then(|| column_of(lanes.iter().map(|lane| *lane.alarm))),
+            is_large: lanes.len() * kind.states * kind.actions > FETCHED_PAIRS,
             may_fail: kind.may_fail(),
             earlier_rngs: cx.policy_rngs.clone(),
             cx,
@@ -145,8 +146,8 @@ impl<'a> Group<'a> {
     #[inline(always)]
     pub fn begin(&mut self, lanes: LaneSet, moves: &Moves) {
         self.unpicked = self.unpicked | lanes;
-        if self.allowed.is_some() {
-            self.read_masks(lanes, &moves.states, &moves.allowed, 0);
+        if let Some(allowed) = &mut self.allowed {
+            allowed.begin(lanes, &moves.states, &moves.allowed);
         }
     }
 
@@ -155,7 +156,7 @@ impl<'a> Group<'a> {
         if let Some(picked) = &self.picked {
             self.cx.lanes.copy(picked, &mut moves.actions);
         }
-        let allowed = self.allowed.as_ref().map(|[here, _]| here);
+        let allowed = self.allowed.as_ref().map(|allowed| &allowed.here);
         let here = States { indices: &moves.states, allowed };
         self.unpicked.is_empty()
             || self.agent.pick((self.unpicked, here), &mut self.cx, &mut moves.actions)
@@ -164,15 +165,22 @@ impl<'a> Group<'a> {
     #[inline(always)]
     pub fn observe<S: Simd>(&mut self, simd: S, moves: &Moves, endings: Endings) -> bool {
         let going_on = self.cx.lanes.without(endings.terminated);
-        if self.allowed.is_some() {
-            self.read_masks(going_on, &moves.next, &moves.allowed, 1);
+        if let Some(allowed) = &mut self.allowed {
+            allowed.arrive(going_on, &moves.next, &moves.allowed);
         }
         let Self { agent, cx, allowed, picked, .. } = self;
         let here =
-            States { indices: &moves.states, allowed: allowed.as_ref().map(|both| &both[0]) };
-        let next = States { indices: &moves.next, allowed: allowed.as_ref().map(|both| &both[1]) };
+            States { indices: &moves.states, allowed: allowed.as_ref().map(|both| &both.here) };
+        let next =
+            States { indices: &moves.next, allowed: allowed.as_ref().map(|both| &both.next) };
+        if self.is_large {
+            agent.fetch(cx.lanes, &moves.next);
+        }
         if let Some(visits) = &mut cx.visits {
             visits.add((&moves.states, &moves.actions), 1);
+            if self.is_large {
+                visits.fetch(&moves.next);
+            }
         }
         let has_picked =
             picked.as_mut().is_none_or(|picked| agent.pick((going_on, next), cx, picked));
@@ -192,7 +200,7 @@ impl<'a> Group<'a> {
             return false;
         }
         cx.elapsed += 1;
-        if let Some([here, next]) = allowed {
+        if let Some(Allowed { here, next, .. }) = allowed {
             cx.lanes.copy(next, here);
         }
         if picked.is_some() {
@@ -237,27 +245,6 @@ impl<'a> Group<'a> {
             *lane.state = states[index];
             let picked = self.picked.as_ref().filter(|_| !self.unpicked.contains(index));
             *lane.picked = picked.map(|picked| picked[index]);
-        }
-    }
-
-    #[inline(never)]
-    fn read_masks(
-        &mut self,
-        lanes: LaneSet,
-        states: &Column<usize>,
-        reported: &Column<u64>,
-        side: usize,
-    ) {
-        let Some(allowed) = &mut self.allowed else { return };
-        let (allowed, tables) = (&mut allowed[side], self.masks.len() / self.lanes.len());
-        for lane in lanes {
-            allowed[lane] = if self.masks_reported {
-                let own = &mut self.masks[lane * tables..][..tables];
-                own.iter_mut().for_each(|masks| masks.adopt_bits(states[lane], reported[lane]));
-                reported[lane]
-            } else {
-                self.masks[lane * tables].bits(states[lane])
-            };
         }
     }
 

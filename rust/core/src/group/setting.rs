@@ -70,11 +70,23 @@ impl Setting {
     fn work_out(&mut self, counts: &Column<f64>, added: f64, cx: &Contexts) {
         let Self { now, decay: Some((decay, terms)) } = self else { return };
         let [start, end, pace] = &**terms;
-        dispatch_vectors!(simd => for block in cx.lanes.blocks() {
-            let terms =
-                [block_of(simd, start, block), block_of(simd, end, block), block_of(simd, pace, block)];
+        dispatch_vectors!(|simd| for block in cx.lanes.blocks() {
+            let terms = [
+                block_of(simd, start, block),
+                block_of(simd, end, block),
+                block_of(simd, pace, block),
+            ];
             let count = block_of(simd, counts, block) + added;
-            store(decay.after(count, terms, #[inline(always)] |x, y| powers(x, y)), now, block);
+            store(
+                decay.after(
+                    count,
+                    terms,
+                    #[inline(always)]
+                    |x, y| powers(x, y),
+                ),
+                now,
+                block,
+            );
         });
     }
 }

@@ -12,8 +12,9 @@ use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::AtomicU64;
 
 use super::{BLOCKS, LaneSet, States, store_words, words_in};
+use crate::dispatch_vectors;
 use crate::envs::{Column, WIDTH};
-use crate::simd::Bytes;
+use crate::simd::{Bytes, prefetch_address};
 use crate::simd::{
     LANES, Select, Simd, SimdBase, SimdCombine, SimdMask, f64x2, f64x8, mask64x8, u64x8,
 };
@@ -137,6 +138,22 @@ impl<'a> Rows<'a> {
         }
         let layout = if actions.is_some() { Layout::packed(1) } else { self.layout };
         Located { room, blocks: lanes.blocks(), layout }
+    }
+
+    /// Asks for both ends of each lane's row to be brought into the cache, so that all their waits
+    /// overlap.
+    #[inline(never)]
+    pub fn fetch(&self, lanes: LaneSet, states: &Column<usize>) {
+        dispatch_vectors!(|simd| {
+            let (room, last) = (&mut Room::default(), self.layout.row_length() - 1);
+            let rows = self.rows(simd, (lanes, room), states);
+            for block in lanes.blocks() {
+                for row in rows.of_block(block) {
+                    prefetch_address(row);
+                    prefetch_address(row.wrapping_add(last));
+                }
+            }
+        });
     }
 
     /// Finds the row of each lane's state.
@@ -277,17 +294,21 @@ impl Located<'_> {
     }
 }
 
-/// Compiles `$body` apart for each short packed layout without masks, which it then knows as a
-/// constant. `$known` is the layout and the states, as `Located::max` takes them.
+/// Compiles `$body` apart for each short packed layout, with masks and without, which it then knows
+/// as constants. `$known` is the layout and the states, as `Located::max` takes them.
 #[macro_export]
 macro_rules! with_layout {
-    (($layout:expr, $states:expr), $known:ident => $body:expr) => {
+    (($layout:expr, $states:expr), |$known:ident| $body:expr) => {
         $crate::with_layout!(@each [2 3 4 5 6] ($layout, $states), $known => $body)
     };
     (@each [$($short:literal)+] ($layout:expr, $states:expr), $known:ident => $body:expr) => {
         match ($layout, $states) {
             $(($crate::group::Layout { actions: $short, spacing: 1 }, states @ $crate::group::States { allowed: None, .. }) => {
                 let $known = ($crate::group::Layout { actions: $short, spacing: 1 }, $crate::group::States { allowed: None, ..states });
+                $body
+            })+
+            $(($crate::group::Layout { actions: $short, spacing: 1 }, states @ $crate::group::States { allowed: Some(_), .. }) => {
+                let $known = ($crate::group::Layout { actions: $short, spacing: 1 }, states);
                 $body
             })+
             $known => $body,

@@ -49,7 +49,7 @@ pub fn play_group(
         stopped: false,
     };
     let undone =
-        dispatch_vectors!(simd => !progress.play(simd, env, &mut group, &mut moves, reached));
+        dispatch_vectors!(|simd| !progress.play(simd, env, &mut group, &mut moves, reached));
     for (lane, state) in loop_states.iter_mut().enumerate() {
         **state = LoopState { env_rng: moves.rngs[lane].clone(), stats: *progress.stats_of(lane) };
     }

@@ -15,13 +15,22 @@ impl Masks<'_> {
         self.actions
     }
 
-    pub fn are_present(&self) -> bool {
-        !self.allowed.is_empty()
+    /// Long masks are not compared, unless they are the very same.
+    pub fn is_known_to_equal(&self, other: &Self) -> bool {
+        const SHORT: usize = 1 << 12;
+        Arc::ptr_eq(self.allowed, other.allowed)
+            || (self.allowed.len() <= SHORT && self.allowed == other.allowed)
     }
 
     /// A bit for each allowed action, of which there are at most 64.
     #[inline(always)]
     pub fn bits(&self, state: usize) -> u64 {
+        let ahead = self.allowed.get(state * self.actions..).and_then(<[bool]>::first_chunk::<8>);
+        if let (Some(flags), ..=8) = (ahead, self.actions) {
+            // The product gathers the lowest bit of each byte into the top byte.
+            let bits = u64::from_le_bytes(flags.map(u8::from)).wrapping_mul(0x0102_0408_1020_4080);
+            return bits >> 56 & ((1 << self.actions) - 1);
+        }
         match self.allowed.get(state * self.actions..(state + 1) * self.actions) {
             Some(row) => row.iter().rev().fold(0, |bits, &allowed| 2 * bits + u64::from(allowed)),
             None => u64::MAX >> (64 - self.actions),

@@ -85,6 +85,10 @@ impl<P: Point> GroupAgent for DifferentialGroup<'_, P> {
         self.learner.policy.pick(at, Source::Table(&self.learner.q), cx, actions)
     }
 
+    fn fetch(&self, lanes: LaneSet, states: &Column<usize>) {
+        self.learner.q.fetch(lanes, states);
+    }
+
     fn learn(&mut self, steps: &Steps, cx: &mut Contexts) -> bool {
         self.learner.learn(steps, cx);
         true
@@ -114,18 +118,22 @@ impl Learner<'_> {
         let Self { alpha, beta, q, average_rewards, .. } = self;
         alpha.at_pairs(steps.here.indices, steps.actions, cx);
         beta.at_pairs(steps.here.indices, steps.actions, cx);
-        dispatch_vectors!(simd => {
-                    let next = (q.layout(), steps.next);
-                    let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
-        let mut touched = Touched::new(simd, q, (cx.lanes, rooms), steps);
-                    for block in cx.lanes.blocks() {
-                        let alpha = moving.keep(block_of(simd, &alpha.now, block), block);
-                        let beta = moving.keep(block_of(simd, &beta.now, block), block);
-                        let mut q = touched.block(simd, block, next);
-                        let (reward, mut average) = (q.rewards(), block_of(simd, average_rewards, block));
-                        store(update(&mut q, &mut average, reward, Rates { alpha, beta }), &mut cx.errors, block);
-                        store(average, average_rewards, block);
-                    }
-                });
+        dispatch_vectors!(|simd| {
+            let next = (q.layout(), steps.next);
+            let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
+            let mut touched = Touched::new(simd, q, (cx.lanes, rooms), steps);
+            for block in cx.lanes.blocks() {
+                let alpha = moving.keep(block_of(simd, &alpha.now, block), block);
+                let beta = moving.keep(block_of(simd, &beta.now, block), block);
+                let mut q = touched.block(simd, block, next);
+                let (reward, mut average) = (q.rewards(), block_of(simd, average_rewards, block));
+                store(
+                    update(&mut q, &mut average, reward, Rates { alpha, beta }),
+                    &mut cx.errors,
+                    block,
+                );
+                store(average, average_rewards, block);
+            }
+        });
     }
 }

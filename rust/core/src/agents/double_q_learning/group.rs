@@ -53,10 +53,16 @@ impl GroupAgent for DoubleGroup<'_> {
         self.settings.policy.pick(at, Source::Mean(&self.moved, &self.evaluator), cx, actions)
     }
 
+    fn fetch(&self, lanes: LaneSet, states: &Column<usize>) {
+        self.moved.fetch(lanes, states);
+        self.evaluator.fetch(lanes, states);
+    }
+
     fn learn(&mut self, steps: &Steps, cx: &mut Contexts) -> bool {
         let Self { settings, moved, evaluator, drawn, updates } = self;
-        dispatch_vectors!(simd => for block in cx.lanes.blocks() {
-            let now = draw_block(simd, &mut cx.learning_rngs, block, mask64x8::splat(simd, true)) >> 63;
+        dispatch_vectors!(|simd| for block in cx.lanes.blocks() {
+            let now =
+                draw_block(simd, &mut cx.learning_rngs, block, mask64x8::splat(simd, true)) >> 63;
             moved.swap(simd, evaluator, block, !now.simd_eq(indices_of(simd, drawn, block)));
             store_indices(now, drawn, block);
         });
@@ -67,18 +73,18 @@ impl GroupAgent for DoubleGroup<'_> {
                 counts[lane] = count as i64 as f64;
             }
         });
-        dispatch_vectors!(simd => {
-                    let layout = moved.layout();
-                    let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
-        let mut moved = Touched::new(simd, moved, (cx.lanes, rooms), steps);
-                    let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
-        let mut evaluator = Touched::new(simd, evaluator, (cx.lanes, rooms), steps);
-                    with_layout!((layout, steps.next), next => for block in cx.lanes.blocks() {
-                        let mut moved = moved.block(simd, block, next);
-                        let backup = settings.backup(&moved);
-                        update(&mut moved, &mut evaluator.block(simd, block, next), backup);
-                    });
-                });
+        dispatch_vectors!(|simd| {
+            let layout = moved.layout();
+            let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
+            let mut moved = Touched::new(simd, moved, (cx.lanes, rooms), steps);
+            let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
+            let mut evaluator = Touched::new(simd, evaluator, (cx.lanes, rooms), steps);
+            with_layout!((layout, steps.next), |next| for block in cx.lanes.blocks() {
+                let mut moved = moved.block(simd, block, next);
+                let backup = settings.backup(&moved);
+                update(&mut moved, &mut evaluator.block(simd, block, next), backup);
+            });
+        });
         true
     }
 }

@@ -32,7 +32,7 @@ impl Control {
     }
 
     pub fn kind(&self) -> Option<Kind> {
-        Kind::new(&self.policy, &self.alpha)
+        Some(Kind { reads_no_rows: true, ..Kind::new(&self.policy, &self.alpha)? })
     }
 
     /// Makes a one-step update in one run, and returns its error.

@@ -1,12 +1,12 @@
 //! A group of agents that act on the values they learn, a step at a time.
 
 use super::{Backup, Block, Control, Touched, Update};
+use crate::dispatch_vectors;
 use crate::envs::{Column, WIDTH};
 use crate::group::{Chooser, Contexts, GroupAgent, LaneSet, Layout, Setting, Source, States};
 use crate::group::{Room, Steps, Tables, block_of, column_of, store};
 use crate::simd::{Simd, f64x8};
 use crate::values::{Masks, Values};
-use crate::{dispatch_vectors, with_layout};
 
 /// The `Control` of every lane.
 #[repr(C, align(64))]
@@ -15,6 +15,7 @@ pub struct Controls {
     gamma: Column<f64>,
     pub policy: Chooser,
     pub next_means: Column<f64>,
+    next_maxima: Column<f64>,
 }
 
 impl Controls {
@@ -24,6 +25,7 @@ impl Controls {
             gamma: column_of(settings.iter().map(|control| control.gamma)),
             policy: Chooser::new(settings.iter().map(|control| control.policy), actions),
             next_means: [0.0; WIDTH],
+            next_maxima: [0.0; WIDTH],
         }
     }
 
@@ -40,22 +42,21 @@ impl Controls {
 
     /// Makes the update in every lane, with the step sizes and means as they stand.
     #[inline(never)]
-    pub fn apply<U: Update>(&self, tables: &mut Tables, steps: &Steps, cx: &mut Contexts) {
-        dispatch_vectors!(simd => {
-                    let (layout, lanes) = (tables.layout(), cx.lanes);
-                    let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
-        let mut touched = Touched::new(simd, tables, (lanes, rooms), steps);
-                    let mut update_all = { #[inline(always)] |next| for block in lanes.blocks() {
-                        let mut q = touched.block(simd, block, next);
-                        let backup = self.backup(&q);
-                        store(U::apply(&mut q, backup), &mut cx.errors, block);
-                    }};
-                    if U::SCANS {
-                        with_layout!((layout, steps.next), next => update_all(next));
-                    } else {
-                        update_all((layout, steps.next));
-                    }
-                });
+    pub fn apply<U: Update>(&mut self, tables: &mut Tables, steps: &Steps, cx: &mut Contexts) {
+        dispatch_vectors!(|simd| {
+            let (layout, lanes) = (tables.layout(), cx.lanes);
+            let rooms = [&mut Room::default(), &mut Room::default(), &mut Room::default()];
+            let mut touched = Touched::new(simd, tables, (lanes, rooms), steps);
+            if U::SCANS {
+                touched.find_maxima(simd, (lanes, layout), &mut self.next_maxima);
+                touched.maxima = Some(&self.next_maxima);
+            }
+            for block in lanes.blocks() {
+                let mut q = touched.block(simd, block, (layout, steps.next));
+                let backup = self.backup(&q);
+                store(U::apply(&mut q, backup), &mut cx.errors, block);
+            }
+        });
     }
 }
 
@@ -63,7 +64,7 @@ pub struct ControlGroup<'a> {
     settings: Controls,
     q: Tables<'a>,
     /// `Controls::apply` for the agent's update, which is all that is compiled for each agent.
-    apply: fn(&Controls, &mut Tables, &Steps, &mut Contexts),
+    apply: fn(&mut Controls, &mut Tables, &Steps, &mut Contexts),
     averages: bool,
 }
 
@@ -94,6 +95,10 @@ impl GroupAgent for ControlGroup<'_> {
         self.settings.policy.pick(at, Source::Table(&self.q), cx, actions)
     }
 
+    fn fetch(&self, lanes: LaneSet, states: &Column<usize>) {
+        self.q.fetch(lanes, states);
+    }
+
     fn learn(&mut self, steps: &Steps, cx: &mut Contexts) -> bool {
         let Controls { alpha, policy, next_means, .. } = &mut self.settings;
         let next = (cx.lanes.without(steps.endings.terminated), steps.next);
@@ -101,7 +106,7 @@ impl GroupAgent for ControlGroup<'_> {
             return false;
         }
         alpha.at_latest(cx);
-        (self.apply)(&self.settings, &mut self.q, steps, cx);
+        (self.apply)(&mut self.settings, &mut self.q, steps, cx);
         true
     }
 }

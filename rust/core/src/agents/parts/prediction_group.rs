@@ -9,7 +9,7 @@ use crate::group::{Steps, Tables};
 use crate::schedules::Schedule;
 use crate::values::{Masks, Values};
 
-pub type Apply = fn(&Controls, &mut Tables, &Steps, &mut Contexts);
+pub type Apply = fn(&mut Controls, &mut Tables, &Steps, &mut Contexts);
 
 pub struct PredictionGroup<'a> {
     /// Its policy is the one whose values are learned.

@@ -2,18 +2,20 @@
 //! on tables.
 
 use crate::agents::Step;
+use crate::envs::Column;
 use crate::group::{
-    Cells, LaneSet, Layout, Located, Room, States, Steps, Tables, block_of, words_in,
+    Cells, LaneSet, Layout, Located, Room, States, Steps, Tables, block_of, store, words_in,
 };
 use crate::lanes::Lanes;
 use crate::simd::{Select, Simd, SimdBase, f64x8};
 use crate::values::Values;
+use crate::with_layout;
 
 pub trait Update: 'static {
     /// Whether it reads `Backup::next_mean`.
     const AVERAGES: bool = false;
 
-    /// Whether it reads a whole row of `s'`, which is worth compiling for each short length.
+    /// Whether it reads `Estimate::next_max`, which a group finds beforehand.
     const SCANS: bool = false;
 
     /// Returns the prediction error.
@@ -95,6 +97,8 @@ pub struct Touched<'a> {
     next_pairs: Located<'a>,
     next_rows: Located<'a>,
     steps: &'a Steps<'a>,
+    /// What `find_maxima` has found, for an update that `SCANS`.
+    pub maxima: Option<&'a Column<f64>>,
 }
 
 impl<'a> Touched<'a> {
@@ -114,7 +118,21 @@ impl<'a> Touched<'a> {
             next_pairs,
             next_rows: tables.rows(simd, (lanes, third), steps.next.indices),
             steps,
+            maxima: None,
         }
+    }
+
+    /// Writes the highest allowed value of each next state.
+    #[inline(always)]
+    pub fn find_maxima<S: Simd>(
+        &self,
+        simd: S,
+        (lanes, layout): (LaneSet, Layout),
+        maxima: &mut Column<f64>,
+    ) {
+        with_layout!((layout, self.steps.next), |next| for block in lanes.blocks() {
+            store(self.next_rows.max(simd, block, next), maxima, block);
+        });
     }
 
     /// `next` is the tables' layout and the next states, which may be known through `with_layout!`.
@@ -172,7 +190,8 @@ impl<S: Simd> Estimate for Block<'_, '_, S> {
 
     #[inline(always)]
     fn next_max(&mut self) -> f64x8<S> {
-        self.unless_over(self.touched.next_rows.max(self.simd, self.block, self.next))
+        let maxima = self.touched.maxima.expect("an update that reads maxima says so");
+        self.unless_over(block_of(self.simd, maxima, self.block))
     }
 
     #[inline(always)]

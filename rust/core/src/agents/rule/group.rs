@@ -53,16 +53,27 @@ impl<'a> RuleGroup<'a> {
     /// The lanes in which every allowed value of a state is within the limit.
     #[inline(never)]
     fn calm(&self, lanes: LaneSet, states: States) -> LaneSet {
-        dispatch_vectors!(simd => {
+        dispatch_vectors!(|simd| {
             let room = &mut Room::default();
             let rows = self.values.rows(simd, (lanes, room), states.indices);
-            with_layout!((self.values.layout(), states), known => flags_of(lanes, #[inline(always)] |block| {
-                let (limits, mut calm) = (block_of(simd, &self.limits, block), mask64x8::splat(simd, true));
-                rows.for_each_as(known.0, simd, block, #[inline(always)] |action, values| {
-                    calm &= known.1.masked(values.abs(), block, action).simd_le(limits);
-                });
-                calm
-            }))
+            with_layout!((self.values.layout(), states), |known| flags_of(
+                lanes,
+                #[inline(always)]
+                |block| {
+                    let (limits, mut calm) =
+                        (block_of(simd, &self.limits, block), mask64x8::splat(simd, true));
+                    rows.for_each_as(
+                        known.0,
+                        simd,
+                        block,
+                        #[inline(always)]
+                        |action, values| {
+                            calm &= known.1.masked(values.abs(), block, action).simd_le(limits);
+                        },
+                    );
+                    calm
+                }
+            ))
         })
     }
 }
@@ -75,6 +86,10 @@ impl GroupAgent for RuleGroup<'_> {
         actions: &mut Column<usize>,
     ) -> bool {
         self.policy.pick(at, Source::Table(&self.values), cx, actions)
+    }
+
+    fn fetch(&self, lanes: LaneSet, states: &Column<usize>) {
+        self.values.fetch(lanes, states);
     }
 
     fn learn(&mut self, steps: &Steps, cx: &mut Contexts) -> bool {

@@ -34,10 +34,10 @@ impl SharedEnv for Sampler {
         let blocks = moves.count.min(WIDTH).div_ceil(LANES);
         match self.spans {
             Spans::Even { width: 1, slots } if slots < LONGEST => {
-                dispatch_vectors!(simd => self.draw_sure(simd, blocks, moves));
+                dispatch_vectors!(|simd| self.draw_sure(simd, blocks, moves));
             }
             Spans::Even { width, slots } if width * slots < LONGEST => {
-                dispatch_vectors!(simd => self.draw_even(simd, blocks, (width, slots), moves));
+                dispatch_vectors!(|simd| self.draw_even(simd, blocks, (width, slots), moves));
             }
             _ => {
                 for lane in 0..moves.count.min(WIDTH) {
@@ -67,8 +67,11 @@ impl Sampler {
         }
         for block in 0..blocks.min(WIDTH / LANES) {
             let arrivals = slots.read(simd, (&self.sure_arrivals, block), |arrival| arrival.bits());
+            store_indices(arrivals, &mut moves.next, block);
             pay(simd, &slots, (&self.slot_rewards, block), moves);
-            arrive(arrivals, moves, block);
+        }
+        for block in 0..blocks.min(WIDTH / LANES) {
+            arrive(indices_of(simd, &moves.next, block), moves, block);
         }
     }
 

@@ -40,46 +40,60 @@ impl Chooser {
         cx: &mut Contexts,
         actions: &mut Column<usize>,
     ) {
-        dispatch_vectors!(simd => {
-                    let (is_everyone, rngs) = (lanes == cx.lanes, &mut cx.policy_rngs);
-                    if let Some(table) = table {
-                        let room = &mut Room::default();
-        let rows = table.rows(simd, (lanes, room), states.indices);
-                        with_layout!((table.layout(), states), known => for block in lanes.blocks() {
-                            store_words(rows.best(simd, block, known), &mut self.best, block);
-                        });
-                    }
-                    if is_everyone && self.actions <= SHORT_ROW {
-                        for block in lanes.blocks() {
-                            self.draw(simd, rngs, block, mask64x8::splat(simd, true));
-                        }
-                        for block in lanes.blocks() {
-                            for lane in block * LANES..(block + 1) * LANES {
-                                actions[lane] = PICKS[usize::from(self.draws[lane] as u16) % PICKS.len()].into();
-                            }
-                        }
-                    } else {
-                        for block in lanes.blocks() {
-                            self.draw(simd, rngs, block, lanes.members(simd, block));
-                        }
-                        for lane in lanes {
-                            actions[lane] = self.first_pick(lane).into();
-                        }
-                    }
-                    let unsettled = flags_of(lanes, #[inline(always)] |block| {
-                        indices_of(simd, actions, block).bitcast::<i64x8<_>>().simd_gt(i64::from(EXPLORE) - 1)
-                    });
-                    let all = u64::MAX >> (64 - self.actions);
-                    for lane in unsettled {
-                        let explored = states.allowed.map_or(all, |allowed| allowed[lane]);
-                        let among = select_unpredictable(actions[lane] == EXPLORE.into(), explored, self.best[lane]);
-                        actions[lane] = if states.allowed.is_none() && among == all {
-                            below(&mut rngs[lane], self.actions)
-                        } else {
-                            draw_among(among, &mut rngs[lane])
-                        };
-                    }
+        dispatch_vectors!(|simd| {
+            let (is_everyone, rngs) = (lanes == cx.lanes, &mut cx.policy_rngs);
+            if let Some(table) = table {
+                let room = &mut Room::default();
+                let rows = table.rows(simd, (lanes, room), states.indices);
+                with_layout!((table.layout(), states), |known| for block in lanes.blocks() {
+                    store_words(rows.best(simd, block, known), &mut self.best, block);
                 });
+            }
+            if is_everyone && self.actions <= SHORT_ROW {
+                // Looking up a block behind lets the processor do that while it draws.
+                let blocks = lanes.blocks();
+                for block in 0..=blocks.end {
+                    if block < blocks.end {
+                        self.draw(simd, rngs, block, mask64x8::splat(simd, true));
+                    }
+                    if let Some(drawn) = block.checked_sub(1) {
+                        for lane in drawn * LANES..block * LANES {
+                            actions[lane] = PICKS[self.draws[lane] as usize % PICKS.len()].into();
+                        }
+                    }
+                }
+            } else {
+                for block in lanes.blocks() {
+                    self.draw(simd, rngs, block, lanes.members(simd, block));
+                }
+                for lane in lanes {
+                    actions[lane] = self.first_pick(lane).into();
+                }
+            }
+            let unsettled = flags_of(
+                lanes,
+                #[inline(always)]
+                |block| {
+                    indices_of(simd, actions, block)
+                        .bitcast::<i64x8<_>>()
+                        .simd_gt(i64::from(EXPLORE) - 1)
+                },
+            );
+            let all = u64::MAX >> (64 - self.actions);
+            for lane in unsettled {
+                let explored = states.allowed.map_or(all, |allowed| allowed[lane]);
+                let among = select_unpredictable(
+                    actions[lane] == EXPLORE.into(),
+                    explored,
+                    self.best[lane],
+                );
+                actions[lane] = if states.allowed.is_none() && among == all {
+                    below(&mut rngs[lane], self.actions)
+                } else {
+                    draw_among(among, &mut rngs[lane])
+                };
+            }
+        });
     }
 
     /// Makes the first draw in some lanes of a block. Their place is 0 if they explore.
@@ -114,12 +128,14 @@ impl Chooser {
         const HALF: f64 = (1u64 << 32) as f64;
         // Adding this to a whole number leaves it in the low bits.
         const ROUNDER: f64 = (3u64 << 51) as f64;
-        dispatch_vectors!(simd => for block in lanes.blocks() {
+        dispatch_vectors!(|simd| for block in lanes.blocks() {
             let epsilon = block_of(simd, &self.setting.now, block);
             let scaled = (epsilon - 0.5) * HALF;
-            let (high, rounder) = (scaled.trunc(), f64x8::splat(simd, ROUNDER).bitcast::<i64x8<_>>());
+            let (high, rounder) =
+                (scaled.trunc(), f64x8::splat(simd, ROUNDER).bitcast::<i64x8<_>>());
             let low = ((scaled - high) * HALF).trunc();
-            let whole = ((high + ROUNDER).bitcast::<i64x8<_>>() << 32) + ((low + ROUNDER).bitcast::<i64x8<_>>() - rounder);
+            let whole = ((high + ROUNDER).bitcast::<i64x8<_>>() << 32)
+                + ((low + ROUNDER).bitcast::<i64x8<_>>() - rounder);
             let thresholds = epsilon.simd_ge(1.0).select(i64x8::splat(simd, i64::MAX), whole);
             let thresholds = epsilon.simd_le(0.0).select(i64x8::splat(simd, i64::MIN), thresholds);
             thresholds.store_array(&mut self.thresholds.as_chunks_mut().0[block]);
@@ -142,7 +158,7 @@ impl Chooser {
             }
             return;
         }
-        dispatch_vectors!(simd => for block in lanes.blocks() {
+        dispatch_vectors!(|simd| for block in lanes.blocks() {
             draw_block(simd, rngs, block, mask64x8::splat(simd, true));
             let bits = draw_block(simd, rngs, block, mask64x8::splat(simd, true));
             store_indices(scaled(bits, self.actions as u32).0, actions, block);

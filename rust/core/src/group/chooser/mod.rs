@@ -118,46 +118,73 @@ impl Chooser {
         let Self { policy, setting, rows, top, best, actions, .. } = self;
         let (actions, is_ucb) = (*actions, matches!(policy, Policy::Ucb { .. }));
         let ucb = cx.visits.as_ref().and_then(|visits| visits.ucb.as_ref()).filter(|_| is_ucb);
-        dispatch_vectors!(simd => {
-                    let at = (lanes, states.indices);
-                    match source {
-                        Source::Table(table) | Source::Mean(table, _) => {
-                            merge(simd, rows, table, at, #[inline(always)] |_, values, _| values);
-                        }
-                        Source::Uniform => rows.fill(Block([1.0; LANES])),
+        dispatch_vectors!(|simd| {
+            let at = (lanes, states.indices);
+            match source {
+                Source::Table(table) | Source::Mean(table, _) => {
+                    merge(
+                        simd,
+                        rows,
+                        table,
+                        at,
+                        #[inline(always)]
+                        |_, values, _| values,
+                    );
+                }
+                Source::Uniform => rows.fill(Block([1.0; LANES])),
+            }
+            if let Source::Mean(_, second) = source {
+                merge(
+                    simd,
+                    rows,
+                    second,
+                    at,
+                    #[inline(always)]
+                    |first, second, _| (first + second) * 0.5,
+                );
+            }
+            if let Some((widths, reaches)) = ucb {
+                let room = &mut Room::default();
+                let reaches = reaches.rows(simd, (lanes, room), states.indices);
+                let mut scales = [0.0; WIDTH];
+                for block in lanes.blocks() {
+                    store(
+                        block_of(simd, &setting.now, block) * reaches.get(simd, block, 1),
+                        &mut scales,
+                        block,
+                    );
+                }
+                merge(
+                    simd,
+                    rows,
+                    widths,
+                    at,
+                    #[inline(always)]
+                    |values, widths, block| {
+                        let reach = block_of(simd, &scales, block);
+                        widths
+                            .simd_gt(0.0)
+                            .select(values + widths * reach, f64x8::splat(simd, f64::INFINITY))
+                    },
+                );
+            }
+            for block in lanes.blocks() {
+                let row = &mut rows[block * actions..][..actions];
+                if let Some(allowed) = states.allowed {
+                    for (action, values) in row.iter_mut().enumerate() {
+                        values.set(masked(values.get(simd), allowed, block, action));
                     }
-                    if let Source::Mean(_, second) = source {
-                        merge(simd, rows, second, at, #[inline(always)] |first, second, _| (first + second) * 0.5);
-                    }
-                    if let Some((widths, reaches)) = ucb {
-                        let room = &mut Room::default();
-        let reaches = reaches.rows(simd, (lanes, room), states.indices);
-                        let mut scales = [0.0; WIDTH];
-                        for block in lanes.blocks() {
-                            store(block_of(simd, &setting.now, block) * reaches.get(simd, block, 1), &mut scales, block);
-                        }
-                        merge(simd, rows, widths, at, #[inline(always)] |values, widths, block| {
-                            let reach = block_of(simd, &scales, block);
-                            widths.simd_gt(0.0).select(values + widths * reach, f64x8::splat(simd, f64::INFINITY))
-                        });
-                    }
-                    for block in lanes.blocks() {
-                        let row = &mut rows[block * actions..][..actions];
-                        if let Some(allowed) = states.allowed {
-                            for (action, values) in row.iter_mut().enumerate() {
-                                values.set(masked(values.get(simd), allowed, block, action));
-                            }
-                        }
-                        let mut highest = row[0].get(simd);
-                        for values in &row[1..] {
-                            highest = highest.max(values.get(simd));
-                        }
-                        store(highest, top, block);
-                        if is_ucb || matches!(policy, Policy::EpsilonGreedy { .. }) {
-                            best_of(row, highest).store_array(&mut best.as_chunks_mut().0[block]);
-                        }
-                    }
-                });
+                }
+                let mut highest = row[0].get(simd);
+                for values in &row[1..] {
+                    highest = highest.max(values.get(simd));
+                }
+                store(highest, top, block);
+                if is_ucb || matches!(policy, Policy::EpsilonGreedy { .. }) {
+                    best_of(row, highest).store_array(&mut best.as_chunks_mut().0[block]);
+                }
+            }
+        });
     }
 }
 

@@ -79,17 +79,21 @@ impl Chooser {
         }
         self.setting.at_states(states.indices, cx);
         let Self { policy, setting, rows, top, actions, .. } = self;
-        dispatch_vectors!(simd => for block in lanes.blocks() {
+        dispatch_vectors!(|simd| for block in lanes.blocks() {
             let row = &mut rows[block * *actions..][..*actions];
             let (top, setting) = (block_of(simd, top, block), block_of(simd, &setting.now, block));
             match policy {
                 Policy::EpsilonGreedy { .. } => weigh_epsilon_greedy(row, top, setting),
                 Policy::Softmax { .. } => weigh_softmax(row, top, setting),
-                Policy::Ucb { .. } => for bounds in row {
-                    bounds.set(ones(simd, bounds.get(simd).simd_eq(top)));
+                Policy::Ucb { .. } => {
+                    for bounds in row {
+                        bounds.set(ones(simd, bounds.get(simd).simd_eq(top)));
+                    }
                 }
-                Policy::Proportional => for weights in row {
-                    weights.set(weights.get(simd).max(0.0));
+                Policy::Proportional => {
+                    for weights in row {
+                        weights.set(weights.get(simd).max(0.0));
+                    }
                 }
                 Policy::FirstBest | Policy::Custom => unreachable!("these have no group"),
             }
@@ -151,20 +155,24 @@ impl Chooser {
         rngs: &mut Column<Rng>,
         actions: &mut Column<usize>,
     ) -> bool {
-        let sound = dispatch_vectors!(simd => flags_of(lanes, #[inline(always)] |block| {
-            let row = &self.rows[block * self.actions..][..self.actions];
-            let draws = uniforms(draw_block(simd, rngs, block, lanes.members(simd, block)));
-            let total = total(simd, row);
-            let just_below: f64x8<_> = (total.bitcast::<i64x8<_>>() - 1).bitcast();
-            let mark = (total * draws).min(just_below);
-            let (mut running, mut passed) = (f64x8::splat(simd, 0.0), i64x8::splat(simd, 0));
-            for weights in &row[..self.actions - 1] {
-                running += weights.get(simd);
-                passed -= running.simd_le(mark).to_vector();
+        let sound = dispatch_vectors!(|simd| flags_of(
+            lanes,
+            #[inline(always)]
+            |block| {
+                let row = &self.rows[block * self.actions..][..self.actions];
+                let draws = uniforms(draw_block(simd, rngs, block, lanes.members(simd, block)));
+                let total = total(simd, row);
+                let just_below: f64x8<_> = (total.bitcast::<i64x8<_>>() - 1).bitcast();
+                let mark = (total * draws).min(just_below);
+                let (mut running, mut passed) = (f64x8::splat(simd, 0.0), i64x8::splat(simd, 0));
+                for weights in &row[..self.actions - 1] {
+                    running += weights.get(simd);
+                    passed -= running.simd_le(mark).to_vector();
+                }
+                lanes.assign(passed.bitcast(), actions, block);
+                total.simd_gt(0.0)
             }
-            lanes.assign(passed.bitcast(), actions, block);
-            total.simd_gt(0.0)
-        }));
+        ));
         self.accepts(lanes, sound)
     }
 
@@ -178,14 +186,18 @@ impl Chooser {
     ) -> bool {
         self.read(lanes, states, source, cx);
         self.weigh(lanes, states, cx) && {
-            let sound = dispatch_vectors!(simd => flags_of(lanes, #[inline(always)] |block| {
-                let row = &mut self.rows[block * self.actions..][..self.actions];
-                let total = total(simd, row);
-                for weights in row {
-                    weights.set(weights.get(simd) / total);
+            let sound = dispatch_vectors!(|simd| flags_of(
+                lanes,
+                #[inline(always)]
+                |block| {
+                    let row = &mut self.rows[block * self.actions..][..self.actions];
+                    let total = total(simd, row);
+                    for weights in row {
+                        weights.set(weights.get(simd) / total);
+                    }
+                    total.simd_gt(0.0)
                 }
-                total.simd_gt(0.0)
-            }));
+            ));
             self.accepts(lanes, sound)
         }
     }
@@ -202,14 +214,22 @@ impl Chooser {
 
     #[inline(never)]
     pub fn mean(&self, (lanes, states): (LaneSet, States), table: &Rows, means: &mut Column<f64>) {
-        dispatch_vectors!(simd => { let room = &mut Room::default();
-        let rows = table.rows(simd, (lanes, room), states.indices); for block in lanes.blocks() {
-                    let (row, mut mean) = (&self.rows[block * self.actions..], f64x8::splat(simd, 0.0));
-                    rows.for_each(simd, block, #[inline(always)] |action, values| {
+        dispatch_vectors!(|simd| {
+            let room = &mut Room::default();
+            let rows = table.rows(simd, (lanes, room), states.indices);
+            for block in lanes.blocks() {
+                let (row, mut mean) = (&self.rows[block * self.actions..], f64x8::splat(simd, 0.0));
+                rows.for_each(
+                    simd,
+                    block,
+                    #[inline(always)]
+                    |action, values| {
                         mean += row[action].get(simd) * values;
-                    });
-                    store(mean, means, block);
-                }});
+                    },
+                );
+                store(mean, means, block);
+            }
+        });
     }
 
     /// What `expected_value` gives one run: the mean of a table under the policy on it.
@@ -227,19 +247,27 @@ impl Chooser {
             return found;
         }
         self.setting.at_states(states.indices, cx);
-        dispatch_vectors!(simd => { let room = &mut Room::default();
-        let rows = table.rows(simd, (lanes, room), states.indices); for block in lanes.blocks() {
-                    let zero = f64x8::splat(simd, 0.0);
-                    let (mut top, mut sum, mut count) = (zero + f64::NEG_INFINITY, zero, zero);
-                    rows.for_each(simd, block, #[inline(always)] |action, values| {
+        dispatch_vectors!(|simd| {
+            let room = &mut Room::default();
+            let rows = table.rows(simd, (lanes, room), states.indices);
+            for block in lanes.blocks() {
+                let zero = f64x8::splat(simd, 0.0);
+                let (mut top, mut sum, mut count) = (zero + f64::NEG_INFINITY, zero, zero);
+                rows.for_each(
+                    simd,
+                    block,
+                    #[inline(always)]
+                    |action, values| {
                         let values = states.masked(values, block, action);
                         let allowed = values.simd_gt(f64::NEG_INFINITY);
                         (top, sum) = (top.max(values), sum + allowed.select(values, zero));
                         count += ones(simd, allowed);
-                    });
-                    let epsilon = block_of(simd, &self.setting.now, block);
-                    store((zero + 1.0 - epsilon) * top + epsilon / count * sum, means, block);
-                }});
+                    },
+                );
+                let epsilon = block_of(simd, &self.setting.now, block);
+                store((zero + 1.0 - epsilon) * top + epsilon / count * sum, means, block);
+            }
+        });
         true
     }
 }
