@@ -12,7 +12,10 @@ from ..peers import numba_loops
 from ..peers import table_numba as peers
 from ._earnings import earned_alike
 
-STEPS, RUNS = 500_000, 4
+FEW, MANY = (500_000, 4), (200_000, 64)
+"""Steps and runs."""
+GROUPED = {"Softmax", "UCB", "schedules", "Sarsa", "ExpectedSarsa", "DoubleQLearning", "TD"}
+"""Those whose runs are played as vector lanes, where there are many."""
 DECAYING = td.EpsilonGreedy(td.LinearDecay(1, peers.EPSILON, steps=100_000))
 AGENTS = {
     "Softmax": (td.QLearning(policy=td.Softmax(peers.TAU)), peers.one_step),
@@ -37,10 +40,12 @@ def rows() -> Iterator[Comparison]:
         for problem in ("Taxi-v4", "FrozenLake8x8-v1"):
             env = gym.make(problem)
             model = *numba_loops.tables(env), env.spec.max_episode_steps
-            yield Comparison(
-                f"{name}, {problem}",
-                partial(td.train, agent, env, steps=STEPS, runs=RUNS, seed=0),
-                {"Numba": partial(peer(name), *model, STEPS, RUNS)},
-                must=1,
-                check=partial(earned_alike, rtol=0.5, atol=0.01 if "Lake" in problem else 0.3),
-            )
+            check = partial(earned_alike, rtol=0.5, atol=0.01 if "Lake" in problem else 0.3)
+            for steps, runs in (FEW, MANY) if name in GROUPED else (FEW,):
+                yield Comparison(
+                    f"{name}, {problem}, {runs} × {steps:,} steps",
+                    partial(td.train, agent, env, steps=steps, runs=runs, seed=0),
+                    {"Numba": partial(peer(name), *model, steps, runs)},
+                    must=2 if (steps, runs) == MANY else 1,
+                    check=check,
+                )

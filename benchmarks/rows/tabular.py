@@ -29,7 +29,7 @@ def comparison(name: str, steps: int, runs: int) -> Comparison:
         f"Q-learning, {name}, {runs} × {steps:,} steps",
         lambda: td.train(agent, env, steps=steps, runs=runs, seed=0),
         {"Numba": lambda: numba_loops.tabular(*tables, limit, ALPHA, GAMMA, EPSILON, steps, runs)},
-        must=1.3,
+        must=1.3 if runs == 1 else 2,
         check=lambda ours, peer: (ours.steps == steps).all() and earned_alike(ours, peer[1], 0.15),
-        group=("Tabular Q-learning", 2.0),
+        group=("Tabular Q-learning, one run", 2.0) if runs == 1 else ("Tabular Q-learning", 3.0),
     )
