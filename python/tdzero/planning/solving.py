@@ -21,7 +21,7 @@ _EVALUATORS = ("auto", "direct", "iterative")
 
 
 @overload
-def solve(mdp: POMDP, gamma: float | None = None, **keywords: Any) -> BeliefPlan: ...  # type: ignore[overload-overlap]
+def solve(mdp: POMDP, gamma: float | None = None, **keywords: Any) -> BeliefPlan: ...
 @overload
 def solve(mdp: Any, gamma: float | None = None, **keywords: Any) -> Solution: ...
 def solve(  # type: ignore[misc]

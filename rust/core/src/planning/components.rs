@@ -9,7 +9,7 @@ use crate::{Result, memory};
 /// The reward that marks a pair as absent, which spares a copy of the others' rows.
 pub const MASKED: f64 = f64::NEG_INFINITY;
 /// With fewer layers than this, values spread quickly in any order.
-const SHALLOW: usize = 12;
+pub const SHALLOW: usize = 12;
 
 /// The classes of states that reach each other. Each comes after all those that it leads to.
 pub struct Condensation {
@@ -87,6 +87,8 @@ impl Condensation {
 pub struct Successors {
     starts: Vec<usize>,
     next: Vec<u32>,
+    /// By state: whether every pair pays exactly nothing, and surely moves to another state.
+    pub is_free: Vec<bool>,
 }
 
 impl Successors {
@@ -97,12 +99,15 @@ impl Successors {
         memory::ensure(bytes, "this model's graph", "use a smaller one")?;
         let (mut starts, mut next) = (Vec::with_capacity(states + 1), vec![0; most + 1]);
         let (mut listed_by, mut count, rewards) = (vec![NONE; states], 0, &*process.reward);
-        for state in 0..states {
+        let mut is_free = vec![process.traits.cancelled == 0.0; states];
+        for (state, is_free) in is_free.iter_mut().enumerate() {
             starts.push(count);
             listed_by[state] = state as u32;
-            for pair in process.pairs(state).filter(|&pair| rewards[pair] != MASKED) {
-                let row = process.row(pair).0;
+            for pair in process.pairs(state) {
+                *is_free = *is_free && rewards[pair] == 0.0 && process.ending(pair) == 0.0;
+                let row = if rewards[pair] == MASKED { &[] } else { process.row(pair).0 };
                 for &to in row {
+                    *is_free &= to as usize != state;
                     next[count] = to;
                     let earlier = std::mem::replace(&mut listed_by[to as usize], state as u32);
                     count += usize::from(earlier != state as u32);
@@ -111,7 +116,7 @@ impl Successors {
             }
         }
         starts.push(count);
-        Ok(Self { starts, next })
+        Ok(Self { starts, next, is_free })
     }
 
     #[inline(always)]

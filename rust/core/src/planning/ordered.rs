@@ -4,7 +4,7 @@
 //! of its own. An error in the values that a component leads to moves its own by no more than that,
 //! so the bounds add up along a path.
 
-use super::components::{Condensation, MASKED, Successors};
+use super::components::{Condensation, MASKED, SHALLOW, Successors};
 use super::graph::NONE;
 use super::part::{LARGE, Part};
 use super::process::Process;
@@ -39,7 +39,8 @@ impl<'a> Ordered<'a> {
     /// The same order for the same transitions with some pairs masked, unless a new one may be
     /// much finer.
     pub fn over<'b>(self, process: &'b Process<'b>) -> Option<Ordered<'b>> {
-        let Self { successors, components, .. } = self;
+        let Self { mut successors, components, .. } = self;
+        successors.is_free.fill(false);
         let largest = components.iter().map(<[_]>::len).max();
         (largest < Some(process.states() / 16)).then_some(Ordered {
             process,
@@ -48,10 +49,13 @@ impl<'a> Ordered<'a> {
         })
     }
 
-    /// Whether there is nothing to split, and too little to renumber.
+    /// Whether there is nothing to split, and no use in renumbering.
     pub fn is_pointless(&self) -> bool {
         let mut live = self.components.iter().filter(|members| self.is_live(members[0] as usize));
-        live.next().is_none_or(|members| members.len() < LARGE) && live.next().is_none()
+        let (first, None) = (live.next().unwrap_or_default(), live.next()) else { return false };
+        // With exits all over, no state is likely to be far from one.
+        let exits = first.iter().filter(|&&state| self.is_exit(state as usize));
+        first.len() < LARGE || SHALLOW * exits.count() > first.len()
     }
 
     /// By state: whether it lies in a component that has no way out. `None` if such a one pays.
@@ -83,6 +87,12 @@ impl<'a> Ordered<'a> {
         let tol = task.settings.tol.map(|tol| tol / (2 * parts().max(1)) as f64);
         for step in self.steps() {
             let mut members = match step {
+                Step::Alone(state)
+                    if gamma == 1.0 && self.inherit(state, &mut whole, &mut errors) =>
+                {
+                    pacer.count(self.successors.of(state).len())?;
+                    continue;
+                }
                 Step::Alone(state) => {
                     self.settle(state, task.settings, &mut whole, &mut errors)?;
                     pacer.count(process.pairs(state).len() * process.traits.longest)?;
@@ -124,22 +134,27 @@ impl<'a> Ordered<'a> {
     /// Small components are gathered, with whatever lies between them, to share a search's overhead.
     fn steps(&self) -> impl Iterator<Item = Step> {
         let mut rest = self.components.iter();
-        std::iter::from_fn(move || {
-            let mut members = match rest.next()? {
-                &[state] => return Some(Step::Alone(state as usize)),
-                members => members.to_vec(),
-            };
-            let (mut ahead, mut kept) = (rest.clone(), members.len());
-            while let Some(more) = ahead.next().filter(|more| members.len() + more.len() < LARGE) {
-                members.extend(more);
-                if more.len() > 1 {
-                    (rest, kept) = (ahead.clone(), members.len());
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let mut members = match rest.next()? {
+                    &[state] => return Some(Step::Alone(state as usize)),
+                    members => members.to_vec(),
+                };
+                let (mut ahead, mut kept) = (rest.clone(), members.len());
+                while let Some(more) =
+                    ahead.next().filter(|more| members.len() + more.len() < LARGE)
+                {
+                    members.extend(more);
+                    if more.len() > 1 {
+                        (rest, kept) = (ahead.clone(), members.len());
+                    }
                 }
-            }
-            members.truncate(kept);
-            members.retain(|&state| self.is_live(state as usize));
-            Some(Step::Together(members))
-        })
+                members.truncate(kept);
+                members.retain(|&state| self.is_live(state as usize));
+                Some(Step::Together(members))
+            },
+        )
     }
 
     /// Puts one component in the order in which values spread: from its exits, or its best reward.
@@ -170,6 +185,26 @@ impl<'a> Ordered<'a> {
             || self.pairs(state).any(|pair| self.process.ending(pair) > 0.0)
     }
 
+    /// Gives a state that only moves on for free the value of its successors, if they share one.
+    /// That is so of most states where the value is a chance.
+    #[inline(always)]
+    fn inherit(&self, state: usize, whole: &mut Solution, errors: &mut [f64]) -> bool {
+        let (true, [first, others @ ..]) =
+            (self.successors.is_free[state], self.successors.of(state))
+        else {
+            return false;
+        };
+        let (value, mut error) = (whole.values[*first as usize], errors[*first as usize]);
+        for &to in others {
+            if whole.values[to as usize] != value {
+                return false;
+            }
+            error = greater(errors[to as usize], error);
+        }
+        (whole.values[state], errors[state]) = (value, error);
+        true
+    }
+
     /// Backs up a state whose only loop is to itself, and bounds the error of its value.
     #[inline(always)]
     fn settle(
@@ -186,16 +221,6 @@ impl<'a> Ordered<'a> {
         let cancelled = 2.0 * f64::EPSILON * process.reward_terms as f64 * process.traits.cancelled;
         let (mut best, mut best_error, mut highest) = (MASKED, 0.0, MASKED);
         let first = process.pairs(state).start;
-        // In protocols and games most states make one sure step, and pay nothing.
-        if process.pairs(state).len() == 1
-            && gamma == 1.0
-            && let (&[to], &[1.0]) = process.row(first)
-            && (process.reward[first], cancelled) == (0.0, 0.0)
-            && process.ending(first) == 0.0
-        {
-            (values[state], errors[state]) = (values[to as usize], errors[to as usize]);
-            return Ok(());
-        }
         for pair in self.pairs(state) {
             let ((next, probability), reward) = (process.row(pair), process.reward[pair]);
             let (mut stay, mut leaves) = (0.0, 0.0);

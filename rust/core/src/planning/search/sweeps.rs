@@ -11,8 +11,8 @@ use crate::planning::triangular::cheap_work;
 
 /// The most sweeps of one policy between backups.
 const MAX_SWEEPS: usize = 40;
-/// The same for a search that goes on sweeping however slowly its choices settle.
-const MAX_SWEEPS_TO_THE_END: usize = 16;
+/// The same while choices settle slowly, and for modified policy iteration.
+const MAX_SWEEPS_UNSETTLED: usize = 16;
 /// Plain sweeps are given up once they seem to need more than this many.
 const SWEEPS_WORTH_WAITING: f64 = 250.0;
 /// A chain drifts if the share of its moves that go to later states is this far from a half.
@@ -38,7 +38,8 @@ impl Search<'_> {
         let enough = (scale * target / 2.0).max(unsettled).max(T::RESOLUTION);
         let auto = self.task.settings.method == Method::Auto;
         let (mut earlier, mut slow) = (1.0, auto && self.stage_rounds >= 50);
-        for sweep in 1..=if auto { MAX_SWEEPS } else { MAX_SWEEPS_TO_THE_END } {
+        let is_settling = self.stage_rounds <= 3 || residual.switched == 0;
+        for sweep in 1..=if auto && is_settling { MAX_SWEEPS } else { MAX_SWEEPS_UNSETTLED } {
             let (kept, onward) = (1.0 - weight, weight * gamma);
             let change = self.chain.apply(&x, &mut spare, self.task.job, |state, moved| {
                 kept * x[state].into() + rhs[state].into() + onward * moved
