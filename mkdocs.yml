@@ -44,6 +44,7 @@ nav:
       - judging-episodes.md
   - Experiments:
       - sweeps.md
+      - workers.md
       - saving.md
       - pictures.md
       - gallery.md
