@@ -70,3 +70,9 @@ def test_one_gain_is_every_states():
     found = td.solve(td.envs.RiverSwim(), average=True)
     assert found.gains.tolist() == [found.gain] * 6
     assert td.solve(td.envs.RiverSwim(), 0.9).gains is None
+
+
+def test_a_gap_is_measured_from_the_best_gain_at_the_start():
+    result = td.train(td.DifferentialSarsa(), towns(), steps=50, runs=8, seed=0)
+    sails = [result[run].policy("port") == "sail" for run in range(8)]
+    assert result.gap() == pytest.approx(np.where(sails, 1, 0))
