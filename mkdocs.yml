@@ -33,6 +33,7 @@ nav:
       - your-problem.md
       - states.md
       - your-loop.md
+      - compiling.md
       - logs.md
       - planning.md
       - soft-and-constrained.md
