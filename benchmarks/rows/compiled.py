@@ -22,7 +22,9 @@ AGENT = td.QLearning(ALPHA, GAMMA, td.EpsilonGreedy(EPSILON))
 
 def rows() -> Iterator[Comparison]:
     simulator = partial(td.Simulator, time_limit=TIME_LIMIT, compile=True)
-    queue = simulator(custom_loops.queue_reset, custom_loops.queue_step, states=QUEUE + 1, actions=2)
+    queue = simulator(
+        custom_loops.queue_reset, custom_loops.queue_step, states=QUEUE + 1, actions=2
+    )
     yield row("`Simulator` of a queue", AGENT, queue, fused_numba.queue)
     cells = list(itertools.product(range(fused_numba.SIDE), repeat=2))
     field = simulator(fused_numba.field_reset, fused_numba.field_step, states=cells, actions=5)

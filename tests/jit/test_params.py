@@ -87,3 +87,15 @@ def test_a_function_that_takes_no_params_is_refused():
         td.Simulator(lambda rng: 0, step, states=2, actions=2, params=SHOP)
     with pytest.raises(TypeError, match="lastly params"):
         td.CustomPolicy(lambda values: values, params=SHOP)
+
+
+def test_params_may_set_the_length_of_a_state_that_is_not_listed():
+    env = td.Simulator(
+        lambda rng, params: tuple(params.start),
+        lambda state, action, rng, params: (state, len(state), True),
+        actions=1,
+        params={"start": [0]},
+        compile=True,
+    )
+    table = td.sweep(td.QLearning(), env, {"params.start": [[0], [1, 2]]}, steps=2, runs=1)
+    assert table["returns"].tolist() == [[1], [2]]

@@ -134,7 +134,7 @@ def _checked_value(name: str, value: object) -> Any:
     kind = _WORD_TYPES.get(given.dtype.kind, np.float64)
     if given.dtype.kind == "u" and given.max(initial=0) >= 2**63:
         raise ValueError(f"{name} must hold integers below 2**63, or floats")
-    array = np.array(numbers if kind is np.float64 else given, kind, order="C")
+    array: Any = np.array(numbers if kind is np.float64 else given, kind, order="C")
     array.flags.writeable = False
     return array if given.ndim else array.item()
 

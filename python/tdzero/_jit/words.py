@@ -13,6 +13,8 @@ import numpy as np
 
 LETTERS_PER_WORD, LETTER_BITS = 3, 21
 """A letter is its code point plus one, so that 0 ends a string."""
+MAX_LETTERS = 48
+"""Of a string, unless the first state's is longer."""
 
 
 def width(layout: Any) -> int:
@@ -68,6 +70,14 @@ def states_of(layout: Any, words: Any) -> list[Any]:
         else words[:, 0].astype(np.bool_ if layout == "bool" else np.int64)
     )
     return column.tolist()  # type: ignore[no-any-return]
+
+
+def outline(state: Any) -> Any:
+    """What a layout takes from a first state: its tuples, and the words of each string."""
+    if isinstance(state, tuple):
+        return tuple(map(outline, state))
+    is_text = isinstance(state, str)
+    return math.ceil(max(len(state), MAX_LETTERS) / LETTERS_PER_WORD) if is_text else None
 
 
 def described(layout: Any) -> str:

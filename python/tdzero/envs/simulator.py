@@ -131,6 +131,10 @@ class Simulator(Environment, Compilable):
         if self.params is None:
             raise ValueError(f"{self!r} has no params: give td.Simulator(..., params={{...}})")
         changed = self._replaced(params=self.params.changed(changes))
+        if self._layout is not None:
+            # They may change how long a state is.
+            for name in ("_first", "_compiled"):
+                vars(changed).pop(name, None)
         changed._compile()
         return changed
 
@@ -208,13 +212,15 @@ class Simulator(Environment, Compilable):
         return self._reset, self._step, self._allowed
 
     def _compile_options(self) -> tuple[Any, ...]:
-        return None if self._grows else self.states, self.actions, self._dimensions
+        states = words.outline(self._first) if self._grows else self.states
+        return states, self.actions, self._dimensions
 
     def _build(self) -> Any:
         from .._jit.compiler.simulator import compile_simulator
 
-        first = self._first if self._grows else None
-        return compile_simulator(*self._functions(), *self._compile_options(), self.params, first)
+        states, first = (None, self._first) if self._grows else (self.states, None)
+        spaces = states, self.actions, self._dimensions
+        return compile_simulator(*self._functions(), *spaces, self.params, first)
 
     @cached_property
     def _first(self) -> Any:

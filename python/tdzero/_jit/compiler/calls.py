@@ -7,11 +7,13 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, overload, overload_method
 
 from ..checks import EntryPoint
 from ..params import Params, Record, record_class
+from .allocation import PoolingCompiler
 
 inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For functions that only compiled code calls."""
@@ -40,7 +42,7 @@ def entry_point(
     read_call = _reader(types.BaseTuple.from_types(list(fields.values()), call_class))
     read_inputs = _reader(types.Tuple([params_type(each) for each in inputs]))
     inner = inline(function)
-    entry = numba.cfunc(types.int64(types.voidptr, types.voidptr))(
+    entry = numba.cfunc(types.int64(types.voidptr, types.voidptr), pipeline_class=PoolingCompiler)(
         lambda call, words: attempt(inner, (read_call(call), *read_inputs(words)))
     )
     return EntryPoint(function.__name__, entry.address, entry, name, read)
@@ -58,7 +60,7 @@ def params_type(params: Params | None) -> Any:
 
 @extend(operator.getitem, prefer_literal=True)
 def _read_by_name(record: Any, name: Any) -> Any:
-    kind = getattr(record, "instance_class", object)
+    kind = getattr(record, "instance_class", None) or object
     if issubclass(kind, Record) and getattr(name, "literal_value", None) in kind._names:
         place = kind._names.index(name.literal_value)
         return lambda record, name: record[place]
@@ -140,4 +142,19 @@ def _on_stack(_typing: Any, value: Any) -> Any:
     return signature, lambda _, builder, __, given: cgutils.alloca_once_value(builder, given[0])
 
 
-attempt, offset, on_stack = map(intrinsic, (_attempt, _offset, _on_stack))
+def _prefetch(_typing: Any, pointer: Any) -> Any:
+    """Start to load what a pointer leads to. It need not be valid."""
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        for_reading_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(
+            function, [builder.bitcast(arguments[0], cgutils.voidptr_t), *for_reading_data]
+        )
+        return context.get_dummy_value()
+
+    return types.none(pointer), build
+
+
+attempt, offset, on_stack, prefetch = map(intrinsic, (_attempt, _offset, _on_stack, _prefetch))

@@ -11,7 +11,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from ..._base.labels import Labels
 from .calls import inline
-from .constants import ContainerType, column
+from .constants import ContainerType, column, numbers, tuples
 
 UNKNOWN = -1
 MAX_STRINGS = 1000
@@ -45,10 +45,11 @@ def labels_codec(labels: Labels) -> Codec:
 def numeric_codec(labels: Sequence[Any]) -> Codec | None:
     """For numbers, or tuples of as many integers. It finds a label without a search."""
     if all(type(label) in (int, float, bool) for label in labels):
-        numbers = np.array(labels)
-        return None if numbers.dtype == object else _number_codec(numbers)
+        if (keys := np.array(labels)).dtype == object:
+            return None
+        return Codec(numbers(keys).kind, numbers(keys).function(), _finder(keys))
     if all(isinstance(x, tuple) and len(x) == len(labels[0]) for x in labels) and all(
-        isinstance(part, int | np.integer) and abs(part) < 2**53 for x in labels for part in x
+        isinstance(part, int | np.integer) and abs(int(part)) < 2**53 for x in labels for part in x
     ):
         return _tuple_codec(np.array(labels, np.int64), type(labels[0]))
     return None
@@ -86,20 +87,17 @@ def _is_plain(kind: Any) -> bool:
     return is_number(kind) or isinstance(kind, numba.types.UnicodeType | numba.types.EnumMember)
 
 
-def _number_codec(numbers: Any) -> Codec:
-    return Codec(numba.typeof(numbers[0]), inline(lambda found: numbers[found]), _finder(numbers))
-
-
 def _finder(keys: Any) -> Any:
     """A function from a key to its position."""
     least, span = keys.min(), float(keys.max()) - float(keys.min()) + 1
     if keys.dtype.kind == "i" and span <= _SPARSEST_LOOKUP * len(keys) + 1000:
-        table = np.full(int(span), UNKNOWN, np.int32)
+        # Every other key reads the last entry, since a test for a wall or a goal is unpredictable.
+        table, size = np.full(int(span) + 1, UNKNOWN, np.int32), np.uint64(span)
         table[keys - least] = np.arange(len(keys))
 
         def look_up(key: Any) -> int:
-            offset = int(key) - least
-            return table[offset] if 0 <= offset < len(table) and int(key) == key else UNKNOWN
+            offset = np.uint64(int(key) - least)
+            return table[min(offset, size) if int(key) == key else size]  # type: ignore[no-any-return]
 
         return inline(look_up)
     order = np.argsort(keys)
@@ -121,21 +119,20 @@ def _tuple_codec(rows: Any, python_class: type) -> Codec | None:
     find = _finder(np.ravel_multi_index(tuple((rows - least).T), tuple(spans)))
 
     def position(label: Any) -> int:
-        parts, key = floats(label), 0
+        parts, key = unified(label), 0
         if len(parts) != width:
             return UNKNOWN
+        fits = True
         for place in range(width):
-            digit = parts[place] - least[place]
-            if not (0 <= digit < spans[place] and digit == int(digit)):
-                return UNKNOWN
-            key = key * spans[place] + int(digit)
-        return find(key)  # type: ignore[no-any-return]
+            digit = int(parts[place]) - least[place]
+            fits &= (np.uint64(digit) < np.uint64(spans[place])) & (
+                int(parts[place]) == parts[place]
+            )
+            key = key * spans[place] + digit
+        return find(key | -np.int64(not fits))  # type: ignore[no-any-return]
 
-    kind = numba.types.BaseTuple.from_types([numba.int64] * width, python_class)
-    label = inline(lambda found: to_fixed_tuple(rows[found], width))
-    if hasattr(python_class, "_fields"):
-        label = inline(lambda found: python_class(*to_fixed_tuple(rows[found], width)))
-    return Codec(kind, label, inline(position))
+    listed = tuples([numbers(np.ascontiguousarray(part)) for part in rows.T], python_class)
+    return Codec(listed.kind, listed.function(), inline(position))
 
 
 def flags_writer(listed: Any, entry: Any, actions: Labels, may_be_labels: bool) -> Any:
@@ -221,18 +218,29 @@ def is_like(given: Any, label: Any) -> bool:
     return bool(numba.types.unliteral(given) == label)
 
 
-def _floats(context: Any, given: Any) -> Any:
+def _floats(_typing: Any, given: Any) -> Any:
     """A number or a tuple as a tuple of floats, which can be indexed. An array stays as it is."""
+    return _converted(given, numba.float64)
+
+
+def _unified(_typing: Any, given: Any) -> Any:
+    """Like `floats`, but a tuple of integers gives integers."""
+    is_tuple = isinstance(given, numba.types.BaseTuple)
+    is_whole = is_tuple and not any(isinstance(part, numba.types.Float) for part in given)
+    return _converted(given, numba.int64 if is_whole else numba.float64)
+
+
+def _converted(given: Any, number: Any) -> Any:
     if isinstance(given, numba.types.Array | numba.types.List | ContainerType):
         return given(given), unchanged
     is_tuple = isinstance(given, numba.types.BaseTuple)
     kinds = list(given) if is_tuple else [given]
-    wanted = numba.types.UniTuple(numba.float64, len(kinds))
+    wanted = numba.types.UniTuple(number, len(kinds))
 
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         parts = numba.core.cgutils.unpack_tuple(builder, arguments[0]) if is_tuple else arguments
         pairs = zip(parts, kinds, strict=True)
-        cast = [context.cast(builder, part, kind, numba.float64) for part, kind in pairs]
+        cast = [context.cast(builder, part, kind, number) for part, kind in pairs]
         return context.make_tuple(builder, wanted, cast)
 
     return wanted(given), build
@@ -243,4 +251,4 @@ def unchanged(context: Any, builder: Any, signature: Any, arguments: Any) -> Any
     return arguments[0]
 
 
-floats = numba.extending.intrinsic(_floats)
+floats, unified = map(numba.extending.intrinsic, (_floats, _unified))

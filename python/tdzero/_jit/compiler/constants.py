@@ -113,11 +113,11 @@ class ContainerType(ConstantType, types.IterableType):  # type: ignore[misc]
 
     @cached_property
     def starts(self) -> Column:
-        return _numbers(np.cumsum([0, *map(len, self.values)])[:-1])
+        return numbers(np.cumsum([0, *map(len, self.values)])[:-1])
 
     @cached_property
     def stops(self) -> Column:
-        return _numbers(np.cumsum([*map(len, self.values)]))
+        return numbers(np.cumsum([*map(len, self.values)]))
 
     @cached_property
     def items(self) -> Column:
@@ -157,13 +157,13 @@ class Constant:
 
 def column(values: Sequence[Any], freeze: Freeze) -> Column:
     if not values:
-        return _numbers(np.zeros(1, np.int64))
+        return numbers(np.zeros(1, np.int64))
     first = values[0]
     if all(value is first for value in values):
         return _repeated(freeze(first))
     families = {_family(value) for value in values}
-    if families == {"number"} and (numbers := np.array(values)).dtype != object:
-        return _numbers(numbers)
+    if families == {"number"} and (array := np.array(values)).dtype != object:
+        return numbers(array)
     if families == {"text"}:
         return _texts(values)
     if families == {"array"} and len({(value.shape, value.dtype) for value in values}) == 1:
@@ -171,7 +171,7 @@ def column(values: Sequence[Any], freeze: Freeze) -> Column:
     if families == {"enum"} and len(set(map(type, values))) == 1:
         return Column(numba.typeof(first), column([x.value for x in values], freeze).load)
     if families == {"tuple"} and len({(type(value), len(value)) for value in values}) == 1:
-        return _tuples([column(parts, freeze) for parts in zip(*values, strict=True)], type(first))
+        return tuples([column(parts, freeze) for parts in zip(*values, strict=True)], type(first))
     if families <= {"list", "tuple"} or families in ({"dict"}, {"set"}, {"object"}):
         kind = ObjectType if families == {"object"} else ContainerType
         return Column(kind(values, freeze), lambda _context, _builder, position: position)
@@ -216,11 +216,11 @@ def _address(context: Any, builder: Any, array: Any, position: Any) -> Any:
     return builder.gep(context.make_array(kind)(context, builder, constant).data, [position])
 
 
-def _numbers(numbers: Any) -> Column:
-    kind = numba.from_dtype(numbers.dtype)
+def numbers(array: Any) -> Column:
+    kind = numba.from_dtype(array.dtype)
 
     def load(context: Any, builder: Any, position: Any) -> Any:
-        return context.unpack_value(builder, kind, _address(context, builder, numbers, position))
+        return context.unpack_value(builder, kind, _address(context, builder, array, position))
 
     return Column(kind, load)
 
@@ -240,7 +240,7 @@ def arrays(stacked: Any) -> Column:
 def _texts(texts: Sequence[str]) -> Column:
     """Each is a stretch of one long string."""
     joined, lengths = "".join(texts), np.array([len(text) for text in texts], np.int64)
-    starts, sizes = _numbers(np.cumsum(lengths) - lengths), _numbers(lengths)
+    starts, sizes = numbers(np.cumsum(lengths) - lengths), numbers(lengths)
 
     def load(context: Any, builder: Any, position: Any) -> Any:
         whole = context.get_constant_generic(builder, types.unicode_type, joined)
@@ -257,7 +257,7 @@ def _texts(texts: Sequence[str]) -> Column:
     return Column(types.unicode_type, load)
 
 
-def _tuples(parts: list[Column], python_class: type) -> Column:
+def tuples(parts: list[Column], python_class: type) -> Column:
     kind = types.BaseTuple.from_types([part.kind for part in parts], python_class)
 
     def load(context: Any, builder: Any, position: Any) -> Any:
@@ -302,7 +302,7 @@ def _attribute(context: Any, builder: Any, owner: ObjectType, position: Any, nam
 
 def _widened(context: Any, builder: Any, source: Any, target: Any, position: Any) -> Any:
     places = np.array([target.positions[id(value)] for value in source.values], np.int64)
-    return source._columns.setdefault(target, _numbers(places)).load(context, builder, position)
+    return source._columns.setdefault(target, numbers(places)).load(context, builder, position)
 
 
 def _iterator(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

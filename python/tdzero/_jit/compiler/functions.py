@@ -95,7 +95,7 @@ class Freezer:
         plain = self.plain_function(value)
         return Constant(value, self) if plain is None else self.dispatcher(plain)
 
-    def plain_function(self, value: Any) -> types.FunctionType | None:
+    def plain_function(self, value: Any) -> Any:
         """A function, a partial or a method as a plain function, and None for anything else."""
         if isinstance(value, functools._lru_cache_wrapper):
             value = value.__wrapped__

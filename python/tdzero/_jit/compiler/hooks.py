@@ -12,7 +12,7 @@ from numba.types import CPointer, boolean, float64, int64
 from ..checks import EntryPoint
 from ..params import Params
 from . import codecs, functions
-from .calls import attempt, entry_point, inline, offset, on_stack, params_type
+from .calls import attempt, entry_point, inline, offset, on_stack, params_type, prefetch
 from .codecs import floats
 from .stream import GENERATOR, STREAMS, generator
 
@@ -101,6 +101,12 @@ def compile_rule(
         return True
 
     def update(call: Any, params: Any, columns: Any) -> Any:
+        # The tables of a group outgrow the cache, and most rules read the next state's row.
+        for lane in range(1, call.count):
+            whole = offset(call.steps, lane * _STEP_WORDS)
+            row = offset(call.cells[lane], whole[2] * whole[9])
+            prefetch(row)
+            prefetch(offset(row, whole[9] - 1))
         for lane in range(call.count):
             if not attempt(update_lane, (call, lane, params, columns)):
                 return lane

@@ -9,7 +9,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from .calls import extend, inline
-from .codecs import floats, is_flat_numbers, is_number
+from .codecs import floats, is_flat_numbers, is_number, unified
 from .constants import ContainerType
 from .containers import array_column
 from .refusals import refusal
@@ -46,23 +46,10 @@ def _clip(a: Any, a_min: Any = None, a_max: Any = None) -> Any:
     return clip
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _unified(typing: Any, numbers: Any) -> Any:
-    """A tuple whose numbers all have the widest of their types."""
-    wanted = types.UniTuple(typing.unify_types(*map(types.unliteral, numbers)), len(numbers))
-
-    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        parts = zip(cgutils.unpack_tuple(builder, arguments[0]), numbers, strict=True)
-        cast = [context.cast(builder, part, kind, wanted.dtype) for part, kind in parts]
-        return context.make_tuple(builder, wanted, cast)
-
-    return wanted(numbers), build
-
-
 @extend(operator.getitem)
 def _item_of_mixed(numbers: Any, index: Any) -> Any:
     if is_mixed(numbers) and isinstance(index, types.Integer):
-        return lambda numbers, index: _unified(numbers)[index]
+        return lambda numbers, index: unified(numbers)[index]
     if isinstance(numbers, types.BaseTuple | types.List) and isinstance(index, types.Boolean):
         return lambda numbers, index: numbers[int(index)]
     return None
@@ -70,7 +57,7 @@ def _item_of_mixed(numbers: Any, index: Any) -> Any:
 
 @extend(list)
 def _list_of_mixed(numbers: Any) -> Any:
-    return (lambda numbers: list(_unified(numbers))) if is_mixed(numbers) else None
+    return (lambda numbers: list(unified(numbers))) if is_mixed(numbers) else None
 
 
 def as_array(value: Any) -> Any:

@@ -21,6 +21,7 @@ _TAKE_ARRAYS = (
     *(np.all, np.any, np.count_nonzero, np.cumsum, np.diff, np.sort, np.argsort, np.dot, np.clip),
     *(np.searchsorted, np.digitize, np.linalg.norm),
 )
+_LITERALS = {"build_list": list, "build_tuple": tuple, "build_set": set, "build_map": dict}
 _VARIES = object()
 
 
@@ -134,7 +135,7 @@ def inline_generators(function: Any) -> None:
         if not _is(call, "call") or len(call.args) != 1:
             continue
         consumer, source = _named(function, call.func), _definition(function, call.args[0])
-        made = _definition(function, source.func) if _is(source, "call") else None
+        made: Any = _definition(function, source.func) if _is(source, "call") else None
         if not (_is(made, "make_function") and made.code.co_name == "<genexpr>"):
             continue
         if not _among(consumer, _TAKE_GENERATORS):
@@ -213,16 +214,23 @@ def freeze_literals(function: Any) -> None:
                 changes.append((statement, ir.Global("literal", freezer(value), made.loc)))
             elif made.op == "build_list" and all(_is_choice(function, x) for x in users[name]):
                 changes.append((statement, ir.Expr.build_tuple(made.items, made.loc)))
+    unused = [statement.value for statement, value in changes if isinstance(value, ir.Global)]
     for statement, value in changes:
         statement.value = value
+    # The lists inside a frozen one would still be built at every step.
+    for outer in unused:
+        for variable in outer.list_vars() if isinstance(outer, ir.Expr) else ():
+            inner = _definition(function, variable)
+            if _is(inner, *_LITERALS) and variable.is_temp and len(users[variable.name]) == 1:
+                unused.append(inner)
+                _drop(function, inner)
 
 
 def _value(function: Any, made: Any) -> Any:
     """What an expression always gives, or `_VARIES`."""
     if isinstance(made, ir.Const | ir.Global | ir.FreeVar):
         return made.value if isinstance(made.value, int | float | str | tuple) else _VARIES
-    kinds = {"build_list": list, "build_tuple": tuple, "build_set": set, "build_map": dict}
-    if not _is(made, *kinds):
+    if not _is(made, *_LITERALS):
         return _VARIES
     variables = [x for pair in made.items for x in pair] if made.op == "build_map" else made.items
     definitions = (function._definitions[variable.name] for variable in variables)
@@ -233,7 +241,7 @@ def _value(function: Any, made: Any) -> Any:
         return _VARIES
     if made.op == "build_map":
         return dict(zip(parts[::2], parts[1::2], strict=True))
-    return kinds[made.op](parts)
+    return _LITERALS[made.op](parts)
 
 
 def _is_mutable(value: Any) -> bool:
@@ -254,7 +262,7 @@ def _is_only_read(function: Any, users: Any, name: str, value: Any) -> bool:
     inner = next(filter(_is_mutable, parts), None)
 
     def is_read(statement: Any) -> bool:
-        use = statement.value if isinstance(statement, ir.Assign) else None
+        use: Any = statement.value if isinstance(statement, ir.Assign) else None
         if isinstance(use, ir.Var):
             return _is_only_read(function, users, statement.target.name, value)
         if _is(use, "getitem", "static_getitem") and use.value.name == name:

@@ -1,6 +1,5 @@
 """The compiled twin of `words`: reading and writing states that are not listed."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,10 +8,8 @@ from numba.core import cgutils, types
 from numba.cpython import unicode
 from numba.extending import intrinsic
 
-from ..words import LETTER_BITS, LETTERS_PER_WORD, width
+from ..words import LETTER_BITS, LETTERS_PER_WORD, outline, width
 
-MAX_LETTERS = 48
-"""Of a string, unless the first state's is longer."""
 _WORDS = types.CPointer(types.int64)
 _NUMBERS = {"bool": types.boolean, "int": types.int64, "float": types.float64}
 
@@ -38,7 +35,7 @@ def layout_of(kind: Any, sample: Any) -> Any:
     if isinstance(kind, types.BaseTuple):
         return tuple(map(layout_of, kind, sample))
     if kind == types.unicode_type:
-        return math.ceil(max(len(sample), MAX_LETTERS) / LETTERS_PER_WORD)
+        return outline(sample)
     return next(name for name, number in _NUMBERS.items() if number == kind)
 
 

@@ -149,7 +149,7 @@ impl Compiled<Update> {
         assert!(count <= LANES.min(cells.len()).min(rngs.len()));
         let mut starts = [MaybeUninit::uninit(); LANES];
         for ((start, cells), step) in starts.iter_mut().zip(cells).zip(steps) {
-            assert_eq!(step.shape.iter().product::<u64>(), cells.0.len() as u64);
+            assert!(step.shape[0] * step.shape[1] * step.shape[2] == cells.0.len() as u64);
             start.write(cells.0.as_ptr());
         }
         let mut call = Update {

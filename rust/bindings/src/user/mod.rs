@@ -4,6 +4,7 @@
 //! arguments and random numbers, and raises the real error with a real traceback. The twin
 //! is also run beside it on the first steps, and ever more rarely after, to see that they agree.
 
+mod arrays;
 mod calls;
 mod compiled;
 mod hooks;
@@ -17,6 +18,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(arrays::array_allocator, module)?)?;
     module.add_function(wrap_pyfunction!(hooks::log_row, module)?)
 }
 
