@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Booleans, Floats
+from .._base.growing import frozen
 from .._base.labels import Labels, plain
 from . import columns
 from .labels import MAX_EXACT, untexted
@@ -40,7 +41,7 @@ def cleaned(column: Any, given: Labels | None) -> Any:
     if column.dtype.kind in "biuf":
         return column.copy()
     places, firsts = columns.numbered(column)
-    labels = [plain(cell) for cell in column[firsts].tolist()]
+    labels = [frozen(cell) for cell in column[firsts].tolist()]
     labels = [None if columns.is_missing(x) else x for x in labels]
     labels = [x if given and x in given else untexted(x) for x in labels]
     return columns.boxed(labels)[places]

@@ -10,7 +10,7 @@ from . import _canvas, _reading
 
 def plot_visits(result: Result, ax: Any) -> Any:
     counts, spans = result._visits_and_spans()
-    mean, states = counts.mean(axis=0), result.env.states
+    mean, states = counts.mean(axis=0), result.states
     ax = _canvas.axes(ax)
     if len(spans) == 2:
         _heat(ax, mean.T, origin="lower", aspect="auto", extent=np.ravel(spans))
