@@ -24,6 +24,7 @@ nav:
       - learning.md
       - agents.md
       - features.md
+      - your-features.md
       - nonlinear.md
       - exploration.md
   - Problems:

@@ -125,6 +125,11 @@ NEEDING = {
     ],
     "Bins or tiles": [lambda n: td.Bins(0, 1, n), lambda n: td.Tiles(0, 1, n)],
     "`tilings`": [lambda n: td.Tiles(0, 1, tilings=n)],
+    "`Polynomial`": [lambda n: td.Polynomial(0, 1, degree=n - 1)],
+    "`CustomFeatures`": [
+        lambda n: td.CustomFeatures(len, n),
+        lambda n: td.CustomFeatures(len, n - 1) + td.CustomFeatures(len, 1),
+    ],
     "`Fourier`": [lambda n: td.Fourier(0, 1, order=n - 1)],
     "Dimensions that": [lambda n: learner(low=np.zeros(n), bonus=BONUS.Count())],
     "`bits`": [lambda n: BONUS.SimHash(bits=n)],

@@ -115,6 +115,7 @@ def methods(kind):
 # Users get these from a call, or build on them, and never make one.
 NEVER_MADE = {
     *("Policy", "Schedule", "Environment", "Features", "ActionValues", "Agent", "RuleStep"),
+    "FeatureStep",
     *("DivergenceError", "EpisodeTooLongError", "LinearFit", "StateValues", "Result", "Rollout"),
     *("Transitions", "Replay", "Solution", "Fit", "RegressorQ", "Comparison", "Score", "Scores"),
     *(
@@ -149,6 +150,9 @@ ARGUMENTS = {
     "Bins": BOX,
     "Bins.from_edges": {"edges": R},
     "Fourier": BOX,
+    "Polynomial": BOX,
+    "CustomFeatures": {"function": lambda state: [1.0], "size": 1},
+    "JoinedFeatures": {"parts": [td.Polynomial(**BOX), td.Tiles(**BOX)]},
     "Scaled": BOX,
     "Coarse": {"centers": POINTS, "radius": 1},
     "Coarse.random": BOX | {"n": 3},

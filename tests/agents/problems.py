@@ -5,7 +5,9 @@ import numpy as np
 import tdzero as td
 from tdzero.agents.setup import fitted
 
-FAMILY = sorted({*td.agents.__all__} - {"Agent", "DQN", "QLearning", "Rule", "RuleStep"})
+FAMILY = sorted(
+    {*td.agents.__all__} - {"Agent", "DQN", "QLearning", "Rule", "RuleStep", "FeatureStep"}
+)
 """The agents on tables and linear values, besides Q-learning, which has tests of its own."""
 
 DYNA_MAZE = """

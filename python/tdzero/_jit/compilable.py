@@ -32,6 +32,10 @@ def single_steps() -> Iterator[None]:
         _single_steps.reset(token)
 
 
+def in_single_steps() -> bool:
+    return _single_steps.get()
+
+
 class Compilable:
     """Holds functions that Numba compiles if `compile` is set."""
 

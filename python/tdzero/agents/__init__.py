@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .base import Agent
     from .dqn import DQN
+    from .feature_step import FeatureStep
     from .gradient import ActorCritic, Reinforce
     from .model_based import DynaQ, PrioritizedSweeping, RMax
     from .multi_step import MonteCarlo, NStepSarsa, SarsaLambda, TrueOnlineSarsa, WatkinsQ
@@ -25,6 +26,7 @@ __all__ = [
     "DoubleQLearning",
     "DynaQ",
     "ExpectedSarsa",
+    "FeatureStep",
     "MonteCarlo",
     "MonteCarloPrediction",
     "NStepSarsa",

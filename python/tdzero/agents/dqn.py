@@ -150,6 +150,8 @@ def _sizes(agent: DQN, setup: EnvSetup) -> tuple[int, ...]:
 
 def _inputs(agent: DQN, env: Environment) -> Features | None:
     features, low, high = agent.features or getattr(agent.init, "features", None), env.low, env.high
+    if features is not None and features._per_action:
+        raise ValueError("a network takes features of the state alone, not per_action=True")
     if features is not None or low is None or high is None:
         return features
     # A dimension without bounds goes in as it is.

@@ -18,6 +18,5 @@ class EnvSetup:
     @property
     def alpha_divisor(self) -> float:
         """What the agent's step sizes are divided by."""
-        return (
-            self.features.alpha_divisor if self.features is not None and self.scale_alpha else 1.0
-        )
+        # For features that have none, the engine divides by their size as it goes.
+        return (self.scale_alpha and self.features and self.features.alpha_divisor) or 1.0

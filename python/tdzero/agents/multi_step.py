@@ -6,7 +6,6 @@ from .._base import checks
 from .._base.description import description
 from .._base.saved import publish
 from ..features import Features
-from ..features.base import SparseFeatures
 from ..schedules import Schedule
 from .base import GREEDY_TARGET_ALPHA, HORIZON, RETURN_ALPHA, SHARE, WAITING_STEPS, TDControl
 from .env_setup import EnvSetup
@@ -107,7 +106,7 @@ class SarsaLambda(TraceControl):
         self._replaces(self.features)
 
     def _replaces(self, features: Features | None) -> bool:
-        binary = features is None or isinstance(features, SparseFeatures)
+        binary = features is None or features._binary
         if self.trace == "replacing" and not binary:
             name = type(features).__name__
             raise ValueError(f"replacing traces need a table or binary features, not {name}")

@@ -124,7 +124,12 @@ class PredictionSetup(Setup):
 
     def _weights(self, parts: Parts) -> Floats:
         if self.agent._solves_equations:
-            return _least_squares(parts["equations"], parts["values"], vars(self.agent)["ridge"])
+            solved = _least_squares(parts["equations"], parts["values"], vars(self.agent)["ridge"])
+            if self.features is not None and self.features._per_action:
+                # The equations have a weight that the actions share only in its first column.
+                rows, shared = solved.reshape(self.rows, -1), self.features._shared
+                rows[shared] = rows[shared, :1]
+            return solved
         return parts["values"]
 
     def _first_weights(self) -> float | Floats:

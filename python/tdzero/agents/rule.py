@@ -1,23 +1,28 @@
-"""A tabular agent given as a function that updates the table."""
+"""An agent given as a function that updates a table, or weights on features."""
 
 import dataclasses
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
+from .._base.copies.variables import names_read
 from .._base.description import description
 from .._base.saved import publish
-from .._jit import Compilable
+from .._jit import Compilable, Fingerprint, Params, checked_params, log_columns, with_params
 from .._jit import signatures as functions
+from .._jit.compilable import in_single_steps
 from ..policies import EpsilonGreedy, Policy
 from ..schedules import Schedule
+from . import feature_step
 from .base import TDControl
 from .env_setup import EnvSetup
+from .feature_step import FeatureStep
 
 
 class RuleStep(NamedTuple):
@@ -30,12 +35,13 @@ class RuleStep(NamedTuple):
         next_state: The row that it led to. After `terminated` there is none, and this is `state`.
         next_action: With `on_policy=True`, the action that will be taken next.
         terminated: Whether the task is over, so that the target is the reward alone.
-        truncated: Whether a time limit has cut the episode short.
+        truncated: Whether the episode has been cut short.
         alpha: The step size for this update.
         gamma: The discount.
         time: The steps before this one.
         memory: The rule's own tables, of shape (memory, states, actions). They start at 0.
         rng: The run's own generator for learning.
+        columns: In `replay`, this row's entries in the rule's `columns`, by name.
     """
 
     state: int
@@ -50,6 +56,7 @@ class RuleStep(NamedTuple):
     time: int
     memory: Floats
     rng: "np.random.Generator"
+    columns: Any = None
 
 
 @description
@@ -58,6 +65,10 @@ class Rule(TDControl, Compilable):
 
     An action that its state does not allow has the value −inf in `q`. The function may return its
     prediction error; otherwise the change in the pair's value is reported.
+
+    With `features` other than `Bins`, `q` is the (features, actions) weights, and `step` is a
+    `FeatureStep`. Where the features depend on the action, `q` is one vector. Either way,
+    `step.x @ q` has the value of each action.
 
     >>> def q_learning(q, step):
     ...     future = 0.0 if step.terminated else q[step.next_state].max()
@@ -72,46 +83,100 @@ class Rule(TDControl, Compilable):
         update: The function.
         alpha: The step size, which it is given as `step.alpha`.
         memory: How many more tables the rule keeps, for traces or counts, in `step.memory`.
+            With features it may be a dict of shapes, for arrays such as `step.memory.trace`.
         on_policy: Whether the next action is picked before the update, as in SARSA.
+        params: Numbers and arrays by name. The function gets them as a last argument, and reads
+            them as in `params.loss_rate`. New values need no new compile, and can be swept.
+        columns: The headings of a log's other columns, which the function reads in `replay`, as in
+            `step.columns.stake`.
         compile: Whether Numba compiles the function.
     """
 
-    update: Callable[[Floats, RuleStep], float | None]
+    update: Callable[..., float | None]
     alpha: float | Schedule = dataclasses.field(default=0.1, kw_only=True)
     gamma: float = dataclasses.field(default=0.99, kw_only=True)
     policy: Policy = dataclasses.field(default=EpsilonGreedy(0.1), kw_only=True)
     _: dataclasses.KW_ONLY
-    memory: int = 0
+    memory: Any = 0
     on_policy: bool = False
+    params: Mapping[str, Any] | None = None  # type: ignore[assignment]
+    columns: Sequence[str] = ()
     compile: bool = False
 
     _checks: ClassVar = {
-        "memory": checks.counting(0, 1000),
+        "memory": feature_step.checked_memory,
         "on_policy": checks.flag,
+        "params": checked_params,
+        "columns": log_columns.checked_names,
         "compile": checks.flag,
     }
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        functions.checked("update", self.update, "q, step")
+        functions.checked("update", self.update, "q, step", self.params)
+        if not (self._on_features or isinstance(self.memory, int)):
+            raise TypeError("memory may be a dict only with features: for a table, give a count")
         self._hooks()
 
+    @property
+    def _on_features(self) -> bool:
+        return self.features is not None and not self.features._tabular
+
+    @property
+    def _per_action(self) -> bool:
+        return self.features is not None and self.features._per_action
+
     def _check_features(self) -> None:
-        raise ValueError("a Rule updates a table: give it finite states, or features=td.Bins(...)")
+        if self.features is None:
+            raise ValueError(
+                "a Rule without features updates a table: for continuous states, give it"
+                " features=td.Bins(...), or write it for features such as td.Tiles"
+            )
+        super()._check_features()
 
     def _spec(self, setup: EnvSetup) -> Any:
-        settings = TDControl._settings(self, setup) | {"memory": self.memory}
-        return {"OnPolicyRule" if self.on_policy else "Rule": settings}
+        name, control = "OnPolicy" * self.on_policy, TDControl._settings(self, setup)
+        if setup.features is None or not self._on_features:
+            return {f"{name}Rule": control | {"memory": self.memory}}
+        memory = feature_step.memory_size(self.memory, _weights_shape(setup))
+        shared = np.flatnonzero(setup.features._shared).tolist()
+        return {f"{name}FeatureRule": {"control": control, "memory": memory, "shared": shared}}
+
+    def _memory_of(self, flat: Floats, setup: EnvSetup) -> Any:
+        """A run's memory, as the function sees it."""
+        if self._on_features:
+            return feature_step.memory_view(self.memory, flat, _weights_shape(setup))
+        return flat.reshape(self.memory, -1 if self.memory else 0, len(setup.env.actions))
 
     def _hooks(self) -> dict[str, Any]:
-        return super()._hooks() | {"rule": (self._update, self._machine_code())}
+        params, columns = self._inputs()
+        plain = partial(self._update, with_params(self.update, params), columns)
+        # Only a log tells the types of its columns.
+        compiled = None if self.columns and columns is None else self._machine_code()
+        hooks = {"feature_rule" if self._on_features else "rule": (plain, compiled)}
+        if in_single_steps() and self._hears_of_leaving():
+            hooks["hears_of_leaving"] = plain, compiled
+        return super()._hooks() | hooks
+
+    def _hears_of_leaving(self) -> bool:
+        """Whether an episode that is cut short may change what the rule keeps."""
+        if not self.memory:
+            return False
+        read = [names_read(own.__code__).attributes for own in Fingerprint(self.update).functions]
+        return not read or any("truncated" in attributes for attributes in read)
+
+    def _inputs(self) -> tuple[Params | None, ...]:
+        return *super()._inputs(), log_columns.offered(self.columns)
 
     def _explain(self, error: Exception, setup: EnvSetup) -> None:
         """The engine and the function know only positions, so name the pair that they mention."""
         told = "\n".join([str(error), *getattr(error, "__notes__", ())])
         if found := re.search(r"(?:the rule left \S+ in|when updating) q\[(\d+), (\d+)\]", told):
             (row, column), env = map(int, found.groups()), setup.env
-            state = f"bin {row}" if setup.features or not env.states else repr(env.states[row])
+            if setup.features or env._grows or not env.states:
+                state = f"{'bin' if setup.features else 'number'} {row}"
+            else:
+                state = repr(env.states[row])
             error.add_note(
                 f"q[{row}, {column}] is for the state {state} and the action"
                 f" {env.actions[column]!r}. An action that its state does not allow holds -inf in"
@@ -121,15 +186,29 @@ class Rule(TDControl, Compilable):
     def _functions(self) -> tuple[Any, ...]:
         return (self.update,)
 
+    def _compile_options(self) -> object:
+        return (self._per_action, self.memory) if self._on_features else None
+
     def _build(self) -> Any:
+        if self._on_features:
+            from .._jit.compiler.feature_rule import compile_feature_rule
+
+            layout = self._per_action, self.memory
+            return compile_feature_rule(self.update, FeatureStep, *layout, *self._inputs())
         from .._jit.compiler.hooks import compile_rule
 
-        return compile_rule(self.update, RuleStep)
+        return compile_rule(self.update, RuleStep, *self._inputs())
 
-    def _update(self, tables: Floats, told: Any, rng: "np.random.Generator") -> float | None:
-        step = RuleStep(*told, tables[1:], rng)  # type: ignore[call-arg]
+    def _update(self, update: Any, columns: Params | None, *given: Any) -> float | None:
+        row = log_columns.present_row(self.columns, columns)
+        step: RuleStep | FeatureStep
+        if self._on_features:
+            q, step = feature_step.plain_arguments(self.memory, self._per_action, given, row)
+        else:
+            tables, told, rng = given
+            q, step = tables[0], RuleStep(*told, tables[1:], rng, row)  # type: ignore[call-arg]
         try:
-            error = self.update(tables[0], step)
+            error: float | None = update(q, step)
         except Exception as raised:
             raised.add_note(f"The rule raised this {_where(step)}.")
             raise
@@ -140,8 +219,15 @@ class Rule(TDControl, Compilable):
         )
 
 
-def _where(step: RuleStep) -> str:
+def _weights_shape(setup: EnvSetup) -> tuple[int, ...]:
+    assert setup.features is not None
+    return feature_step.weights_shape(setup.features._shared, len(setup.env.actions))
+
+
+def _where(step: RuleStep | FeatureStep) -> str:
+    if isinstance(step, FeatureStep):
+        return f"at step {step.time:,}"
     return f"at step {step.time:,}, when updating q[{step.state}, {step.action}]"
 
 
-publish("tdzero", Rule, RuleStep)
+publish("tdzero", Rule, RuleStep, FeatureStep)

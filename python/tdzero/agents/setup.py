@@ -13,7 +13,7 @@ from .._base.labels import Labels
 from .._core import training
 from ..environment import Environment
 from ..features import Features, Tiles, box
-from ..features.base import SparseFeatures
+from ..features.domain import Domain
 from ..policies import ValuePolicy
 from ..values import ActionValues, LinearQ, QTable, StateValues, arrays
 from ..values.growing import GrowingQ
@@ -102,9 +102,7 @@ class Setup(EnvSetup):
         env, features = self.env, self.features
         model, active, encoder = getattr(env, "_model", None), None, None
         if features is not None:
-            points = np.empty(0) if env.states is None else features._coordinates(env.states)
-            encoder = (features._engine, points)
-            active = features.alpha_divisor if isinstance(features, SparseFeatures) else self.rows
+            encoder, active = features._encoder(env.states, self.scale_alpha), features._most_active
         spec = {
             self._family: self._spec(),
             "bonus": bonus,
@@ -149,6 +147,16 @@ class Setup(EnvSetup):
             name = type(self.agent).__name__
             raise AttributeError(f"{name} learns no average reward: result.reward_rate measures it")
         return float(parts["average_reward"][0])
+
+    def memory(self, parts: Parts) -> Any:
+        if not hasattr(self.agent, "_memory_of"):
+            raise AttributeError(
+                f"only a Rule has a memory to read, not {type(self.agent).__name__}"
+            )
+        memory = self.agent._memory_of(parts["memory"], self)
+        if self.features is None and self.env.states is not None:
+            return memory[:, : len(self.env.states)]
+        return memory
 
     def given_policy(self, seed: int) -> ValuePolicy | None:
         """The policy whose values the agent predicts, if that is what it does."""
@@ -198,11 +206,12 @@ class Setup(EnvSetup):
 
 
 def _features(agent: Agent, env: Environment) -> Features | None:
-    features = agent.features
+    features, is_finite = agent.features, env.low is None
+    if features is None and not is_finite and isinstance(agent.init, LinearQ):
+        features = agent.init.features
+    features = None if features is None else features._on(Domain.of(env))
     if env.low is None or env.high is None:
         return features
-    if features is None and isinstance(agent.init, LinearQ):
-        features = agent.init.features
     if features is None or not features._tabular:
         agent._check_features()
     if features is None:

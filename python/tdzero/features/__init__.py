@@ -4,10 +4,13 @@ from .._base.saved import publish_all
 from .base import Features
 from .bins import Bins
 from .coarse import Coarse
+from .custom import CustomFeatures
 from .fitting import LinearFit
 from .fourier import Fourier
+from .joined import JoinedFeatures
 from .kanerva import Kanerva
 from .lookup import Lookup
+from .polynomial import Polynomial
 from .rbf import RBF
 from .scaled import Scaled
 from .tiles import Tiles
@@ -16,11 +19,14 @@ __all__ = [
     "RBF",
     "Bins",
     "Coarse",
+    "CustomFeatures",
     "Features",
     "Fourier",
+    "JoinedFeatures",
     "Kanerva",
     "LinearFit",
     "Lookup",
+    "Polynomial",
     "Scaled",
     "Tiles",
 ]

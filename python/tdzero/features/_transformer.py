@@ -68,7 +68,7 @@ class Transformer(Description):
             raise ValueError("X has no rows: give at least one point")
         self(rows[:1])
         vars(self).pop("feature_names_in_", None)
-        vars(self)["n_features_in_"] = self.dimensions
+        vars(self)["n_features_in_"] = rows.shape[1]
         return self._note_columns(X)
 
     def transform(self, X: "ArrayLike") -> Any:
@@ -134,7 +134,7 @@ class Transformer(Description):
                 raise ValueError(
                     f"input_features is not equal to feature_names_in_, {list(fitted)}"
                 )
-            if len(given) != self.dimensions:
+            if self.dimensions not in (None, len(given)):
                 raise ValueError(
                     "input_features should have length equal to the dimensions,"
                     f" {self.dimensions}, not {len(given)}"
@@ -162,7 +162,7 @@ class Transformer(Description):
             raise ValueError(
                 f"X has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required."
             )
-        if rows.shape[1] != self.dimensions:
+        if self.dimensions not in (None, rows.shape[1]):
             raise ValueError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} is expecting"
                 f" {self.dimensions} features as input: one column for each of its dimensions"

@@ -1,19 +1,23 @@
 """What all features have in common."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from .. import _core
 from .._base import checks
-from .._base.checks import Floats
+from .._base.checks import Booleans, Floats
 from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels
 from .._base.plotting import draw
+from .._base.saved import class_named
 from ._column_names import column_names
 from ._transformer import Transformer
+from .domain import Domain
 from .fitting import LinearFit, solve_dense, solve_sparse
 
 if TYPE_CHECKING:
@@ -22,16 +26,26 @@ if TYPE_CHECKING:
 MAX_FEATURES = 2**28
 _FEW_NUMBERS = 1 << 14
 """Below this many outputs, releasing the GIL costs more than it gives."""
-_NUMBERS_PER_THREAD = 1 << 18
+_NUMBERS_PER_THREAD = 1 << 16
+_FEW_COLUMNS = 16
+"""With more columns of weights than this, a matrix product beats weighing row by row."""
 _SMALL_PRODUCT = 1 << 16
 
 
 class Features(Transformer):
-    """A map from a point to a row of numbers. `len` gives how many."""
+    """A map from a point to a row of numbers. `len` gives how many, and `+` joins features."""
 
     _tabular: ClassVar[bool] = False
     """Whether the engine learns a table on them, so that agents which need a table accept them."""
     _sparse: ClassVar[bool] = False
+    """Whether `_matrix` gives a sparse array."""
+    _binary: ClassVar[bool] = False
+    _per_action: ClassVar[bool] = False
+    """Whether any of them depends on the action."""
+    _takes_labels: ClassVar[bool] = False
+    """Whether finite states need not be coordinates."""
+    _by_label: ClassVar[bool] = False
+    """Whether a point is the position of a finite state, which `_row_of` gives."""
     _takes_any_point: ClassVar[bool] = True
     """Whether the engine may read a point directly, without the checks of `_points`."""
 
@@ -48,8 +62,49 @@ class Features(Transformer):
         """What `alpha` is divided by, so that it is about the share of an error that is removed."""
         raise NotImplementedError
 
+    def __add__(self, other: "Features") -> "Features":
+        if not isinstance(other, Features):
+            return NotImplemented
+        # By its public name, since the class of joined features is built on this one.
+        return class_named("JoinedFeatures")((self, other))  # type: ignore[misc, no-any-return]
+
+    @property
+    def _parts(self) -> tuple["Features", ...]:
+        return (self,)
+
+    @property
+    def _most_active(self) -> float:
+        """About how many numbers the engine keeps for one point."""
+        return self.alpha_divisor if self._binary else len(self)
+
+    @property
+    def _shared(self) -> Booleans:
+        """Whether each feature depends on the action, so that all actions share its weight."""
+        return np.zeros(len(self), np.bool_)
+
+    def _box(self) -> tuple[Floats, Floats] | None:
+        """The corners of what they cover, if that is known."""
+        return None
+
+    def _on(self, domain: Domain) -> Self:
+        """The same features, told of the states and actions that they will be used on."""
+        return self
+
+    def _for_points(self, points: Any) -> Self:
+        """The same, told of the dimensions that an array of points has."""
+        return self
+
     def _spec(self) -> Any:
         raise NotImplementedError
+
+    def _encoder(self, states: Labels | None, scale_alpha: bool) -> tuple[Any, Floats]:
+        """What an agent's engine takes: the features, and where any finite states lie."""
+        return self._engine, np.empty(0) if states is None else self._coordinates(states)
+
+    def _as_part(self, states: Labels | None) -> tuple[Any, Any]:
+        """The same as a part of joined features: its description, and any function to call."""
+        places = [] if states is None else self._coordinates(states).tolist()
+        return {"BuiltIn": {"features": self._spec(), "coordinates": places}}, None
 
     def _unit_weights(self) -> Floats:
         """Weights whose value is close to 1 everywhere, for a number given as `init`."""
@@ -76,19 +131,24 @@ class Features(Transformer):
         usual = out is None and threads is None and self._takes_any_point
         if usual and (row := self._engine.of_point(points)) is not None:
             return row
-        flat, batch = self._points(points)
+        # The engine checks the points as it goes, which would leave `out` half written.
+        flat, batch = self._points(points, finite=out is not None)
         shape = (*batch, len(self))
         size = flat.size // self.dimensions * shape[-1]
         if out is None:
             _core.ensure_memory(8.0 * size, "these features", "pass fewer points at a time")
             out = np.empty(shape)
         else:
-            _check_out(out, shape, flat)
+            check_out(out, shape, flat)
         if size > _FEW_NUMBERS or threads is not None:
-            work = size * (1 + self.dimensions // 4)
-            threads = checks.threads(threads, work // _NUMBERS_PER_THREAD)
-        self._engine.fill(flat, out.reshape(-1), threads)
+            threads = self._threads(threads, flat)
+        with naming_bad_points("points", points):
+            self._engine.fill(flat, out.reshape(-1), threads)
         return out
+
+    def _threads(self, most: int | None, flat: Floats) -> int:
+        work = flat.size // self.dimensions * len(self) * (1 + self.dimensions // 16)
+        return checks.threads(most, work // _NUMBERS_PER_THREAD)
 
     def least_squares(
         self, points: "ArrayLike", targets: "ArrayLike", *, ridge: float = 0.0
@@ -134,8 +194,12 @@ class Features(Transformer):
         """
         return draw("basis", self, ax=ax, **keywords)
 
-    def _matrix(self, points: Floats) -> Any:
-        """The features of a batch, in a sparse array if they are sparse."""
+    def _dense(self, points: Floats, column: int | None = None) -> Floats:
+        """The features of a batch. `column` is the action's, for those that depend on it."""
+        return self(points)
+
+    def _matrix(self, points: Floats, column: int | None = None) -> Any:
+        """The same, in a sparse array if they are sparse."""
         return self(points)
 
     def _solve(self, points: Floats, targets: Floats, ridge: float) -> Floats:
@@ -145,10 +209,12 @@ class Features(Transformer):
     def _engine(self) -> _core.training.Features:
         return _core.training.Features(self._spec())
 
-    def _points(self, points: object, name: str = "points") -> tuple[Floats, tuple[int, ...]]:
+    def _points(
+        self, points: object, name: str = "points", *, finite: bool = True
+    ) -> tuple[Floats, tuple[int, ...]]:
         """The coordinates in a flat array, and the shape of the batch."""
         self._check_columns(name, points)
-        array, dimensions = checks.floats(name, points), self.dimensions
+        array, dimensions = checks.floats(name, points, finite=finite), self.dimensions
         if dimensions == 1 and array.ndim <= 1:
             return array.reshape(-1), array.shape
         if array.shape[-1:] != (dimensions,):
@@ -172,24 +238,38 @@ class Features(Transformer):
             raise ValueError(f"the features are in {sizes}")
         return points.reshape(-1)
 
+    def _row_of(self, state: Any, states: Labels) -> int:
+        return states.position(state)
+
     def _weigh(self, flat: Floats, weights: Floats) -> Floats:
         """`features @ weights`, with a row for each point."""
         points = flat.reshape(-1, self.dimensions)
+        if len(points) > 1 and 0 < weights.size <= _FEW_COLUMNS * len(self):
+            out, given = (
+                np.empty((len(points), *weights.shape[1:])),
+                checks.floats("weights", weights, finite=False),
+            )
+            self._engine.weigh(flat.ravel(), given.ravel(), out.ravel(), self._threads(None, flat))
+            return out
         rows = max(1, 2**20 // len(self))
         if len(points) <= rows:
             return self(points) @ weights
         pieces = (self(points[first : first + rows]) for first in range(0, len(points), rows))
         return np.concatenate([part for piece in pieces for part in _products(piece, weights)])
 
-    def _add(self, point: Floats, weights: Floats, change: float) -> None:
+    def _add(self, point: Floats, weights: Floats, column: int, change: float) -> None:
         """Add `change` times one point's features to a column of weights."""
-        weights += change * self(point[None])[0]
+        weights[:, column] += change * self(point[None])[0]
+
+    def _squared_norm(self, point: Floats) -> float:
+        """That of one point's features, for the action that has the largest."""
+        return float(np.square(self(point[None])).sum())
 
 
 class SparseFeatures(Features):
     """Binary features, whose values cost only as much as the few that are on."""
 
-    _sparse = True
+    _sparse = _binary = True
 
     def sparse(self, points: "ArrayLike") -> Any:
         """The features in a sparse array.
@@ -219,7 +299,7 @@ class SparseFeatures(Features):
 
         return run_interruptibly(joined, total)
 
-    def _matrix(self, points: Floats) -> Any:
+    def _matrix(self, points: Floats, column: int | None = None) -> Any:
         return self.sparse(points)
 
     def _solve(self, points: Floats, targets: Floats, ridge: float) -> Floats:
@@ -247,8 +327,31 @@ class SparseFeatures(Features):
         pieces = (self._engine.active(piece) for piece in self._pieces(flat))
         return np.concatenate([self._rows(*piece) @ weights for piece in pieces])
 
-    def _add(self, point: Floats, weights: Floats, change: float) -> None:
-        np.add.at(weights, self._engine.active(point)[0], change)
+    def _add(self, point: Floats, weights: Floats, column: int, change: float) -> None:
+        np.add.at(weights[:, column], self._engine.active(point)[0], change)
+
+    def _squared_norm(self, point: Floats) -> float:
+        return len(self._engine.active(point)[0])
+
+
+def checked_features(features: object) -> Features:
+    if not isinstance(features, Features):
+        given = checks.describe(features)
+        fix = ". For a function, give td.CustomFeatures(function, size)" * isinstance(
+            features, FunctionType
+        )
+        raise TypeError(f"features must be features such as td.RBF or td.Tiles, not {given}{fix}")
+    return features
+
+
+@contextmanager
+def naming_bad_points(name: str, points: object) -> Iterator[None]:
+    """Where the engine finds a point that is not finite, say which it is."""
+    try:
+        yield
+    except ValueError:
+        checks.floats(name, points)
+        raise
 
 
 def _products(rows: Floats, weights: Floats) -> list[Floats]:
@@ -264,7 +367,7 @@ def _products(rows: Floats, weights: Floats) -> list[Floats]:
     return [blocks.reshape(whole, *weights.shape[1:]), rows[whole:] @ weights]
 
 
-def _check_out(out: object, shape: tuple[int, ...], points: Floats) -> None:
+def check_out(out: object, shape: tuple[int, ...], points: Floats) -> None:
     if not isinstance(out, np.ndarray) or out.dtype != np.float64:
         raise TypeError("out must be a NumPy array of float64")
     if out.shape != shape or not (out.flags.c_contiguous and out.flags.behaved):

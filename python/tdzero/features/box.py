@@ -32,6 +32,14 @@ class BoxFeatures(Features):
     def dimensions(self) -> int:
         return len(self.low)
 
+    def _box(self) -> tuple[Floats, Floats]:
+        return self.low, self.high
+
+    def _scaling(self) -> dict[str, list[float]]:
+        """What maps the box to ±1."""
+        middle, reach = (self.high + self.low) / 2, (self.high - self.low) / 2
+        return {"middle": middle.tolist(), "reach": reach.tolist()}
+
 
 def bounds(low: object, high: object) -> tuple[Floats, Floats]:
     """Finite bounds with one entry a dimension, and `low` below `high`."""

@@ -30,6 +30,13 @@ class CenteredFeatures(Features):
     def __len__(self) -> int:
         return len(self._centers)
 
+    def _box(self) -> tuple[Floats, Floats]:
+        low, high = self._centers.min(axis=0), self._centers.max(axis=0)
+        # Centres in a line cover nothing across it but their own width.
+        width = np.max(getattr(self, "sigma", getattr(self, "radius", 1.0)))
+        margin = np.where(low < high, 0, 3 * width)
+        return low - margin, high + margin
+
 
 def checked(name: str, given: object) -> Floats:
     """A read-only array with a row for each centre. A flat one is in one dimension."""

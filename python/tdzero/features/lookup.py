@@ -29,6 +29,7 @@ class Lookup(Features):
     states: Any = None
 
     _takes_any_point = False
+    _takes_labels = _by_label = True
 
     def __post_init__(self) -> None:
         source: Any = self.matrix
@@ -72,7 +73,9 @@ class Lookup(Features):
         )
         return found[0].astype(np.float64)
 
-    def _points(self, points: object, name: str = "points") -> tuple[Floats, tuple[int, ...]]:
+    def _points(
+        self, points: object, name: str = "points", *, finite: bool = True
+    ) -> tuple[Floats, tuple[int, ...]]:
         flat, batch = super()._points(points, name)
         if (bad := flat[(flat < 0) | (flat >= len(self.matrix)) | (flat % 1 != 0)]).size:
             last = len(self.matrix) - 1

@@ -26,5 +26,4 @@ class Scaled(BoxFeatures):
         raise ValueError("no weights on Scaled give one value everywhere: leave init at 0")
 
     def _spec(self) -> Any:
-        middle, reach = (self.high + self.low) / 2, (self.high - self.low) / 2
-        return {"Scaled": {"middle": middle.tolist(), "reach": reach.tolist()}}
+        return {"Scaled": self._scaling()}

@@ -13,6 +13,7 @@ from .._base.intervals import Range
 from .._base.labels import Labels
 from ..bandits import Estimate
 from ..features import RBF, Features
+from ..features.domain import Domain
 from . import _linear
 from ._steps import Steps, range_of
 
@@ -73,6 +74,7 @@ def encodings(steps: Steps, states: Labels | None, features: Features | None) ->
     """The encoding to fit, and then any coarser one that shows how much the choice matters."""
     if features is None:
         return _default_rbfs(steps.states) if states is None else [OneHot(len(states))]
+    features = features._on(Domain.of_data(None, states, steps.states))
     if states is not None:
         return [FeatureEncoding(features, features._coordinates(states).reshape(len(states), -1))]
     features._check_continuous()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.checks import Floats, Integers
+from .._base.checks import Booleans, Floats, Integers
 
 
 def products(left: Any, actions: Integers, right: Any, next_actions: Integers, count: int) -> Any:
@@ -26,6 +26,23 @@ def weighted_sum(features: Any, actions: Integers, rewards: Floats, count: int) 
     """The sum over the rows of `φ(features, action) · reward`."""
     total: Floats = (features.T @ ((actions[:, None] == np.arange(count)) * rewards[:, None])).T
     return total.ravel()
+
+
+def ties(shared: Booleans, count: int) -> Any:
+    """A sparse map from the free weights to the actions' blocks, which share the `shared` ones."""
+    features = np.arange(len(shared))
+    owners = np.where(shared, features, features + len(shared) * np.arange(count)[:, None])
+    free, places = np.unique(owners.ravel(), return_inverse=True)
+    return one_hot(places, len(free))
+
+
+def stacked(blocks: list[Any]) -> Any:
+    """Their rows one after another, sparse if they are."""
+    if isinstance(blocks[0], np.ndarray):
+        return np.vstack(blocks)
+    from scipy import sparse
+
+    return sparse.csr_array(sparse.vstack(blocks, format="csr"))
 
 
 def one_hot(states: Integers, count: int) -> Any:

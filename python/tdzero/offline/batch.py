@@ -12,6 +12,7 @@ from ..agents import QLearning
 from ..environment import Environment
 from ..envs.resolve import as_environment
 from ..features import Bins, Features, Lookup
+from ..features.domain import Domain
 from ..policies import EpsilonGreedy
 from ..training import train
 from ..training.transitions import Transitions
@@ -41,12 +42,16 @@ class Dataset:
         integers: bool,
         env: Environment | None = None,
     ) -> None:
-        self.features, self.actions = features, log.actions
-        points = not isinstance(features, Lookup) and log._has_points(integers=integers)
+        self.actions, points = log.actions, has_points(log, features, integers=integers)
         known = imputation.outcomes(log, points=points)
         rows = known.rows()
         self.states = None if points else log.finite[0]
         self.here: Any = (log.continuous[0] if points else log.finite[1])[rows]
+        if features is not None:
+            features = features._on(
+                Domain.of_data(self.actions, self.states, self.here, log._model_masks)
+            )
+        self.features = features
         self.there, self.rewards = known.next_states[rows], known.rewards[rows]
         self.taken = log.taken[rows]
         self.goes_on = ~log.terminated[rows]
@@ -81,8 +86,11 @@ class Dataset:
         q._set_seen_masks(seen, self._mask_function)
         return q
 
-    def inputs(self, states: Any, *, sparse: bool) -> Any:
-        """A row of inputs for each entry of `here` or `there`, maybe `sparse` if that is set."""
+    def inputs(self, states: Any, column: int | None = None, *, sparse: bool) -> Any:
+        """A row of inputs for each entry of `here` or `there`, maybe `sparse` if that is set.
+
+        `column` is the action's, for features that depend on it.
+        """
         features = self.features
         if features is None and self.states is not None:
             one_hot = _linear.one_hot(states, len(self.states))
@@ -94,7 +102,7 @@ class Dataset:
             return states
         if self.states is not None:
             states = features._coordinates(self.states).reshape(len(self.states), -1)[states]
-        return features._matrix(states) if sparse else features(states)
+        return (features._matrix if sparse else features._dense)(states, column)
 
     def masked(self, values: Floats) -> Floats:
         """Values at the next states of the rows that go on, with masked actions at −∞."""
@@ -103,6 +111,22 @@ class Dataset:
             tried = flags & self.tried[self.there[self.goes_on]]
             flags = np.where(tried.any(axis=1, keepdims=True), tried, flags)
         return np.where(flags, values, -np.inf)
+
+
+def has_points(log: Log, features: Features | None, *, integers: bool) -> bool:
+    """Whether a log's states are points. A user's function gets whole numbers as labels."""
+    if features is not None and features._takes_labels:
+        is_lookup = any(isinstance(part, Lookup) for part in features._parts)
+        return not is_lookup and log._has_points(integers=False)
+    return log._has_points(integers=integers)
+
+
+def spaces_of(log: Log, features: Features) -> tuple[Any, Any, Any]:
+    """The `states`, `low` and `high` of a log, for features that take whatever states it has."""
+    if not has_points(log, features, integers=False):
+        return log.finite[0], None, None
+    high = np.full(log.continuous[0].shape[1], np.inf)
+    return None, -high, high
 
 
 def below_tried(values: Floats, tried: Booleans) -> Floats:

@@ -57,13 +57,13 @@ class LSPI(BatchMethod):
         if may_smooth := data.features is None and data.states is None:
             data.features = _default_features(data.here, seed)
         system = _System(data, self.gamma, self.ridge)
-        rows = np.arange(system.there.shape[0])
+        rows = np.arange(len(system.taken))
         futures = np.zeros((len(rows), len(data.actions)))
         changes: list[float] = []
         policy, stable = data.masked(futures).argmax(axis=1), False
         while not stable and len(changes) < self.iterations:
             weights = system.solve(policy)
-            earlier, futures = futures, system.there @ weights
+            earlier, futures = futures, system.values_there(weights)
             changes.append(np.abs(futures - earlier).max(initial=0))
             values, margin = data.masked(futures), _TIE * np.abs(futures).max(initial=0)
             better = values.max(axis=1) > values[rows, policy] + margin
@@ -86,14 +86,37 @@ class _System:
                 f"LSPI takes at most {MAX_DENSE_WEIGHTS:,} dense features times actions: use"
                 " fewer, or sparse ones such as Tiles"
             )
-        here, there = (data.inputs(s, sparse=True) for s in (data.here, data.there[data.goes_on]))
+        self.per_action = data.features is not None and data.features._per_action
+        here, there = (self._inputs(data, s) for s in (data.here, data.there[data.goes_on]))
+        here = self._picked(here, data.taken)
         self.used: Any = slice(None)
         if self.sparse:
             (here, there), self.used = used_columns(here, there)
+        self.ties = None
+        if data.features is not None and self.per_action:
+            self.ties = _linear.ties(data.features._shared[self.used], self.actions)
         self.going_on, self.there = here[data.goes_on], there
         self.taken, self.width = data.taken[data.goes_on], here.shape[1]
         self.gram = _linear.products(here, data.taken, here, data.taken, self.actions)
         self.payoffs = _linear.weighted_sum(here, data.taken, data.rewards, self.actions)
+
+    def _inputs(self, data: Dataset, states: Any) -> Any:
+        """A row for each state, and all of those for each action if the features depend on it."""
+        if not self.per_action:
+            return data.inputs(states, sparse=True)
+        return _linear.stacked([data.inputs(states, a, sparse=True) for a in range(self.actions)])
+
+    def _picked(self, inputs: Any, actions: Integers) -> Any:
+        """Of `_inputs`, the row of each state's action."""
+        rows = len(actions)
+        return inputs[actions * rows + np.arange(rows)] if self.per_action else inputs
+
+    def values_there(self, weights: Floats) -> Floats:
+        """A row of values for each next state."""
+        values: Floats = self.there @ weights
+        if not self.per_action:
+            return values
+        return np.einsum("ana->na", values.reshape(self.actions, -1, self.actions))  # type: ignore[no-any-return]
 
     def smooth(self, penalty: float) -> None:
         """Penalise the weights' spread, since RBFs that few rows reach extrapolate wildly."""
@@ -102,15 +125,20 @@ class _System:
 
     def solve(self, policy: Integers) -> Floats:
         """The weights, a column an action, of the policy that takes these actions next."""
-        onward = _linear.products(self.going_on, self.taken, self.there, policy, self.actions)
-        matrix, size = self.gram - self.gamma * onward, len(self.payoffs)
+        there, ties = self._picked(self.there, policy), self.ties
+        onward = _linear.products(self.going_on, self.taken, there, policy, self.actions)
+        matrix, payoffs = self.gram - self.gamma * onward, self.payoffs
+        if ties is not None:
+            matrix, payoffs = ties.T @ matrix @ ties, ties.T @ payoffs
+        size = len(payoffs)
         if self.sparse:
             from scipy.sparse import identity
 
             matrix = matrix + self.ridge * identity(size)
-            flat = _linear.factored(matrix).solve(self.payoffs) if size else self.payoffs
+            flat = _linear.factored(matrix).solve(payoffs) if size else payoffs
         else:
-            flat = np.linalg.solve(matrix + self.ridge * np.eye(size), self.payoffs)
+            flat = np.linalg.solve(matrix + self.ridge * np.eye(size), payoffs)
+        flat = flat if ties is None else ties @ flat
         weights: Floats = flat.reshape(self.actions, self.width).T
         return weights
 

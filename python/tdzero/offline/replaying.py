@@ -23,6 +23,7 @@ from ..training.learner import Learner
 from ..values import ActionValues, StateValues
 from ..values.base import EVERY
 from . import behavior
+from .batch import spaces_of
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -137,6 +138,7 @@ class Replay(Saved):
         if (
             self._log.given_states is not None
             or env.states is None
+            or agent.features is not None
             or self._setup._family != "agent"
             or not (agent._controls or all(isinstance(x, str | None) for x in policies))
             or growing.why_cannot_grow(agent)
@@ -248,6 +250,9 @@ def replay(
         if getattr(agent, "features", None) is None:
             labels = None if log.bounds else run_interruptibly(lambda: log.finite[0], len(log))
         low, high = log.bounds or (None, None)
+        features = getattr(agent, "features", None)
+        if low is None and features is not None and features._takes_labels:
+            labels, low, high = spaces_of(log, features)
     setup = fitted(agent, Spaces.for_agent(agent, log.actions, labels, low, high))
     replayed = Replay(setup, log, checks.seed(seed), threads, progress)
     if getattr(agent, "behavior", ...) is None and (

@@ -107,7 +107,7 @@ def box(features: Any, low: Any, high: Any, dimensions: tuple[int, ...]) -> tupl
     if found is not None and found not in dimensions:
         wanted = " or ".join(map(str, dimensions))
         raise ValueError(f"this picture is of states with {wanted} coordinates, not {found}")
-    covered = _covered(features)
+    covered: Any = None if features is None else features._box()
     if covered is None and (low is None or high is None):
         raise ValueError("give low= and high=, the corners of what to draw")
     low, high = (
@@ -121,18 +121,6 @@ def box(features: Any, low: Any, high: Any, dimensions: tuple[int, ...]) -> tupl
             f" high, not {low.tolist()} and {high.tolist()}"
         )
     return low, high
-
-
-def _covered(features: Any) -> Any:
-    if hasattr(features, "low"):
-        return features.low, features.high
-    if (centers := getattr(features, "_centers", None)) is None:
-        return None
-    low, high = centers.min(axis=0), centers.max(axis=0)
-    # Centres in a line cover nothing across it but their own width.
-    width = np.max(getattr(features, "sigma", getattr(features, "radius", 1.0)))
-    margin = np.where(low < high, 0, 3 * width)
-    return low - margin, high + margin
 
 
 def mesh(low: Floats, high: Floats) -> Floats:

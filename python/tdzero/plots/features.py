@@ -31,7 +31,7 @@ def basis(features: Features, *, low: Any = None, high: Any = None, ax: Any = No
         raise ValueError(f"at most {_MAX_DRAWN:,} features can be drawn, not {len(features):,}")
     points = _reading.mesh(*_reading.box(features, low, high, (1, 2)))
     heights, ax = features(points), _canvas.axes(ax)
-    if features.dimensions == 1:
+    if points.shape[-1] == 1:
         ax.plot(points[:, 0], heights, linewidth=1.2)
         ax.set(xlabel="state", ylabel="feature")
         return ax
@@ -107,6 +107,6 @@ def _data(features: Features, points: Any, targets: Any, outputs: int) -> tuple[
 
 
 def _continuous(features: Features) -> Features:
-    if isinstance(features, Lookup):
+    if any(isinstance(part, Lookup) for part in features._parts) or features._by_label:
         raise TypeError("a Lookup has a row for each finite state: draw ax.imshow(lookup.matrix)")
     return features

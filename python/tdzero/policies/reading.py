@@ -225,7 +225,7 @@ def _all_values(q: ActionValues, query: _Query) -> Floats | None:
         # A user's subclass need not take a batch.
         takes_batch = name_of(type(q)) is not None and len(query.states)
         return np.reshape(q(query.states), query.shape) if takes_batch else None
-    if type(q) is LinearQ:
+    if type(q) is LinearQ and q.features.dimensions is not None:
         points = q.features._coordinates(env.states).reshape(len(env.states), -1)
         return q.features._weigh(points[query.positions].reshape(-1), q.weights)
     return q.values[query.positions] if type(q) is QTable else None

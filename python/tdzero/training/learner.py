@@ -117,6 +117,11 @@ class Learner(Saved, training.LiveLearner):
         return self._setup_so_far().state_values(self._snapshot()[0])
 
     @property
+    def memory(self) -> Any:
+        """A copy of what a `Rule` keeps in `step.memory`."""
+        return self._setup_so_far().memory(self._snapshot()[0])
+
+    @property
     def policy(self) -> ValuePolicy:
         """The policy learned so far, as `result.policy` would be, on a copy of the values."""
         target = self._setup.given_policy(self.seed)

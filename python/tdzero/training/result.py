@@ -153,6 +153,12 @@ class Result(Saved):
         weights, _ = self._batch.runs.snapshot(self._only("average_reward"))
         return self._setup.average_reward(weights)
 
+    @property
+    def memory(self) -> Any:
+        """A copy of what the one run's `Rule` keeps in `step.memory`."""
+        run = self._only("memory")
+        return self._setup_of(run).memory(self._batch.runs.snapshot(run)[0])
+
     @cached_property
     def policy(self) -> ValuePolicy:
         """The one run's learned policy: greedy on `q`, taking the first action of a tie.

@@ -10,7 +10,7 @@ from .. import _core
 from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
-from ..features import Features, Lookup
+from ..features import Features
 from .base import EVERY, ActionValues
 from .linear import checked_features
 
@@ -65,14 +65,16 @@ class InputValues(ActionValues):
 
     @property
     def _by_label(self) -> bool:
-        return self.states is not None and isinstance(self.features, Lookup | None)
+        return self.states is not None and (self.features is None or self.features._by_label)
 
     def _inputs(self, state: Any) -> Floats:
         """One state's inputs, as a batch of one."""
         if self.states is not None and self.features is None:
             return np.eye(1, len(self.states), self.states.position(state))
-        if self.states is not None and isinstance(self.features, Lookup):
-            return self.features([self.features._row_of(state, self.states)])
+        if self.states is not None and self.features is not None and self.features._by_label:
+            return self.features._dense(
+                np.array([[self.features._row_of(state, self.states)]], float)
+            )
         point = checks.floats("state", state).reshape(1, -1)
         if point.size != self._dimensions:
             wanted = self._dimensions
@@ -80,4 +82,4 @@ class InputValues(ActionValues):
         return self._of_points(point)
 
     def _of_points(self, points: Floats) -> Floats:
-        return points if self.features is None else self.features(points)
+        return points if self.features is None else self.features._dense(points)

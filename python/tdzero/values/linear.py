@@ -1,7 +1,7 @@
 """Action values that are linear in features."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,14 +11,21 @@ from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
 from ..features import Features
+from ..features.base import checked_features as checked_features
+from ..features.base import naming_bad_points
+from ..features.composite import Composite
 from . import arrays
 from .base import EVERY, ActionValues
 
 LARGEST_RAW_ALPHA = 1e6
+_MIN_DIVISOR = 1e-12
+"""Features that have been all but 0 so far would otherwise get weights of any size."""
 
 
 class LinearQ(ActionValues):
     """`q(state) = features(state) @ weights`. A batch of states gives a row each.
+
+    A feature that depends on the action has the same weight in every column.
 
     Args:
         features: Such as `td.Tiles` or `td.RBF`.
@@ -30,6 +37,9 @@ class LinearQ(ActionValues):
     """
 
     weights: Floats
+    _divisor: float = _MIN_DIVISOR
+    """For features with no `alpha_divisor`, the largest squared norm that `correct` has met."""
+    _saved_as: ClassVar = {"_divisor": "divisor"}
 
     def __init__(
         self,
@@ -44,17 +54,24 @@ class LinearQ(ActionValues):
         self.features = checked_features(features)
         self.actions = Labels("action", actions)
         self.states = None if states is None else Labels("state", states)
+        if isinstance(features, Composite):
+            self.features = features = features._for_values(self.actions, self.states)
         self.scale_alpha = checks.flag("scale_alpha", scale_alpha)
         self.weights = arrays.filled("init", init, Labels("feature", len(features)), self.actions)
         if np.ndim(init) == 0 and self.weights[0, 0] != 0:
             self.weights *= features._unit_weights()[:, None]
+        if features._per_action and np.ptp(self.weights[features._shared], axis=1).any():
+            raise ValueError(
+                "all actions share the weight of a feature with per_action=True, so its row of init"
+                " must hold one number in every column"
+            )
         self._set_allowed(allowed)
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
         values = self._plain_row(state)
         if values is None:
             self.features._check_columns("state", state)
-            values = self._rows(checks.floats("state", state))
+            values = self._rows(state)
         if action is EVERY:
             return values
         column = values[..., self.actions.position(action)]
@@ -67,15 +84,35 @@ class LinearQ(ActionValues):
             raise ValueError(f"state must be one point of {wanted} numbers, not {len(point)}")
         return point
 
-    def _rows(self, given: Floats) -> Floats:
-        dimensions = self.features.dimensions
+    def _rows(self, state: Any) -> Floats:
+        if self._reads_states:
+            features, points, batch = self.features._read(state, "state")  # type: ignore[attr-defined]
+            return features._weigh(points, self.weights).reshape(*batch, len(self.actions))  # type: ignore[no-any-return]
+        # The engine checks the points of dense features as it goes.
+        finite, dimensions = self.features._sparse, self.features.dimensions
+        given = checks.floats("state", state, finite=finite)
         # An environment may hand over one state as a matrix, or as an array of one number.
         if given.size == dimensions and given.shape != (1, dimensions):
             return self._row(given)
-        flat, batch = self.features._points(given, "state")
+        flat, batch = self.features._points(given, "state", finite=False)
         size = 16.0 * (flat.size // dimensions) * len(self.actions)
         _core.ensure_memory(size, "these values", "pass fewer states at a time")
-        return self.features._weigh(flat, self.weights).reshape(*batch, len(self.actions))
+        with naming_bad_points("state", given):
+            return self.features._weigh(flat, self.weights).reshape(*batch, len(self.actions))
+
+    @property
+    def _reads_states(self) -> bool:
+        """Whether the features decide for themselves what a state is."""
+        return self.features._takes_labels and isinstance(self.features, Composite)
+
+    def _located(self, state: Any) -> tuple[Features, Floats]:
+        """One state's point, and the features as they must be to take it."""
+        if not self._reads_states:
+            return self.features, self._point(state)
+        features, points, _ = self.features._read(state, "state")  # type: ignore[attr-defined]
+        if len(points) != 1:
+            raise ValueError(f"state must be one point, not {len(points):,}")
+        return features, points[0]
 
     def _plain_row(self, state: Any) -> Floats | None:
         """The values of one point that needs no converting."""
@@ -87,17 +124,20 @@ class LinearQ(ActionValues):
     def _row(self, state: Any) -> Floats:
         if (row := self._plain_row(state)) is not None:
             return row
-        point = self._point(state)
+        features, point = self._located(state)
         row = self._plain_row(point)
-        return self.features._weigh(point, self.weights)[0] if row is None else row
+        return features._weigh(point, self.weights)[0] if row is None else row
 
     @property
     def _largest_alpha(self) -> float:
         return 1.0 if self.scale_alpha else LARGEST_RAW_ALPHA
 
     def _move(self, state: Any, column: int, change: float) -> None:
-        divisor = self.features.alpha_divisor if self.scale_alpha else 1.0
-        self.features._add(self._point(state), self.weights[:, column], change / divisor)
+        features, point = self._located(state)
+        divisor: float | None = features.alpha_divisor if self.scale_alpha else 1.0
+        if divisor is None:
+            divisor = self._divisor = max(self._divisor, features._squared_norm(point))
+        features._add(point, self.weights, column, change / divisor)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, LinearQ):
@@ -108,10 +148,3 @@ class LinearQ(ActionValues):
     def __repr__(self) -> str:
         features = f"{len(self.features):,} {type(self.features).__name__} features"
         return f"LinearQ({features}, actions={self.actions!r})"
-
-
-def checked_features(features: object) -> Features:
-    if not isinstance(features, Features):
-        given = checks.describe(features)
-        raise TypeError(f"features must be features such as td.RBF or td.Tiles, not {given}")
-    return features

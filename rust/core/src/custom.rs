@@ -1,5 +1,9 @@
 //! Functions that the user supplies: a policy, and a rule for updating a table.
 
+mod feature_rule;
+
+pub use feature_rule::{FeatureRuleHook, FeatureStep, Sight};
+
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -15,6 +19,9 @@ use crate::{Error, Result};
 pub struct Hooks {
     pub policy: Option<Arc<dyn PolicyHook>>,
     pub rule: Option<Arc<dyn RuleHook>>,
+    pub feature_rule: Option<Arc<dyn FeatureRuleHook>>,
+    /// Whether the rule must be told when a user's loop leaves an episode: see `LastStep`.
+    pub hears_of_leaving: bool,
 }
 
 pub trait PolicyHook: Send + Sync {

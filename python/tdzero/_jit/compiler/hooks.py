@@ -74,18 +74,21 @@ def _read_weights(values: list[float], outcome: Any) -> tuple[str, dict[str, Any
     return f"given the values {values}", {"weights": weights}
 
 
+def jitted_rule(function: Any, q_kind: Any, step_kind: Any, params: Params | None) -> Any:
+    rule, returned = functions.jitted("the rule", function, q_kind, step_kind, params=params)
+    if returned != numba.none and not codecs.is_number(getattr(returned, "type", returned)):
+        raise TypeError(f"a rule must return a number or None, not {returned}")
+    return rule
+
+
 def compile_rule(
     function: Any, step_type: Any, params: Params | None = None, columns: Params | None = None
 ) -> EntryPoint:
     """`step_type` is the named tuple that the rule is given, and `columns` are those of a log."""
     fields = len(step_type._fields)
-    kinds = *_STEP_FIELDS, _row_type(params_type(columns))
+    kinds = *_STEP_FIELDS, row_type(params_type(columns))
     step_kind = numba.types.NamedTuple(kinds[:fields], step_type)
-    rule, returned = functions.jitted(
-        "the rule", function, float64[:, ::1], step_kind, params=params
-    )
-    if returned != numba.none and not codecs.is_number(getattr(returned, "type", returned)):
-        raise TypeError(f"a rule must return a number or None, not {returned}")
+    rule = jitted_rule(function, float64[:, ::1], step_kind, params)
 
     @inline  # type: ignore[untyped-decorator]
     def update_lane(call: Any, lane: int, params: Any, columns: Any) -> Any:
@@ -94,8 +97,8 @@ def compile_rule(
         tables = numba.carray(call.cells[lane], (whole[7], whole[8], whole[9]))
         moved = whole[0], whole[1], real[10], whole[2], whole[3], whole[4] == 1, whole[5] == 1
         rest = real[11], real[12], whole[6], tables[1:], generator(stream)
-        step = step_type(*(*moved, *rest, _row_of(columns, call.log_row))[:fields])
-        if not _report(rule(tables[0], step, params), offset(call.errors, lane)):
+        step = step_type(*(*moved, *rest, row_of(columns, call.log_row))[:fields])
+        if not report(rule(tables[0], step, params), offset(call.errors, lane)):
             return False
         call.rngs[lane] = stream[0]
         return True
@@ -116,7 +119,7 @@ def compile_rule(
 
 
 @inline  # type: ignore[untyped-decorator]
-def _report(error: Any, out: Any) -> bool:
+def report(error: Any, out: Any) -> bool:
     if error is None:
         out[0] = math.nan
         return True
@@ -132,14 +135,14 @@ def _as_floats(_typing: Any, pointer: Any) -> Any:
     return _NUMBERS(pointer), build
 
 
-def _row_type(columns: Any) -> Any:
+def row_type(columns: Any) -> Any:
     if columns == numba.none:
         return columns
     return numba.types.BaseTuple.from_types([x.dtype for x in columns], columns.instance_class)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _row_of(_typing: Any, columns: Any, _row: Any) -> Any:
+def row_of(_typing: Any, columns: Any, _row: Any) -> Any:
     """The entries of one row of a record of columns, or None without them."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -153,7 +156,7 @@ def _row_of(_typing: Any, columns: Any, _row: Any) -> Any:
             entries.append(context.unpack_value(builder, kind.dtype, entry))
         return context.make_tuple(builder, signature.return_type, entries)
 
-    return _row_type(columns)(columns, int64), build
+    return row_type(columns)(columns, int64), build
 
 
 def _read_update(pair: tuple[int, int], outcome: Any) -> tuple[str, dict[str, Any]]:

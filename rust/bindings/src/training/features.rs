@@ -7,12 +7,15 @@ use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use tdzero_core::features::{Features, Form};
+use tdzero_core::values::Linear;
 
 use crate::call::{from_spec, long_call, raise};
 use crate::reading::{plain_number, plain_point};
+use crate::user::FeatureFunction;
 
+/// The features, and whether they call a plain Python function.
 #[pyclass(frozen, name = "Features", module = "tdzero._core.training")]
-pub struct PyFeatures(pub Arc<Features>);
+pub struct PyFeatures(pub Arc<Features>, bool);
 
 /// Up to this many, a point's features take less time than the checks that Python would make.
 const FEW_FEATURES: usize = 1 << 12;
@@ -21,6 +24,10 @@ type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Indices<'py> = Bound<'py, PyArray1<u32>>;
 
 impl PyFeatures {
+    pub fn calls_python(&self) -> bool {
+        self.1
+    }
+
     fn read(&self, given: &Bound<PyAny>) -> Option<Vec<f64>> {
         let mut point = vec![0.0; self.0.dimensions];
         plain_point(given, &mut point).map(|()| point)
@@ -29,9 +36,13 @@ impl PyFeatures {
 
 #[pymethods]
 impl PyFeatures {
+    /// `functions` has one for each that `spec` lists.
     #[new]
-    fn new(spec: &Bound<PyAny>) -> PyResult<Self> {
-        Ok(Self(Arc::new(Features::new(from_spec(spec)?))))
+    #[pyo3(signature = (spec, functions=Vec::new()))]
+    fn new(spec: &Bound<PyAny>, functions: Vec<Bound<FeatureFunction>>) -> PyResult<Self> {
+        let hooks = Vec::from_iter(functions.iter().map(|function| function.get().hook()));
+        let calls_python = functions.iter().any(|function| function.get().calls_python());
+        Ok(Self(Arc::new(Features::with_hooks(from_spec(spec)?, &hooks)), calls_python))
     }
 
     /// Writes the features of the points to `out`. Both are flat. With no `threads` it keeps the
@@ -54,6 +65,27 @@ impl PyFeatures {
             }
         }
         .map_err(raise)
+    }
+
+    /// Writes `features @ weights` for each point to `out`, where the features are dense. All
+    /// three arrays are flat.
+    fn weigh(
+        &self,
+        points: PyReadonlyArray1<f64>,
+        weights: PyReadonlyArray1<f64>,
+        mut out: PyReadwriteArray1<f64>,
+        threads: usize,
+    ) -> PyResult<()> {
+        let (py, features) = (points.py(), &self.0);
+        let (points, weights, out) = (points.as_slice()?, weights.as_slice()?, out.as_slice_mut()?);
+        let columns = weights.len() / features.count;
+        let fits = columns > 0 && points.len() * columns == out.len() * features.dimensions;
+        if !(fits && features.is_dense()) {
+            return Err(PyValueError::new_err("the features, weights and out do not fit together"));
+        }
+        let linear = Linear::new(features, columns, weights);
+        long_call(py, threads, None, |job| linear.weigh_batch(job, features, points, out))?
+            .map_err(raise)
     }
 
     /// The features of one point that is given plainly, and otherwise nothing.

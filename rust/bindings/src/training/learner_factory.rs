@@ -59,6 +59,7 @@ impl LearnerFactory {
         task: Option<&Self>,
     ) -> PyResult<Self> {
         let (py, mut spec) = (spec.py(), from_spec::<Spec>(spec)?);
+        let plain_features = features.as_ref().is_some_and(|(own, _)| own.get().calls_python());
         let encoder = features.map(|(features, coordinates)| Encoder {
             features: features.get().0.clone(),
             coordinates: coordinates.as_array().iter().copied().collect(),
@@ -77,7 +78,7 @@ impl LearnerFactory {
         let allowed = factory.map_or(&[][..], EnvFactory::allowed).to_vec();
         let mut blueprint =
             py.detach(|| Blueprint::new(spec, encoder, init, allowed)).map_err(raise)?;
-        let calls_python = hooks.calls_python();
+        let calls_python = plain_features || hooks.calls_python();
         blueprint.hooks = hooks.into_hooks(py)?;
         if let Some(Self { kind: Kind::Agent(task), .. }) = task {
             blueprint.task = Some(task.clone());

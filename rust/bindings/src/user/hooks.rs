@@ -17,6 +17,7 @@ use tdzero_core::{Error, Result};
 use super::calls::{Update, Weigh};
 use super::compiled::{Compiled, Trial};
 use super::failed_only_compiled;
+use super::feature_rule::{UpdateWeights, UserFeatureRule};
 use super::stream::Generator;
 use crate::call::carry;
 
@@ -24,6 +25,8 @@ use crate::call::carry;
 pub struct UserHooks {
     policy: Option<(Py<PyAny>, Option<Compiled<Weigh>>)>,
     rule: Option<(Py<PyAny>, Option<Compiled<Update>>)>,
+    feature_rule: Option<(Py<PyAny>, Option<Compiled<UpdateWeights>>)>,
+    hears_of_leaving: bool,
 }
 
 impl FromPyObject<'_, '_> for UserHooks {
@@ -31,18 +34,28 @@ impl FromPyObject<'_, '_> for UserHooks {
 
     fn extract(hooks: Borrowed<PyAny>) -> PyResult<Self> {
         let get = |name: &str| hooks.call_method1("get", (name,));
-        Ok(Self { policy: get("policy")?.extract()?, rule: get("rule")?.extract()? })
+        Ok(Self {
+            policy: get("policy")?.extract()?,
+            rule: get("rule")?.extract()?,
+            feature_rule: get("feature_rule")?.extract()?,
+            hears_of_leaving: get("hears_of_leaving")?.is_truthy()?,
+        })
     }
 }
 
 impl UserHooks {
     /// Whether work should stay on the calling thread, with the GIL.
     pub fn calls_python(&self) -> bool {
-        matches!(self.policy, Some((_, None))) || matches!(self.rule, Some((_, None)))
+        matches!(self.policy, Some((_, None)))
+            || matches!(self.rule, Some((_, None)))
+            || matches!(self.feature_rule, Some((_, None)))
     }
 
     pub fn into_hooks(self, py: Python) -> PyResult<Hooks> {
-        let mut hooks = Hooks::default();
+        let mut hooks = Hooks { hears_of_leaving: self.hears_of_leaving, ..Hooks::default() };
+        if let Some((plain, compiled)) = self.feature_rule {
+            hooks.feature_rule = Some(Arc::new(UserFeatureRule::new(plain, compiled)));
+        }
         if let Some((plain, compiled)) = self.policy {
             hooks.policy = Some(Arc::new(UserPolicy { plain, compiled }));
         }
@@ -149,9 +162,6 @@ impl UserRule {
         step: &RuleStep,
         rng: &mut Rng,
     ) -> PyResult<Option<f64>> {
-        let spare = || self.spare.lock().expect("no lock holder panics");
-        let taken = spare().take();
-        let generator = taken.map_or_else(|| Generator::new(py), Ok)?;
         let RuleStep { state, action, next_state, next_action, time, reward, alpha, gamma, .. } =
             *step;
         let (terminated, truncated) = (step.terminated == 1, step.truncated == 1);
@@ -168,10 +178,8 @@ impl UserRule {
             time,
         );
         let tables = view(py, cells, step.shape)?;
-        let error = generator.lend(rng, |rng| self.plain.call1(py, (tables, told, rng)))?;
-        let replaced = spare().replace(generator);
-        drop(replaced);
-        error.extract(py)
+        let call = |rng: &Py<PyAny>| self.plain.call1(py, (tables, told, rng));
+        Generator::lend_spare(py, &self.spare, rng, call)?.extract(py)
     }
 
     /// What the plain rule raises, on a step at which the compiled one has failed.

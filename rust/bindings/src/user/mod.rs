@@ -7,10 +7,13 @@
 mod arrays;
 mod calls;
 mod compiled;
+mod feature_rule;
+mod features;
 mod hooks;
 mod simulator;
 mod stream;
 
+pub use features::FeatureFunction;
 pub use hooks::UserHooks;
 pub use simulator::{Functions as SimulatorFunctions, Simulator};
 
@@ -19,6 +22,7 @@ use pyo3::prelude::*;
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(arrays::array_allocator, module)?)?;
+    module.add_class::<FeatureFunction>()?;
     module.add_function(wrap_pyfunction!(hooks::log_row, module)?)
 }
 

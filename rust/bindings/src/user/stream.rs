@@ -76,6 +76,22 @@ impl Generator {
         Ok(Self { stream, generator })
     }
 
+    /// `lend`, with the spare generator if no other thread has taken it.
+    pub fn lend_spare<T>(
+        py: Python,
+        spare: &Mutex<Option<Self>>,
+        rng: &mut Rng,
+        call: impl FnOnce(&Py<PyAny>) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let spare = || spare.lock().expect("no lock holder panics");
+        let taken = spare().take();
+        let generator = taken.map_or_else(|| Self::new(py), Ok)?;
+        let value = generator.lend(rng, call);
+        let replaced = spare().replace(generator);
+        drop(replaced);
+        value
+    }
+
     /// Lets `call` draw from `rng` through the generator.
     pub fn lend<T>(&self, rng: &mut Rng, call: impl FnOnce(&Py<PyAny>) -> T) -> T {
         let mut swap = || {

@@ -147,7 +147,7 @@ impl Settings {
                 weights.correct(point, column, error * amount);
             }
         } else {
-            weights.mark_all(point.terms(), amounts);
+            weights.mark_all(point, amounts);
             weights.reinforce(error);
             weights.fade(self.gamma * self.lam);
         }

@@ -1,16 +1,17 @@
 //! Least-squares TD(λ): sums the equations `A w = b` that TD(λ) settles on, for Python to solve.
 
-use std::ops::Range;
+mod rows;
 
 use serde::{Deserialize, Serialize};
 
 use super::parts::{PolicyValues, PredictionSettings};
 use super::{Agent, Shape, Step};
+use crate::Result;
 use crate::context::Context;
 use crate::policies::Policy;
-use crate::simd::{self, LANES};
-use crate::values::{Point, Row, Snapshot, Values, kernels};
-use crate::{Result, dispatch};
+use crate::simd::LANES;
+use crate::values::{Point, Row, Snapshot, Terms, Values};
+use rows::{Line, Waiting};
 
 /// A smaller trace is dropped, so that a step costs what is eligible.
 const NEGLIGIBLE: f64 = 1e-30;
@@ -21,20 +22,17 @@ pub struct Settings {
     lam: f64,
 }
 
-/// Part of a row. A vector that straddles two cache lines takes twice as long to write.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[repr(align(64))]
-struct Line([f64; LANES]);
-
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Lstd<V> {
     task: PolicyValues<V>,
     lam: f64,
     traces: Vec<f64>,
-    /// The weights whose trace is not 0.
+    /// The weights whose trace is not 0, unless the features are dense.
     eligible: Vec<usize>,
     /// A row for each weight: that of `A`, then its entry of `b`, then zeros to fill a line.
     equations: Vec<Line>,
+    #[serde(default)]
+    waiting: Waiting,
     /// What one step adds to a row for each unit of trace, by position.
     #[serde(skip)]
     terms: Vec<(usize, f64)>,
@@ -48,7 +46,7 @@ impl<V: Values> Agent<V> for Lstd<V> {
 
     fn bytes(settings: &Settings, shape: &Shape) -> f64 {
         let weights = shape.rows * settings.task.columns(shape.actions);
-        settings.task.bytes(shape) + 8.0 * ((weights + 4) as f64).powi(2)
+        settings.task.bytes(shape) + 8.0 * ((weights + 4 + rows::STEPS) as f64).powi(2)
     }
 
     fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
@@ -61,6 +59,7 @@ impl<V: Values> Agent<V> for Lstd<V> {
             traces,
             eligible: Vec::new(),
             equations,
+            waiting: Waiting::default(),
             terms: Vec::new(),
             gathered: Vec::new(),
         }
@@ -77,39 +76,10 @@ impl<V: Values> Agent<V> for Lstd<V> {
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let seen = self.task.weigh(&step, cx)?;
         self.fade(self.task.gamma * self.lam * seen.ratio);
-        let Self { task, traces, eligible, equations, terms, gathered, .. } = self;
-        let (size, columns, gamma) = (traces.len(), task.columns, task.gamma);
-        terms.clear();
-        step.point.terms().for_each(|row, x| terms.push((row * columns + seen.column, x)));
-        for &(weight, x) in terms.iter().filter(|(_, x)| seen.weight * x != 0.0) {
-            if traces[weight] == 0.0 {
-                eligible.push(weight);
-            }
-            traces[weight] += seen.weight * x;
-        }
-        if let Some(next) = step.next {
-            for (column, share) in
-                task.shares(next, cx)?.iter().enumerate().filter(|(_, share)| **share > 0.0)
-            {
-                next.terms()
-                    .for_each(|row, x| terms.push((row * columns + column, -gamma * share * x)));
-            }
-        }
-        terms.push((size, step.reward));
-        let span = |weight: usize| weight * lines(size)..(weight + 1) * lines(size);
-        if 8 * terms.len() > size {
-            gathered.clear();
-            gathered.resize(lines(size) * LANES, 0.0);
-            terms.iter().for_each(|&(position, term)| gathered[position] += term);
-            let rows = eligible.iter().map(|&weight| (span(weight), traces[weight]));
-            add_rows(rows, gathered, equations);
+        if self.task.masks.is_dense() {
+            self.add_dense(&step, (seen.column, seen.weight), cx)?;
         } else {
-            for &weight in eligible.iter() {
-                let row = &mut equations[span(weight)];
-                for &(position, term) in terms.iter() {
-                    row[position / LANES].0[position % LANES] += traces[weight] * term;
-                }
-            }
+            self.add_sparse(&step, (seen.column, seen.weight), cx)?;
         }
         Ok(seen.error)
     }
@@ -121,7 +91,9 @@ impl<V: Values> Agent<V> for Lstd<V> {
     fn snapshot(&self) -> Snapshot {
         let size = self.traces.len();
         let mut equations = Vec::with_capacity(size * (size + 1));
-        for row in self.equations.chunks(lines(size)) {
+        for (number, row) in self.equations.chunks(lines(size)).enumerate() {
+            let mut row = row.to_vec();
+            self.waiting.add_to(&mut row, number, size);
             equations.extend(row.iter().flat_map(|line| line.0).take(size + 1));
         }
         self.task.snapshot().with("equations", equations)
@@ -133,21 +105,88 @@ fn lines(size: usize) -> usize {
     (size + 1).div_ceil(LANES)
 }
 
-/// Adds a multiple of `added` to each of some rows.
-fn add_rows(rows: impl Iterator<Item = (Range<usize>, f64)>, added: &[f64], matrix: &mut [Line]) {
-    dispatch!(simd::level(), simd => for (span, scale) in rows {
-        for (line, added) in matrix[span].iter_mut().zip(added.as_chunks::<LANES>().0) {
-            kernels::add_scaled(simd, &mut line.0, added, scale);
-        }
-    });
-}
-
-impl<V> Lstd<V> {
+impl<V: Values> Lstd<V> {
     fn fade(&mut self, factor: f64) {
+        let faded =
+            |trace: f64| if (factor * trace).abs() < NEGLIGIBLE { 0.0 } else { factor * trace };
+        if self.task.masks.is_dense() {
+            return self.traces.iter_mut().for_each(|trace| *trace = faded(*trace));
+        }
         self.eligible.retain(|&weight| {
-            let trace = factor * self.traces[weight];
-            self.traces[weight] = if trace.abs() < NEGLIGIBLE { 0.0 } else { trace };
+            self.traces[weight] = faded(self.traces[weight]);
             self.traces[weight] != 0.0
         });
+    }
+
+    /// `weight` is the importance ratio of the step, which starts from `column`.
+    fn add_dense(
+        &mut self,
+        step: &Step<V::Point>,
+        (column, weight): (usize, f64),
+        cx: &mut Context<V>,
+    ) -> Result<()> {
+        let Self { task, traces, equations, waiting, gathered, .. } = self;
+        let (size, columns, gamma) = (traces.len(), task.columns, task.gamma);
+        let add = |sums: &mut [f64], point: &V::Point, scale: f64| {
+            let Terms::Dense(features) = point.terms() else { unreachable!("they are dense") };
+            // With no step to take, the loop runs on vectors.
+            if columns == 1 {
+                return sums.iter_mut().zip(features).for_each(|(sum, x)| *sum += scale * x);
+            }
+            sums.iter_mut().step_by(columns).zip(features).for_each(|(sum, x)| *sum += scale * x);
+        };
+        gathered.clear();
+        gathered.resize(lines(size) * LANES, 0.0);
+        add(&mut traces[column..], step.point, weight);
+        add(&mut gathered[column..size], step.point, 1.0);
+        if let Some(next) = step.next {
+            for (column, share) in task.shares(next, cx)?.iter().enumerate() {
+                add(&mut gathered[column..size], next, -gamma * share);
+            }
+        }
+        gathered[size] = step.reward;
+        waiting.push(traces, gathered, equations);
+        Ok(())
+    }
+
+    fn add_sparse(
+        &mut self,
+        step: &Step<V::Point>,
+        (column, weight): (usize, f64),
+        cx: &mut Context<V>,
+    ) -> Result<()> {
+        let Self { task, traces, eligible, equations, waiting, terms, gathered, .. } = self;
+        let (size, columns, gamma) = (traces.len(), task.columns, task.gamma);
+        terms.clear();
+        step.point.terms().for_each_weight(column, columns, |at, x| terms.push((at, x)));
+        for &(at, x) in terms.iter().filter(|(_, x)| weight * x != 0.0) {
+            if traces[at] == 0.0 {
+                eligible.push(at);
+            }
+            traces[at] += weight * x;
+        }
+        if let Some(next) = step.next {
+            for (column, share) in
+                task.shares(next, cx)?.iter().enumerate().filter(|(_, share)| **share > 0.0)
+            {
+                let add = |at, x| terms.push((at, -gamma * share * x));
+                next.terms().for_each_weight(column, columns, add);
+            }
+        }
+        terms.push((size, step.reward));
+        if 8 * terms.len() > size {
+            gathered.clear();
+            gathered.resize(lines(size) * LANES, 0.0);
+            terms.iter().for_each(|&(position, term)| gathered[position] += term);
+            waiting.push(traces, gathered, equations);
+            return Ok(());
+        }
+        for &at in eligible.iter() {
+            let row = &mut equations[at * lines(size)..][..lines(size)];
+            for &(position, term) in terms.iter() {
+                row[position / LANES].0[position % LANES] += traces[at] * term;
+            }
+        }
+        Ok(())
     }
 }

@@ -6,6 +6,7 @@ mod double_q_learning;
 pub mod dqn;
 mod dyna_q;
 mod expected_sarsa;
+mod feature_rule;
 mod fixed;
 mod lstd;
 mod monte_carlo;
@@ -223,4 +224,6 @@ agents! {
     TrueOnlineSarsa in true_online_sarsa,
     TrueOnlineTd in true_online_td,
     Rule in rule,
+    FeatureRule in feature_rule,
+    OnPolicyFeatureRule in feature_rule,
 }

@@ -4,6 +4,7 @@ mod group;
 
 use serde::{Deserialize, Serialize};
 
+use super::parts::LastStep;
 use super::{Agent, Shape, Step};
 use crate::context::Context;
 use crate::custom::{Cells, RuleStep};
@@ -37,9 +38,14 @@ pub struct UserRule<V, const PICKS_FIRST: bool> {
     masks: V,
     #[serde(default)]
     growth: Growth,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    last: Option<Box<LastStep<usize, Tables>>>,
     #[serde(skip)]
     row: (Vec<f64>, Vec<bool>, Argmax),
 }
+
+/// The cells and the parked values.
+type Tables = (Cells, Vec<Option<f64>>);
 
 /// A rule's values need not be in the reward's units, so no size shows that they have diverged.
 /// Doubling again and again does.
@@ -150,8 +156,22 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
             parked,
             masks,
             growth,
+            last: None,
             row: Default::default(),
         }
+    }
+
+    fn leave(&mut self, point: &V::Point, _: Option<usize>, cx: &mut Context<V>) -> Result<()> {
+        let Some(last) = self.last.take() else { return Ok(()) };
+        // The tables may have grown since.
+        let (cells, parked) = &last.before;
+        let (old, new) = (parked.len(), self.parked.len());
+        for slot in 0..cells.0.len() {
+            self.cells.set(slot / old * new + slot % old, cells.get(slot));
+        }
+        self.parked[..old].copy_from_slice(parked);
+        let here = V::Point::of_row(last.point);
+        last.truncate((&here, point), cx, |step, cx| self.learn(step, cx))
     }
 
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
@@ -169,6 +189,8 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
+        let tables = || (step.point.index(), (self.cells.clone(), self.parked.clone()));
+        self.last = LastStep::of(&step, cx, tables);
         step.next.into_iter().chain([step.point]).for_each(|point| self.park(point));
         let (state, next_state) = (step.point.index(), step.next.unwrap_or(step.point).index());
         let told = RuleStep {
@@ -212,10 +234,9 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
 
     fn snapshot(&self) -> Snapshot {
         let value = |(slot, parked): (usize, &Option<f64>)| parked.unwrap_or(self.cells.get(slot));
-        Snapshot {
-            weights: self.parked.iter().enumerate().map(value).collect(),
-            ..self.masks.snapshot()
-        }
+        let weights = self.parked.iter().enumerate().map(value).collect();
+        let memory = self.cells.floats()[self.parked.len()..].to_vec();
+        self.masks.snapshot_of(weights).with("memory", memory)
     }
 
     fn kind(&self) -> Option<Kind> {

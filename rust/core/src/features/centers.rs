@@ -3,6 +3,7 @@
 use aligned_vec::AVec;
 use serde::Deserialize;
 
+use super::{Features, Form, store};
 use crate::simd::{LANES, Simd, SimdBase, SimdFloat, f64x8};
 
 #[derive(Deserialize)]
@@ -12,6 +13,13 @@ pub struct Spec {
     pub centers: Vec<f64>,
     /// The unit of distance, shaped like `centers`.
     pub sigma: Vec<f64>,
+}
+
+impl Spec {
+    /// A feature for each centre.
+    pub fn features(&self, form: Form) -> Features {
+        Features { dimensions: self.dimensions, count: self.centers.len() / self.dimensions, form }
+    }
 }
 
 /// Eight centres along one dimension.
@@ -48,6 +56,18 @@ impl Centers {
     #[inline(always)]
     pub fn blocks(&self, point: &[f64]) -> std::slice::ChunksExact<'_, Strip> {
         self.strips.chunks_exact(point.len())
+    }
+
+    /// Writes minus the squared distances from a point, which are at least the least float.
+    #[inline(always)]
+    pub fn measure<S: Simd>(&self, simd: S, point: &[f64], out: &mut [f64]) {
+        let (whole, rest) = out.as_chunks_mut::<LANES>();
+        for (block, out) in whole.iter_mut().enumerate() {
+            *out = closeness(simd, self.block(block, point), point).max(f64::MIN).to_array();
+        }
+        if !rest.is_empty() {
+            store(closeness(simd, self.block(whole.len(), point), point).max(f64::MIN), rest);
+        }
     }
 
     #[inline(always)]

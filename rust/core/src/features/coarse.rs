@@ -11,9 +11,7 @@ const RIM: f64 = 1.0 + 1e-14;
 struct Coarse(Centers);
 
 pub fn build(spec: &centers::Spec) -> Features {
-    let centers = Centers::new(spec, 1.0);
-    let (dimensions, count) = (centers.dimensions, centers.count);
-    Features { dimensions, count, form: Form::Sparse(Box::new(Coarse(centers))) }
+    spec.features(Form::Sparse(Box::new(Coarse(Centers::new(spec, 1.0)))))
 }
 
 impl Sparse for Coarse {

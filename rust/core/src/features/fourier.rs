@@ -5,9 +5,9 @@ use std::f64::consts::PI;
 use aligned_vec::AVec;
 use serde::Deserialize;
 
-use super::{Dense, Features, Form};
+use super::{Dense, Features, Form, store};
 use crate::dispatch;
-use crate::simd::{LANES, Level, Simd, SimdBase, SimdFloat, f64x8};
+use crate::simd::{Bytes, LANES, Level, Simd, SimdBase, SimdFloat, f64x8, u64x8};
 
 /// Points of more dimensions are scaled on the heap.
 const FEW_DIMENSIONS: usize = 16;
@@ -51,11 +51,7 @@ impl Fourier {
             for (&strip, &x) in strips.iter().zip(scaled) {
                 half_turns = f64x8::load_array(simd, strip).mul_add_precise(x, half_turns);
             }
-            let cosines = cos_pi(half_turns).to_array();
-            match out.first_chunk_mut() {
-                Some(whole) => *whole = cosines,
-                None => out.copy_from_slice(&cosines[..out.len()]),
-            }
+            store(cos_pi(half_turns), out);
         }
     }
 }
@@ -96,5 +92,5 @@ fn cos_pi<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     for &coefficient in SERIES[..10].iter().rev() {
         sum = sum.mul_add_precise(square, coefficient);
     }
-    f64x8::from_bits(sum.to_bits() ^ (rounded.to_bits() << 63))
+    (sum.bitcast::<u64x8<S>>() ^ (rounded.bitcast::<u64x8<S>>() << 63)).bitcast()
 }

@@ -2,7 +2,8 @@
 
 pub use super::centers::Spec;
 use super::centers::{Centers, closeness};
-use super::{Dense, Features, Form};
+use super::expanded::Expanded;
+use super::{Dense, Features, Form, load, store};
 use crate::dispatch;
 use crate::lanes::exp2;
 use crate::simd::{LANES, Level, Simd, SimdBase, f64x8};
@@ -11,8 +12,40 @@ use crate::simd::{LANES, Level, Simd, SimdBase, f64x8};
 pub const UNIT: f64 = 0.8493218002880191;
 
 pub fn build(spec: &Spec) -> Features {
-    let rbf = Rbf::new(spec);
-    Features { dimensions: spec.dimensions, count: rbf.count, form: Form::Dense(Box::new(rbf)) }
+    let dense: Box<dyn Dense> = match Expanded::new(spec, UNIT) {
+        Some(expanded) => Box::new(ExpandedRbf(expanded)),
+        None => Box::new(Rbf::new(spec)),
+    };
+    spec.features(Form::Dense(dense))
+}
+
+struct ExpandedRbf(Expanded);
+
+impl Dense for ExpandedRbf {
+    fn fill(&self, level: Level, points: &[f64], out: &mut [f64]) {
+        dispatch!(level, simd => self.0.fill(
+            simd,
+            points,
+            out,
+            false,
+            #[inline(always)]
+            |rows| exponentiate(simd, rows),
+        ));
+    }
+}
+
+/// Turns minus the squared distances into bumps. The processor overlaps more exponentials in a
+/// pass of their own than it does behind the distances.
+#[inline(always)]
+fn exponentiate<S: Simd>(simd: S, rows: &mut [f64]) {
+    let (whole, rest) = rows.as_chunks_mut::<LANES>();
+    // At a centre, a distance that was expanded may round to just below 0.
+    for block in whole {
+        *block = exp2(f64x8::load_array(simd, *block).min(0.0)).to_array();
+    }
+    if !rest.is_empty() {
+        store(exp2(load(simd, rest, 0.0).min(0.0)), rest);
+    }
 }
 
 pub struct Rbf {
@@ -26,15 +59,11 @@ impl Rbf {
         Self { count: centers.count, centers }
     }
 
-    /// The features of one point.
+    /// The features of one point, where they are few.
     #[inline(always)]
     pub fn fill_row<S: Simd>(&self, simd: S, point: &[f64], out: &mut [f64]) {
-        let (whole, rest) = out.as_chunks_mut::<LANES>();
-        for (out, strips) in whole.iter_mut().zip(self.centers.blocks(point)) {
-            *out = exp2(closeness(simd, strips, point)).to_array();
-        }
-        if !rest.is_empty() {
-            rest.copy_from_slice(&self.block(simd, whole.len(), point).as_array()[..rest.len()]);
+        for block in 0..self.count.div_ceil(LANES) {
+            store(self.block(simd, block, point), &mut out[block * LANES..]);
         }
     }
 
@@ -46,8 +75,13 @@ impl Rbf {
 
     #[inline(always)]
     fn fill_rows<S: Simd>(&self, simd: S, dimensions: usize, points: &[f64], out: &mut [f64]) {
-        for (point, row) in points.chunks_exact(dimensions).zip(out.chunks_exact_mut(self.count)) {
-            self.fill_row(simd, point, row);
+        let (mut points, mut out) = (points, out);
+        while !points.is_empty() {
+            let (point, row);
+            ((point, points), (row, out)) =
+                (points.split_at(dimensions), out.split_at_mut(self.count));
+            self.centers.measure(simd, point, row);
+            exponentiate(simd, row);
         }
     }
 }
@@ -79,15 +113,15 @@ mod tests {
                 let distances = terms.map(|(d, at)| (point[d] - centers[at]) / sigma[at]);
                 (-distances.map(|z| z * z).sum::<f64>() / 2.0).exp()
             };
-            let rbf =
-                Rbf::new(&Spec { dimensions, centers: centers.clone(), sigma: sigma.clone() });
+            let spec = Spec { dimensions, centers: centers.clone(), sigma: sigma.clone() };
+            let Form::Dense(rbf) = build(&spec).form else { unreachable!() };
             let rows = Vec::from_iter(levels().into_iter().map(|level| {
                 let mut row = vec![f64::NAN; count];
                 rbf.fill(level, point, &mut row);
                 row
             }));
             assert!(rows.iter().all(|row| *row == rows[0]));
-            assert!((0..count).all(|i| (rows[0][i] / formula(i) - 1.0).abs() < 1e-12));
+            assert!((0..count).all(|i| (rows[0][i] / formula(i) - 1.0).abs() < 1e-11));
         }
     }
 }

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 
 use super::rbf::{self, Rbf};
-use super::{Dense, Features, Form};
+use super::{Dense, Features, Form, load, store};
 use crate::dispatch;
 use crate::simd::{LANES, Level, Simd, SimdBase, f64x8};
 
@@ -37,45 +37,56 @@ impl Grid {
     /// Grows the outer product in place from the last axis, so that the long loops are innermost.
     #[inline(always)]
     fn fill_row<S: Simd>(&self, simd: S, point: &[f64], out: &mut [f64]) {
-        let mut axes = self.axes.iter().zip(point).rev();
-        let Some((last, &x)) = axes.next() else { return };
-        last.fill_row(simd, &[x], &mut out[..last.count]);
+        let Some((last, axes)) = self.axes.split_last() else { return };
+        last.fill_row(simd, &[point[axes.len()]], &mut out[..last.count]);
         let mut length = last.count;
-        for (axis, &x) in axes {
-            let (product, rest) = out.split_at_mut(length);
-            let mut factors = [0.0; LANES];
+        for (dimension, axis) in axes.iter().enumerate().rev() {
+            let x = point[dimension];
             // The first copy overwrites the product, so it is made last.
-            for copy in (0..axis.count).rev() {
-                if copy + 1 == axis.count || copy % LANES == LANES - 1 {
-                    factors = axis.block(simd, copy / LANES, &[x]).to_array();
+            for block in (0..axis.count.div_ceil(LANES)).rev() {
+                let (factors, first) = (axis.block(simd, block, &[x]).to_array(), block * LANES);
+                let factors = &factors[..(axis.count - first).min(LANES)];
+                let (product, rest) = out.split_at_mut(length);
+                let own = usize::from(first == 0);
+                let copies = &mut rest[(first + own - 1) * length..];
+                // A constant length keeps a short product in registers.
+                match length {
+                    8 => copy_scaled(simd, &product[..8], &factors[own..], copies),
+                    16 => copy_scaled(simd, &product[..16], &factors[own..], copies),
+                    _ => copy_scaled(simd, product, &factors[own..], copies),
                 }
-                if copy > 0 {
-                    let target = &mut rest[(copy - 1) * length..][..length];
-                    scale_into(simd, target, product, factors[copy % LANES]);
+                if first == 0 {
+                    product.iter_mut().for_each(|value| *value *= factors[0]);
                 }
             }
-            product.iter_mut().for_each(|value| *value *= factors[0]);
             length *= axis.count;
         }
     }
 }
 
+/// Writes `source` times each factor, one after another.
 #[inline(always)]
-fn scale_into<S: Simd>(simd: S, target: &mut [f64], source: &[f64], factor: f64) {
-    let (target, last_target) = target.as_chunks_mut::<LANES>();
-    let (source, last_source) = source.as_chunks::<LANES>();
-    for (target, &source) in target.iter_mut().zip(source) {
-        *target = (f64x8::load_array(simd, source) * factor).to_array();
-    }
-    for (target, source) in last_target.iter_mut().zip(last_source) {
-        *target = source * factor;
+fn copy_scaled<S: Simd>(simd: S, source: &[f64], factors: &[f64], out: &mut [f64]) {
+    let (whole, rest) = source.as_chunks::<LANES>();
+    let tail = load(simd, rest, 0.0);
+    for (copy, &factor) in factors.iter().enumerate() {
+        let out = &mut out[copy * source.len()..][..source.len()];
+        let (out, last) = out.as_chunks_mut::<LANES>();
+        for i in 0..whole.len() {
+            out[i] = (f64x8::load_array(simd, whole[i]) * factor).to_array();
+        }
+        if !rest.is_empty() {
+            store(tail * factor, last);
+        }
     }
 }
 
 impl Dense for Grid {
     fn fill(&self, level: Level, points: &[f64], out: &mut [f64]) {
-        let rows = points.chunks_exact(self.axes.len()).zip(out.chunks_exact_mut(self.count));
-        dispatch!(level, simd => for (point, row) in rows {
+        let (dimensions, mut points, mut out) = (self.axes.len(), points, out);
+        dispatch!(level, simd => while !points.is_empty() {
+            let (point, row);
+            ((point, points), (row, out)) = (points.split_at(dimensions), std::mem::take(&mut out).split_at_mut(self.count));
             self.fill_row(simd, point, row);
         });
     }

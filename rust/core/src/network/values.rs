@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Network, Pass};
+use crate::Result;
 use crate::envs::State;
+use crate::features::{Failed, Form};
 use crate::values::{Argmax, Encoder, Point, Row, Snapshot, Terms, Values};
 
 /// How a state becomes a network's inputs.
@@ -26,6 +28,19 @@ pub struct Seen {
     /// Empty where every action is allowed.
     pub allowed: Vec<bool>,
     serial: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    failed: Option<Box<Failed>>,
+}
+
+impl Seen {
+    fn fill(&mut self, Encoder { features, coordinates }: &Encoder, state: State) -> Result<()> {
+        self.code.resize(features.count, 0.0);
+        if let Form::Joined(joined) = &features.form {
+            return joined.fill(state, self.serial, &mut self.code);
+        }
+        features.fill_finite(features.locate(state, coordinates), &mut self.code);
+        Ok(())
+    }
 }
 
 impl Point for Seen {
@@ -34,10 +49,7 @@ impl Point for Seen {
     fn encode(&mut self, inputs: &Inputs, state: State, previous: &Self) {
         let mut flags = state.allowed;
         match inputs {
-            Inputs::Features(Encoder { features, coordinates }) => {
-                self.code.resize(features.count, 0.0);
-                features.fill_finite(features.locate(state, coordinates), &mut self.code);
-            }
+            Inputs::Features(encoder) => self.failed = Failed::of(self.fill(encoder, state), state),
             Inputs::OneHot { allowed, actions } => {
                 self.code.resize(1, 0.0);
                 self.code[0] = state.index as f64;
@@ -48,6 +60,14 @@ impl Point for Seen {
         }
         flags.clone_into(&mut self.allowed);
         self.serial = self.serial.max(previous.serial) + 1;
+    }
+
+    fn finish(&mut self, inputs: &Inputs) -> Result<()> {
+        if let (Some(failed), Inputs::Features(encoder)) = (self.failed.clone(), inputs) {
+            failed.retry(|state| self.fill(encoder, state))?;
+            self.failed = None;
+        }
+        Ok(())
     }
 
     fn index(&self) -> usize {

@@ -1,98 +1,34 @@
 //! Values that are a weighted sum of features.
 
+mod batch;
+mod encoded;
+
+pub use encoded::{Encoded, Encoder};
+
 use std::ops::Range;
-use std::sync::Arc;
 
 use aligned_vec::AVec;
 use serde::{Deserialize, Serialize};
 
 use super::{Argmax, Point, Row, Snapshot, Terms, Values, kernels};
 use crate::dispatch;
-use crate::envs::State;
-use crate::features::{Features, Form};
+use crate::features::{Features, Mixed};
 use crate::simd::{self, LANES};
-
-#[derive(Clone)]
-pub struct Encoder {
-    pub features: Arc<Features>,
-    /// Where each finite state lies, one row a state. Empty for continuous states.
-    pub coordinates: Arc<[f64]>,
-}
-
-/// A state's features, either `dense` or `active`, with the actions that it allows.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Encoded {
-    /// Every feature's value, then zeros up to a whole number of vectors.
-    pub dense: AVec<f64>,
-    /// The features that are 1. One that is listed twice is 2.
-    pub active: Vec<u32>,
-    /// Empty where every action is allowed.
-    pub allowed: Vec<bool>,
-    index: usize,
-    /// Names the point in the stores' caches.
-    serial: u64,
-}
-
-impl Default for Encoded {
-    fn default() -> Self {
-        Self { dense: AVec::new(0), active: Vec::new(), allowed: Vec::new(), index: 0, serial: 0 }
-    }
-}
-
-impl Point for Encoded {
-    type Encoder = Encoder;
-
-    #[inline]
-    fn encode(&mut self, encoder: &Encoder, state: State, previous: &Self) {
-        let Encoder { features, coordinates } = encoder;
-        let point = features.locate(state, coordinates);
-        match &features.form {
-            Form::Dense(dense) => {
-                self.dense.resize(features.count.next_multiple_of(LANES), 0.0);
-                dense.fill(simd::level(), point, &mut self.dense[..features.count]);
-            }
-            Form::Sparse(sparse) => {
-                self.active.clear();
-                sparse.activate(point, &mut self.active);
-            }
-        }
-        self.allowed.clear();
-        if !state.allowed.is_empty() {
-            self.allowed.extend_from_slice(state.allowed);
-        }
-        (self.index, self.serial) = (state.index, self.serial.max(previous.serial) + 1);
-    }
-
-    fn copy_from(&mut self, other: &Self) {
-        self.dense.clear();
-        self.dense.extend_from_slice(&other.dense);
-        self.active.clone_from(&other.active);
-        self.allowed.clone_from(&other.allowed);
-        (self.index, self.serial) = (other.index, other.serial);
-    }
-
-    fn index(&self) -> usize {
-        self.index
-    }
-
-    fn identity(&self) -> u64 {
-        self.serial
-    }
-
-    #[inline(always)]
-    fn terms(&self) -> Terms<'_> {
-        if self.dense.is_empty() { Terms::Binary(&self.active) } else { Terms::Dense(&self.dense) }
-    }
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Linear {
     features: usize,
     actions: usize,
-    /// The padded length of dense features, whose weights lie action by action. It is 0 for sparse
+    /// The padded length of dense features, whose weights lie action by action. It is 0 for other
     /// features, whose weights lie feature by feature.
     stride: usize,
     weights: AVec<f64>,
+    /// The features that depend on the action. Their places in `weights` are not used.
+    #[serde(default)]
+    shared: Vec<u32>,
+    /// The one weight of each of those, then zeros up to a whole number of vectors.
+    #[serde(default)]
+    shared_weights: Vec<f64>,
     /// The values at the last two points. A step reads each point twice, and the correction in
     /// between moves only one action.
     #[serde(skip)]
@@ -108,14 +44,28 @@ struct Recent {
     stale: Range<usize>,
 }
 
+impl Recent {
+    /// Successive points are near each other, so the last best actions are a good guess.
+    #[inline(never)]
+    fn confirm(&mut self, allowed: &[bool]) {
+        self.argmax.confirm(&self.values, allowed);
+    }
+}
+
 impl Linear {
     pub fn new(features: &Features, actions: usize, weights: &[f64]) -> Self {
         let padded = features.count.next_multiple_of(LANES);
+        let shared = features.shared().to_vec();
+        let mut shared_weights =
+            Vec::from_iter(shared.iter().map(|&i| weights[i as usize * actions]));
+        shared_weights.resize(shared.len().next_multiple_of(LANES), 0.0);
         let mut linear = Self {
             features: features.count,
             actions,
-            stride: if matches!(features.form, Form::Dense(_)) { padded } else { 0 },
+            stride: if features.is_dense() { padded } else { 0 },
             weights: AVec::from_iter(0, std::iter::repeat_n(0.0, padded * actions)),
+            shared,
+            shared_weights,
             recent: Default::default(),
         };
         for (position, &weight) in weights.iter().enumerate() {
@@ -139,30 +89,60 @@ impl Linear {
     }
 
     /// Brings the cached values of a point up to date.
-    #[inline]
+    #[inline(always)]
     fn sampler(&mut self, point: &Encoded) -> &mut Recent {
-        let recent = &mut self.recent[point.serial as usize % 2];
-        if recent.serial != Some(point.serial) {
-            recent.serial = Some(point.serial);
+        let slot = point.identity() as usize % 2;
+        let recent = &mut self.recent[slot];
+        if recent.serial != Some(point.identity()) {
+            recent.serial = Some(point.identity());
             recent.values.resize(self.actions, 0.0);
             recent.stale = 0..self.actions;
         }
+        if !recent.stale.is_empty() {
+            self.refresh(point, slot);
+        }
+        &mut self.recent[slot]
+    }
+
+    #[inline]
+    fn refresh(&mut self, point: &Encoded, slot: usize) {
+        let recent = &mut self.recent[slot];
         let stale = std::mem::take(&mut recent.stale);
         let (weights, stride, actions) = (&self.weights[..], self.stride, self.actions);
-        if stride == 0 {
-            for action in stale {
-                let mut sum = 0.0;
-                Terms::Binary(&point.active)
-                    .for_each_binary(|row| sum += weights[row * actions + action]);
-                recent.values[action] = sum;
+        let values = &mut recent.values[..];
+        match point.terms() {
+            Terms::Dense(features) => {
+                let (weights, values) = (&weights[stale.start * stride..], &mut values[stale]);
+                dispatch!(simd::level(), simd => kernels::dots(simd, (weights, stride), features, values));
             }
-        } else if !stale.is_empty() {
-            dispatch!(simd::level(), simd => for action in stale {
-                let weights = &weights[action * stride..][..stride];
-                recent.values[action] = kernels::dot(simd, weights, &point.dense);
-            });
+            Terms::Mixed(mixed) => {
+                let (shared, length) = (&self.shared_weights[..], self.shared_weights.len());
+                let (rows, out) =
+                    (&mixed.by_action[stale.start * length..], &mut values[stale.clone()]);
+                dispatch!(simd::level(), simd => kernels::dots(simd, (rows, length), shared, out));
+                for action in if mixed.listed.is_empty() { 0..0 } else { stale } {
+                    values[action] += mixed.weigh(|row| weights[row * actions + action]);
+                }
+            }
+            terms => {
+                for action in stale {
+                    let mut sum = 0.0;
+                    terms.for_each_binary(|row| sum += weights[row * actions + action]);
+                    values[action] = sum;
+                }
+            }
         }
-        recent
+    }
+
+    #[inline(never)]
+    fn correct_mixed(&mut self, mixed: &Mixed, action: usize, change: f64) {
+        let (weights, actions) = (&mut self.weights[..], self.actions);
+        mixed.of_state().for_each(|(row, x)| weights[row * actions + action] += change * x);
+        if !mixed.shared.is_empty() {
+            let (weights, features) = (&mut self.shared_weights[..], mixed.row(action));
+            dispatch!(simd::level(), simd => kernels::add_scaled(simd, weights, features, change));
+            self.recent.iter_mut().for_each(|recent| recent.stale = 0..actions);
+        }
     }
 }
 
@@ -170,24 +150,31 @@ impl Values for Linear {
     type Point = Encoded;
     const TABULAR: bool = false;
 
+    #[inline(always)]
     fn value(&mut self, point: &Encoded, action: usize) -> f64 {
         self.sampler(point).values[action]
     }
 
+    #[inline(always)]
     fn row<'a>(&'a mut self, point: &'a Encoded) -> Row<'a> {
         let recent = self.sampler(point);
-        recent.argmax.rescan(&recent.values, &point.allowed);
+        recent.confirm(&point.allowed);
         Row::new(&recent.values, &point.allowed, &recent.argmax)
     }
 
+    #[inline]
     fn correct(&mut self, point: &Encoded, action: usize, change: f64) {
-        if self.stride == 0 {
-            let (weights, actions) = (&mut self.weights[..], self.actions);
-            Terms::Binary(&point.active)
-                .for_each_binary(|row| weights[row * actions + action] += change);
-        } else {
-            let weights = &mut self.weights[action * self.stride..][..self.stride];
-            dispatch!(simd::level(), simd => kernels::add_scaled(simd, weights, &point.dense, change));
+        match point.terms() {
+            Terms::Dense(features) => {
+                let weights = &mut self.weights[action * self.stride..][..self.stride];
+                let change = change * point.gain();
+                dispatch!(simd::level(), simd => kernels::add_scaled(simd, weights, features, change));
+            }
+            Terms::Mixed(mixed) => self.correct_mixed(mixed, action, change * point.gain()),
+            terms => {
+                let (weights, actions) = (&mut self.weights[..], self.actions);
+                terms.for_each_binary(|row| weights[row * actions + action] += change);
+            }
         }
         for Recent { stale, .. } in &mut self.recent {
             let start = if stale.end == 0 { action } else { stale.start.min(action) };
@@ -211,6 +198,10 @@ impl Values for Linear {
     fn snapshot(&self) -> Snapshot {
         let slots =
             (0..self.features).flat_map(|f| (0..self.actions).map(move |a| self.slot(f, a)));
-        Snapshot::new(slots.map(|slot| self.weights[slot]).collect(), Vec::new())
+        let mut weights = Vec::from_iter(slots.map(|slot| self.weights[slot]));
+        for (&feature, &weight) in self.shared.iter().zip(&self.shared_weights) {
+            weights[feature as usize * self.actions..][..self.actions].fill(weight);
+        }
+        Snapshot::new(weights, Vec::new())
     }
 }

@@ -1,5 +1,7 @@
 //! A point's features, whatever their form.
 
+use crate::features::Mixed;
+
 #[derive(Clone, Copy)]
 pub enum Terms<'a> {
     /// The row of a table.
@@ -8,10 +10,16 @@ pub enum Terms<'a> {
     Binary(&'a [u32]),
     /// Every feature's value, then zeros up to a whole number of vectors.
     Dense(&'a [f64]),
+    Mixed(&'a Mixed),
 }
 
 impl Terms<'_> {
-    /// Visits the features that are on, of which dense features have none.
+    #[inline(always)]
+    pub fn is_binary(self) -> bool {
+        matches!(self, Self::One(_) | Self::Binary(_))
+    }
+
+    /// Visits the features that are on, where they are binary.
     #[inline(always)]
     pub fn for_each_binary(self, mut visit: impl FnMut(usize)) {
         match self {
@@ -28,16 +36,32 @@ impl Terms<'_> {
                     visit(row as usize);
                 }
             }
-            Self::Dense(_) => {}
+            Self::Dense(_) | Self::Mixed(_) => {}
         }
     }
 
-    /// Visits each feature that is not 0, with its value.
+    /// Visits each feature that may not be 0, with its value: once for each action, if it depends
+    /// on that.
     #[inline(always)]
     pub fn for_each(self, mut visit: impl FnMut(usize, f64)) {
         self.for_each_binary(|row| visit(row, 1.0));
         if let Self::Dense(values) = self {
             values.iter().enumerate().filter(|(_, x)| **x != 0.0).for_each(|(i, &x)| visit(i, x));
         }
+        if let Self::Mixed(mixed) = self {
+            let shared = (0..mixed.actions).flat_map(|action| mixed.of_action(Some(action)));
+            mixed.of_state().chain(shared).for_each(|(row, x)| visit(row, x));
+        }
+    }
+
+    /// Visits the terms of one column's value, by their weights' positions among rows of `columns`.
+    /// A weight that the actions share is that of the first column.
+    #[inline(always)]
+    pub fn for_each_weight(self, column: usize, columns: usize, mut visit: impl FnMut(usize, f64)) {
+        let Self::Mixed(mixed) = self else {
+            return self.for_each(|row, x| visit(row * columns + column, x));
+        };
+        mixed.of_state().for_each(|(row, x)| visit(row * columns + column, x));
+        mixed.of_action(mixed.action_of(column, columns)).for_each(|(i, x)| visit(i * columns, x));
     }
 }

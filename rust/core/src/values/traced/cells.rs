@@ -1,6 +1,7 @@
 //! Reading and writing the bases and marks of a point, for each form of features.
 
 use super::{SHORT, Traced};
+use crate::features::Mixed;
 use crate::simd;
 use crate::values::{Terms, kernels};
 use crate::{dispatch, with_length};
@@ -9,7 +10,7 @@ impl Traced {
     #[inline(never)]
     pub(super) fn read_row(&mut self, terms: Terms, actions: usize, allowed: &[bool]) {
         self.row.resize(actions, 0.0);
-        if self.stride > 0 || actions > SHORT {
+        if !terms.is_binary() || actions > SHORT {
             for column in 0..actions {
                 let [base, mark] = self.read(terms, column);
                 self.row[column] = base + self.owed * mark;
@@ -70,13 +71,16 @@ impl Traced {
                 sums
             }
             Terms::Dense(features) => self.read_dense(features, column),
+            Terms::Mixed(mixed) => self.read_mixed(mixed, column),
         }
     }
 
     #[inline(always)]
     pub(super) fn add(&mut self, terms: Terms, column: usize, [base, mark]: [f64; 2]) {
-        if let Terms::Dense(features) = terms {
-            return self.add_dense(features, column, [base, mark]);
+        match terms {
+            Terms::Dense(features) => return self.add_dense(features, column, [base, mark]),
+            Terms::Mixed(mixed) => return self.add_mixed(mixed, column, [base, mark]),
+            _ => {}
         }
         let (cells, columns) = (self.cells.as_chunks_mut().0, self.columns);
         terms.for_each_binary(
@@ -86,6 +90,29 @@ impl Traced {
                 *cell = [cell[0] + base, cell[1] + mark];
             },
         );
+    }
+
+    #[inline(never)]
+    fn read_mixed(&self, mixed: &Mixed, column: usize) -> [f64; 2] {
+        let (cells, columns) = (self.cells.as_chunks::<2>().0, self.columns);
+        let terms = mixed.of_state().chain(mixed.of_action(mixed.action_of(column, columns)));
+        terms.fold([0.0; 2], |sums, (row, x)| {
+            let [base, mark] = cells[row * columns + column];
+            [sums[0] + x * base, sums[1] + x * mark]
+        })
+    }
+
+    /// A weight that the actions share is kept in each of their columns.
+    #[inline(never)]
+    fn add_mixed(&mut self, mixed: &Mixed, column: usize, [base, mark]: [f64; 2]) {
+        let (cells, columns) = (self.cells.as_chunks_mut::<2>().0, self.columns);
+        let add = |cell: &mut [f64; 2], x: f64| *cell = [cell[0] + x * base, cell[1] + x * mark];
+        mixed.of_state().for_each(|(row, x)| add(&mut cells[row * columns + column], x));
+        let action = mixed.action_of(column, columns);
+        let sharing = if action.is_some() { 0..mixed.actions } else { column..column + 1 };
+        for (row, x) in mixed.of_action(action) {
+            cells[row * columns..][sharing.clone()].iter_mut().for_each(|cell| add(cell, x));
+        }
     }
 
     #[inline(never)]

@@ -141,12 +141,13 @@ impl Traced {
     /// Adds `change` times the point's features to a column's weights.
     #[inline(always)]
     pub fn correct(&mut self, point: &impl Point, column: usize, change: f64) {
-        self.add(point.terms(), column, [change, 0.0]);
+        self.add(point.terms(), column, [change * point.gain(), 0.0]);
     }
 
     /// Adds `amount` times the point's features to a column's traces.
     #[inline(always)]
     pub fn mark(&mut self, point: &impl Point, column: usize, amount: f64) {
+        let amount = amount * point.gain();
         let mark = amount / self.fading;
         self.add(point.terms(), column, [-self.owed * mark, mark]);
         self.enlist(point.terms(), amount);
@@ -154,9 +155,11 @@ impl Traced {
 
     /// `mark` for every column, each by its own amount.
     #[inline(never)]
-    pub fn mark_all(&mut self, terms: Terms, amounts: &[f64]) {
-        if self.stride > 0 || self.columns > SHORT {
+    pub fn mark_all(&mut self, point: &impl Point, amounts: &[f64]) {
+        let (terms, gain) = (point.terms(), point.gain());
+        if !terms.is_binary() || self.columns > SHORT {
             for (column, amount) in amounts.iter().enumerate() {
+                let amount = amount * gain;
                 self.add(terms, column, [-self.owed, 1.0].map(|x| x * (amount / self.fading)));
             }
         } else {
@@ -172,7 +175,8 @@ impl Traced {
                 });
             });
         }
-        self.enlist(terms, amounts.iter().fold(0.0, |most, amount| larger(most, amount.abs())));
+        let largest = amounts.iter().fold(0.0, |most, amount| larger(most, amount.abs()));
+        self.enlist(terms, largest * gain);
     }
 
     /// Sets a column's traces to `amount` on the binary features that are on.
@@ -236,6 +240,11 @@ impl Traced {
             #[inline(always)]
             |row| list(row, marked, is_marked, &mut count),
         );
+        if let Terms::Mixed(mixed) = terms {
+            for &row in mixed.listed.iter().chain(&mixed.shared) {
+                list(row as usize, marked, is_marked, &mut count);
+            }
+        }
         self.count = count;
     }
 

@@ -1,0 +1,99 @@
+"""A function of features, as the engine's "encode" call."""
+
+from functools import partial
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.types import CPointer, float64, int64
+
+from ..._base.checks import LARGEST_MAGNITUDE, Booleans
+from ..._base.labels import Labels
+from ..checks import EntryPoint
+from ..params import Params
+from . import codecs, functions
+from .calls import entry_point, inline, offset
+from .codecs import floats
+
+_NAME = "the function of features"
+_ENCODE = {"state": int64, "point": CPointer(float64), "out": CPointer(float64), "stride": int64}
+_MAX_ON_STACK = 1024
+
+
+def compile_features(
+    function: Any,
+    size: int,
+    states: Labels | int,
+    actions: Labels | None,
+    allowed: Booleans | None,
+    params: Params | None,
+) -> EntryPoint:
+    """`states` are finite ones, or the dimensions of a point. There are `actions` only if the
+    function takes one, and it is not asked about those that a state has not `allowed`."""
+    kind, count, state_of = _state_reader(states)
+    if actions is None:
+        compiled, returned = functions.jitted(_NAME, function, kind, params=params)
+        features = inline(lambda state, _, params: compiled(state, params))
+    else:
+        action_kind, label, _ = codecs.labels_codec(actions)
+        compiled, returned = functions.jitted(_NAME, function, kind, action_kind, params=params)
+        features = inline(lambda state, row, params: compiled(state, label(row), params))
+    if not codecs.is_flat_numbers(returned):
+        raise TypeError(f"{_NAME} must return a tuple or a flat array of numbers, not {returned}")
+    rows, room = 1 if actions is None else len(actions), _room(states)
+    masked = inline(lambda _, __: False)
+    if actions is not None and allowed is not None:
+        masked = inline(lambda state, row: not allowed[state, row])
+
+    def encode(call: Any, params: Any) -> Any:
+        if not 0 <= call.state < count:
+            return 0
+        fine, scratch = True, room()
+        for row in range(rows):
+            out = offset(call.out, row * call.stride)
+            if masked(call.state, row):
+                numba.carray(out, size)[:] = 0.0
+                continue
+            found = floats(features(state_of(call, scratch), row, params))
+            if len(found) != size:
+                return 0
+            for place in range(size):
+                out[place] = found[place]
+                fine &= abs(out[place]) <= LARGEST_MAGNITUDE
+        return 1 if fine else 0
+
+    return entry_point(_NAME, encode, partial(_read_features, states), _ENCODE, params)
+
+
+def _state_reader(states: Labels | int) -> tuple[Any, int, Any]:
+    """The type of a state, how many indices it may have, and a function that reads it."""
+    if isinstance(states, Labels):
+        kind, label, _ = codecs.labels_codec(states)
+        return kind, len(states), inline(lambda call, _: label(call.state))
+    if states > _MAX_ON_STACK:
+        return float64[::1], 1, inline(lambda call, _: numba.carray(call.point, states).copy())
+
+    # The function gets a copy, since it may change it.
+    def copied(call: Any, scratch: Any) -> Any:
+        for dimension in range(states):
+            scratch[dimension] = call.point[dimension]
+        return numba.carray(scratch, states)
+
+    return float64[::1], 1, inline(copied)
+
+
+def _room(states: Labels | int) -> Any:
+    """A function that makes room for a point on its caller's stack."""
+    length = 1 if isinstance(states, Labels) else min(states, _MAX_ON_STACK)
+
+    def build(context: Any, builder: Any, *_: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_value_type(float64), length)
+
+    return intrinsic(lambda _typing: (CPointer(float64)(), build))
+
+
+def _read_features(states: Labels | int, given: Any, outcome: Any) -> tuple[str, dict[str, Any]]:
+    state = states[given] if isinstance(states, Labels) else given.tolist()
+    return f"at the state {state!r}", {"features": np.asarray(outcome[0])}

@@ -1,0 +1,178 @@
+//! A user's rule for updating weights on features.
+#![allow(unsafe_code)]
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+
+use numpy::PyArray1;
+use numpy::prelude::*;
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use tdzero_core::custom::{Cells, FeatureRuleHook, FeatureStep, Sight, log_row};
+use tdzero_core::random::Rng;
+use tdzero_core::{Error, Result};
+
+use super::compiled::{Call, Compiled, Trial};
+use super::failed_only_compiled;
+use super::hooks::view;
+use super::stream::Generator;
+use crate::call::carry;
+
+/// Changes the cells, and writes the error, or NaN for none. The pairs are of the step's two ends.
+#[repr(C)]
+pub struct UpdateWeights {
+    cells: *const AtomicU64,
+    memory: usize,
+    length: usize,
+    width: usize,
+    actions: usize,
+    state: [usize; 2],
+    action: [usize; 2],
+    x: [*const f64; 2],
+    active: [*const u32; 2],
+    count: [usize; 2],
+    values: [*const f64; 2],
+    terminated: u64,
+    truncated: u64,
+    time: u64,
+    reward: f64,
+    alpha: f64,
+    gamma: f64,
+    row: usize,
+    rng: *mut Rng,
+    error: *mut f64,
+}
+
+impl Call for UpdateWeights {
+    const NAME: &str = "update_weights";
+}
+
+pub struct UserFeatureRule {
+    plain: Py<PyAny>,
+    compiled: Option<Compiled<UpdateWeights>>,
+    /// Taken for the length of a call, since copies of a run may be calling from other threads.
+    spare: Mutex<Option<Generator>>,
+}
+
+/// The error, which is NaN if the rule gives none. There is none if the rule fails.
+#[inline(always)]
+fn update_compiled(
+    compiled: &Compiled<UpdateWeights>,
+    cells: &Cells,
+    step: &FeatureStep,
+    rng: &mut Rng,
+) -> Option<f64> {
+    let (&FeatureStep { here, next, width, memory, time, reward, alpha, gamma, .. }, mut error) =
+        (step, 0.0);
+    assert!(memory <= cells.0.len() && here.values.len() == next.values.len());
+    let mut call = UpdateWeights {
+        cells: cells.0.as_ptr(),
+        memory,
+        length: cells.0.len(),
+        width,
+        actions: here.values.len(),
+        state: [here.state, next.state],
+        action: [here.action, next.action],
+        x: [here.x.as_ptr(), next.x.as_ptr()],
+        active: [here.active.as_ptr(), next.active.as_ptr()],
+        count: [here.active.len(), next.active.len()],
+        values: [here.values.as_ptr(), next.values.as_ptr()],
+        terminated: step.terminated.into(),
+        truncated: step.truncated.into(),
+        time,
+        reward,
+        alpha,
+        gamma,
+        row: log_row(),
+        rng,
+        error: &raw mut error,
+    };
+    // SAFETY: the weights and the features have the shapes that `width` and `actions` give, and the
+    // function checks its memory against `length`. It writes only to the cells, `rng` and `error`.
+    (unsafe { compiled.call(&mut call) } != 0).then_some(error)
+}
+
+/// Copies of its arrays. Only the features that are on are written, so that few pages are touched.
+fn sight_in_python<'py>(
+    py: Python<'py>,
+    sight: Sight,
+    width: usize,
+) -> PyResult<Bound<'py, PyAny>> {
+    let x = PyArray1::<f64>::zeros(py, sight.x.len(), false);
+    for (row, given) in x.readwrite().as_slice_mut()?.chunks_mut(width).zip(sight.x.chunks(width)) {
+        sight.active.iter().for_each(|&place| row[place as usize] = given[place as usize]);
+    }
+    let (active, values) =
+        (PyArray1::from_slice(py, sight.active), PyArray1::from_slice(py, sight.values));
+    (sight.state, sight.action, x, active, values).into_bound_py_any(py)
+}
+
+fn flat<'py>(py: Python<'py>, cells: &Cells) -> PyResult<Bound<'py, PyAny>> {
+    Ok(view(py, cells, [1, 1, cells.0.len() as u64])?.into_any())
+}
+
+impl UserFeatureRule {
+    pub fn new(plain: Py<PyAny>, compiled: Option<Compiled<UpdateWeights>>) -> Self {
+        Self { plain, compiled, spare: Mutex::default() }
+    }
+
+    fn update_in_python(
+        &self,
+        py: Python,
+        cells: &Cells,
+        step: &FeatureStep,
+        rng: &mut Rng,
+    ) -> PyResult<Option<f64>> {
+        let &FeatureStep { terminated, truncated, time, reward, alpha, gamma, .. } = step;
+        let [here, next] = [step.here, step.next].map(|end| sight_in_python(py, end, step.width));
+        let told = (reward, terminated, truncated, alpha, gamma, time);
+        let (cells, here, next) = (flat(py, cells)?, here?, next?);
+        let call =
+            |rng: &Py<PyAny>| self.plain.call1(py, (cells, step.memory, here, next, told, rng));
+        Generator::lend_spare(py, &self.spare, rng, call)?.extract(py)
+    }
+
+    /// What the plain rule raises, on a step at which the compiled one has failed.
+    #[cold]
+    fn failure(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Error {
+        let replayed = Python::attach(|py| self.update_in_python(py, &cells.clone(), step, rng));
+        carry(replayed.err().unwrap_or_else(|| failed_only_compiled("the rule")))
+    }
+
+    fn trial<'py>(
+        &self,
+        py: Python<'py>,
+        compiled: &Compiled<UpdateWeights>,
+        (cells, step, rng): (&Cells, &FeatureStep, &Rng),
+    ) -> PyResult<Option<Trial<'py>>> {
+        let outcome = |cells: &Cells, error: f64, rng: &mut Rng| {
+            (flat(py, cells)?, error, rng.rand()).into_bound_py_any(py)
+        };
+        let (ours, mut our_rng) = (cells.clone(), rng.clone());
+        let Some(error) = update_compiled(compiled, &ours, step, &mut our_rng) else {
+            return Ok(None);
+        };
+        let (plain, mut plain_rng) = (cells.clone(), rng.clone());
+        let plain_error = self.update_in_python(py, &plain, step, &mut plain_rng)?;
+        Ok(Some([
+            step.memory.into_bound_py_any(py)?,
+            outcome(&ours, error, &mut our_rng)?,
+            outcome(&plain, plain_error.unwrap_or(f64::NAN), &mut plain_rng)?,
+        ]))
+    }
+}
+
+impl FeatureRuleHook for UserFeatureRule {
+    fn update(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Result<Option<f64>> {
+        let Some(compiled) = &self.compiled else {
+            return Python::attach(|py| self.update_in_python(py, cells, step, rng)).map_err(carry);
+        };
+        if compiled.check_is_due(step.time) {
+            compiled.check(step.time, |py| self.trial(py, compiled, (cells, step, rng)))?;
+        }
+        let mut before = rng.clone();
+        let error = update_compiled(compiled, cells, step, rng);
+        Ok(Some(error.ok_or_else(|| self.failure(cells, step, &mut before))?)
+            .filter(|x| !x.is_nan()))
+    }
+}
