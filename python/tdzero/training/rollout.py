@@ -24,7 +24,6 @@ from ..policies import FirstBest, Policy, ValuePolicy
 from ..policies.picking import horizon_of, picker, playable
 from ..values import LinearQ, QTable
 from ..values.growing import GrowingQ
-from . import hidden
 from . import statistics as carried
 from .batch import EPISODE_CAP, Batch, MakeLearners
 from .instances import Prebuilt
@@ -111,6 +110,9 @@ def rollout(
     if isinstance(env, POMDP):
         if state is not None:
             raise TypeError("the policy of a POMDP is given the belief: leave out state")
+        # Imported on use: it loads all of `planning`, which would slow every script's start.
+        from . import hidden
+
         played = Rollout(hidden.observed(env, time_limit), seed)
         hidden.play(played, env, policy, episodes, record, progress)
         return played
