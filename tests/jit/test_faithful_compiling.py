@@ -113,3 +113,15 @@ def test_allowed_is_read_as_in_python_whether_it_is_labels_or_a_mask(actions, ki
             except ValueError:
                 expected = None
             assert (flags.tolist() if write(chosen, flags) else None) == expected
+
+
+def test_arrays_stay_apart_whether_or_not_the_pool_has_room():
+    """It holds 16 arrays of up to 64 numbers."""
+
+    def weigh(values):
+        parts = [values + k for k in range(20)]
+        return parts[0] * parts[15] + parts[16] * parts[19]
+
+    policy = td.CustomPolicy(weigh, compile=True)
+    for values in (np.arange(3.0), np.arange(64.0), np.arange(65.0)):
+        assert policy.probabilities(values) == pytest.approx(weigh(values) / weigh(values).sum())

@@ -121,6 +121,7 @@ def numbers(s, rng):
 
 def lists_in_numpy(s, rng):
     total = np.argmax([s, 1.5, 2]) + np.sum((s, 2)) + np.dot(PRICES, TABLE[:3]) + np.mean(PRICES)
+    total += np.array(TABLE)[s] + rng.permutation(PRICES)[0] + NEIGHBOURS[s].count(0)
     return total + np.array(PAYOFFS)[s % 2, 0] + np.searchsorted(PRICES, s)
 
 

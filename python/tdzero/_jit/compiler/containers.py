@@ -153,6 +153,12 @@ def _index(container: Any, item: Any) -> Any:
     return index
 
 
+@extend_method(ContainerType, "count")
+def _count(container: Any, item: Any) -> Any:
+    is_list = _is(container, "list", "tuple")
+    return (lambda container, item: list(container).count(item)) if is_list else None
+
+
 def _add_view(name: str) -> None:
     def view(container: Any) -> Any:
         if not _is(container, "dict"):

@@ -86,6 +86,15 @@ def _array_of_constant(value: Any, dtype: Any = None) -> Any:
     return lambda value, dtype=None: as_array(value).astype(dtype)
 
 
+@extend(np.array)
+def _copy_of_array(value: Any, dtype: Any = None) -> Any:
+    if not isinstance(value, types.Array):
+        return None
+    if is_absent(dtype):
+        return lambda value, dtype=None: value.copy()
+    return lambda value, dtype=None: value.astype(dtype)
+
+
 def as_tuple(value: Any, length: int) -> Any:
     """`tuple(value)`. A compiled tuple's length is part of its type, so it must be known before.
 

@@ -10,6 +10,7 @@ from numba.core import errors
 from ..._base.copies.variables import _is_library_file
 
 _MARK = "It is refused because "
+_HEADINGS = ("Failed in ", "- Resolution failure")
 _KEEP_IN_STATE = (
     "Compiled code cannot change its params or anything outside itself. Keep what changes in the"
     " state or in step.memory, or change a copy, as from list(x) or x.copy()"
@@ -24,7 +25,7 @@ _REWRITES = {
         "rng is a numpy.random.Generator: write rng.integers, rng.random or rng.normal"
     ),
     r"attribute '\w+' of type rng": "Build that draw from rng.random, rng.normal or rng.integers",
-    r"rng\.(shuffle|permutation)\(": "Give it an array, as in rng.permutation(np.array(items))",
+    r"GeneratorType_(shuffle|permutation)": "Give it an array, as in deck = np.array(cards)",
     r"Generator.*\(.*rng, .*(array|list|Tuple)": "Give it numbers, and draw once for each entry",
     r"STORE_GLOBAL|STORE_DEREF|nonlocal|setitem>\).*\n\s*\n\s*>>> setitem\((readonly|constant)"
     r"|setattr|'(append|extend|pop|add|remove|update|insert)' of type constant": _KEEP_IN_STATE,
@@ -75,7 +76,7 @@ def explained(name: str, function: types.FunctionType, report: str) -> str:
 
 def _reason(report: str) -> str:
     lines = [line.strip() for line in report.splitlines()]
-    reasons = [line for line in lines if line and not line.startswith("Failed in ")] or [""]
+    reasons = [line for line in lines if line and not line.startswith(_HEADINGS)] or [""]
     reason = " ".join(reasons[:2] if reasons[0].endswith(":") else reasons[:1])
     return re.sub(r" #\d+", "", reason)
 

@@ -295,10 +295,14 @@ def adapt_calls(function: Any) -> None:
                     replaced, statement.value, writer.constant(name), value
                 )
             _drop(function, method)
-        elif isinstance(called, np.ufunc) or _among(called, _TAKE_ARRAYS):
+        elif _takes_arrays(called) or _method(function, call) == "permutation":
             call.args = [_as_array(function, writer, each) for each in call.args]
         place = _place(block, statement)
         block.body[place:place] = writer.body
+
+
+def _takes_arrays(called: Any) -> bool:
+    return isinstance(called, np.ufunc) or _among(called, _TAKE_ARRAYS)
 
 
 def _as_array(function: Any, writer: _Writer, variable: Any) -> Any:
