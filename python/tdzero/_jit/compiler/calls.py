@@ -12,7 +12,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, overload, overload_method
 
 from ..checks import EntryPoint
-from ..params import Params, Record, record_class
+from ..params import Params, record_class
 from .allocation import PoolingCompiler
 
 inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
@@ -60,9 +60,9 @@ def params_type(params: Params | None) -> Any:
 
 @extend(operator.getitem, prefer_literal=True)
 def _read_by_name(record: Any, name: Any) -> Any:
-    kind = getattr(record, "instance_class", None) or object
-    if issubclass(kind, Record) and getattr(name, "literal_value", None) in kind._names:
-        place = kind._names.index(name.literal_value)
+    names = getattr(getattr(record, "instance_class", None), "_names", ())
+    if getattr(name, "literal_value", None) in names:
+        place = names.index(name.literal_value)
         return lambda record, name: record[place]
     return None
 

@@ -67,7 +67,7 @@ def _as_uint32(builder: Any, bits: Any) -> Any:
     return builder.trunc(builder.lshr(bits, _WORD(32)), ir.IntType(32))
 
 
-_DRAWS = {
+_DRAWS: dict[str, Any] = {
     "uint64": (_WORD, lambda _, bits: bits),
     "uint32": (ir.IntType(32), _as_uint32),
     "double": (ir.DoubleType(), _as_double),
