@@ -26,7 +26,7 @@ class _Sampler:
     def __init__(self, rows: Any) -> None:
         self._rows, self._totals = rows, np.r_[0.0, rows.data.cumsum()]
 
-    def __call__(self, rows: Integers, rng: np.random.Generator) -> Integers:
+    def __call__(self, rows: Integers, rng: "np.random.Generator") -> Integers:
         first, end = self._rows.indptr[rows], self._rows.indptr[rows + 1]
         found = self._totals.searchsorted(self._totals[first] + rng.random(len(rows)), "right")
         return np.asarray(self._rows.indices[np.minimum(found, end) - 1], np.int64)
@@ -85,7 +85,7 @@ def _steps(pomdp: POMDP, choose: Any, samplers: list[_Sampler], count: int, rng:
         beliefs = normalised(weights)
 
 
-def _chooser(pomdp: POMDP, policy: Any, env: Any, rng: np.random.Generator) -> Any:
+def _chooser(pomdp: POMDP, policy: Any, env: Any, rng: "np.random.Generator") -> Any:
     """A function from rows of beliefs to the positions of actions."""
     actions = pomdp.actions
     if isinstance(policy, BeliefPolicy):
