@@ -82,7 +82,8 @@ def _typed_dict_run(steps, rng):
                     ties += 1
                     action = other if rng.random() * ties < 1 else action
         state, reward, ended = _step(state, action, rng)
-        there = rows.get(state, -1)
+        # Adding 0 makes an integer of what Numba types as optional.
+        there = rows.get(state, -1) + 0
         if there < 0:
             there = rows[state] = len(rows)
             if there == len(q):

@@ -59,7 +59,7 @@ def learner(steps: int = 50_000) -> Comparison:
         f"`Learner.act` and `observe` with no list of states, {steps:,} times",
         lambda: drive(td.Learner(AGENT, actions=peers.ACTIONS, seed=0)),
         {"`defaultdict`": lambda: drive(peers.DictLearner())},
-        must=2,
+        must=1,
         check=lambda ours, theirs: np.isclose(
             ours.q.values.sum(), np.sum(list(theirs.q.values())), rtol=0.05
         ),

@@ -259,6 +259,18 @@ def test_a_record_replays_to_the_same_values():
         assert all(np.array_equal(q(state), result.q(state)) for state in result.states)
 
 
+def test_a_log_may_have_dicts_and_arrays_as_states():
+    first, second = ({"board": np.eye(2) * n, "turn": "x"} for n in (1, 2))
+    log = {"state": [first, second, dict(first)], "action": [0, 0, 0], "reward": [4, 2, 4]}
+    q = td.replay(td.QLearning(0.5), log).q
+    assert (q(first, 0), q(second, 0)) == (3, 1)
+
+
+def test_visits_are_drawn_on_the_cells_that_were_seen():
+    result = td.train(td.QLearning(), grid(), steps=200, runs=2, seed=0, record=True)
+    assert np.nansum(result.plot_visits().images[-1].get_array()) == 200
+
+
 def test_correcting_a_new_state_adds_it():
     q = td.Learner(td.QLearning(init=1.0), actions=2).q
     assert q.correct("new", 1, 3.0, alpha=0.5) == 2.0

@@ -46,7 +46,7 @@ def frozen(state: Any) -> Any:
         return state
     if isinstance(state, np.ndarray) and state.ndim and state.size and state.dtype.kind in "biuf":
         checks.ensure_room_for_objects("this state", state.size)
-        parts = state.ravel().tolist()
+        parts: Any = state.ravel().tolist()
         for side in state.shape[:0:-1]:
             parts = zip(*[iter(parts)] * side, strict=False)
         return tuple(parts)

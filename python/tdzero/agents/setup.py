@@ -173,7 +173,8 @@ class Setup(EnvSetup):
             table: QTable
             if isinstance(env.states, GrowingLabels):
                 states = env.states.first(weights.size // len(actions))
-                weights, allowed = (x[: len(states) * len(actions)] for x in (weights, allowed))
+                size = len(states) * len(actions)
+                weights, allowed = weights[:size], allowed[:size]
                 table = GrowingQ(states, actions, weights.reshape(shape), self._new_value())
                 flags = allowed.reshape(shape) if allowed.size else None
             else:

@@ -175,7 +175,7 @@ class Environment(Saved):
         """One run's own view, which numbers its states. It goes on from `_kept_states`."""
         if not self._numbers_in_python:
             return self
-        known = kept["states"] if kept else self.states
+        known = kept["states"] if kept else self.states or ()
         handed_back = self._mapping is None
         return self._replaced(states=Numbering(known, copied=True, handed_back=handed_back))
 

@@ -60,6 +60,7 @@ class Mapped(Environment):
         "_is_continuous": "continuous",
     }
     _pickled_only = ("state", "together")
+    source: Environment
     _present: Present | None = None
     """In one run's own view, holds the observation of a source that does not list its states."""
     _shown: Present | None = None
@@ -113,7 +114,7 @@ class Mapped(Environment):
         return self.source._keeps_state_in_engine
 
     @property
-    def _mapping(self) -> str:
+    def _mapping(self) -> str:  # type: ignore[override]
         return "function" if self._has_function else "keys" if self._grows else "flat"
 
     @property

@@ -126,7 +126,8 @@ class Stepped(Environment):
             "time_limit": self.time_limit,
         }
         methods = [self._methods(made) for made in instances or ()]
-        return training.EnvFactory.gymnasium(spec, methods, self._present and self._present._labels)
+        present = None if self._present is None else self._present._labels
+        return training.EnvFactory.gymnasium(spec, methods, present)
 
     def _methods(self, made: Copy | None) -> tuple[Any, ...]:
         if made is None:
