@@ -17,7 +17,10 @@ def plain(value):
         return {str(key): plain(part) for key, part in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(part) for part in value]
-    return value if value is None or isinstance(value, int | float | str) else repr(value)
+    if value is None or isinstance(value, int | float | str):
+        return value
+    # A repr leaves out defaults, and this weight was 0.1.0's.
+    return repr(value).replace("(beta=0.01)", "()")
 
 
 def attributes(value, names):
