@@ -58,6 +58,8 @@ def rows_of(policy: Any, env: Environment, name: str) -> Any:
         if (rows := _rows_without_terminal(policy.index, env)) is not None:
             table = by_label(name, policy.T, actions).T if policy.ndim == 2 else policy
             return table.to_numpy()[rows]
+    if len(policy) != len(states) and hasattr(env, "_by_state"):
+        policy = env._by_state(policy)
     if len(policy) != len(states):
         sizes = f"{len(policy):,} rows, but the model has {len(states):,} states"
         raise ValueError(f"{name} has {sizes}")
