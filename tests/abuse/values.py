@@ -24,6 +24,7 @@ _POLICIES = [td.Greedy(), td.UCB(), td.Softmax(1e-300), td.EpsilonGreedy(td.Visi
 _FEATURES = [
     *(RBF, td.Tiles(**BOX, size=7), td.Bins(**BOX, n=2), td.Fourier(**BOX), td.Scaled(**BOX)),
     *(td.Coarse(POINTS, 0.01), td.Kanerva(POINTS, 2), td.Lookup(np.eye(7), WALK.states)),
+    *(td.Polynomial(**BOX) + td.Tiles(**BOX), td.CustomFeatures(lambda state: [1.0, 0.5], 2)),
 ]
 _AGENTS = [
     *(td.DynaQ(), td.RMax(), td.TD(), td.LSTD(), td.ActorCritic(), td.NStepSarsa(), td.WatkinsQ()),
@@ -41,6 +42,12 @@ PARTNERS = {
     **dict.fromkeys(["env", "source", "mdp"], (*_MODELS, CAR, LINE, simulator())),
     "features": _FEATURES,
     "bonus": [td.bonus.Count(), td.bonus.Prediction(), td.bonus.ICM(), td.bonus.Empowerment()],
+    "reach": [[], [0], WALK.states, ["right_goal"], [(1, 1)], np.ones(2, bool), lambda state: 1],
+    "constraints": [[], [(R, 0.0)], [(R, 1e100), (-R, -1e100)], [(R[0], 9)], (R, 9), [(P, np.inf)]],
+    "state": [lambda seen: seen, lambda seen: [0.5], lambda seen: {}, lambda seen: None],
+    "callback": [lambda result: True, lambda result: result.values, lambda: None],
+    "evaluate_on": [*_MODELS, CAR],
+    "params": [{}, {"a": 1.0}, {"a": R}, {"a b": 1}, {"a": "x"}, {1: 1}],
     "rule": _BANDIT_RULES,
     "problem": [td.bandits.Linear(2, 2), td.bandits.Bernoulli([0, 1]), td.bandits.Samples([[1]])],
     "init": [1e100, td.QTable(WALK.states, WALK.actions), td.LinearQ(RBF, 3)],

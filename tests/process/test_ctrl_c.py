@@ -96,6 +96,15 @@ LONG_CALLS = {
     "solve": lambda: td.solve(ring(10**5), 1 - 1e-7, method="value_iteration"),
     "iterative": lambda: td.evaluate(ring(10**5), "uniform", 1 - 1e-7, method="iterative"),
     "direct": lambda: td.evaluate(tangle(12_000), "uniform", 0.99, method="direct"),
+    "soft": lambda: td.solve(tangle(300_000), 1 - 1e-7, tau=1e-3),
+    "budget": lambda: td.solve(
+        tangle(300_000), 0.9999, constraints=[(tangle(300_000).expected_rewards ** 2, 3000)]
+    ),
+    "shocks": lambda: td.solve(
+        td.MDP.from_shocks(np.random.default_rng(0).random((50, 2, 50)), np.eye(2)[::-1]),
+        1 - 1e-9,
+        method="value_iteration",
+    ),
     "empowerment": lambda: td.bonus.empowerment(tangle(12_000), 4),
     "explore": lambda: td.MDP.explore(0, 2, onward, max_states=10**9),
     "explore_arrays": lambda: td.MDP.explore_arrays(0, 2, onward, max_states=10**9),
