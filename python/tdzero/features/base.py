@@ -1,8 +1,9 @@
 """What all features have in common."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -148,6 +149,7 @@ class Features(Transformer):
 
     def _threads(self, most: int | None, flat: Floats) -> int:
         work = flat.size // self.dimensions * len(self) * (1 + self.dimensions // 16)
+        most = _cores(int(time.monotonic())) if most is None else most
         return checks.threads(most, work // _NUMBERS_PER_THREAD)
 
     def least_squares(
@@ -352,6 +354,12 @@ def naming_bad_points(name: str, points: object) -> Iterator[None]:
     except ValueError:
         checks.floats(name, points)
         raise
+
+
+@lru_cache(1)
+def _cores(_second: int) -> int:
+    """They are counted once a second, since that takes as long as 50,000 features do."""
+    return checks.threads(None)
 
 
 def _products(rows: Floats, weights: Floats) -> list[Floats]:
