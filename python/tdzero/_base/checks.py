@@ -62,9 +62,13 @@ def count(name: str, value: object, low: int = 1, high: int = LARGEST_COUNT) -> 
 
 
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {describe(value)}")
+    require_instance(name, value, (bool, np.bool_), "True or False")
     return bool(value)
+
+
+def require_instance(name: str, value: object, kind: Any, wanted: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be {wanted}, not {describe(value)}")
 
 
 def seed(value: object) -> int:
@@ -99,6 +103,11 @@ def floats(name: str, value: object, *, finite: bool = True) -> Floats:
         where = f"{name}[{', '.join(map(str, place))}]" if place else "it"
         raise ValueError(f"{name} must be finite, but {where} is {array[place]}")
     return array if array.flags.aligned else array.copy()
+
+
+def dense(value: Any) -> Any:
+    """A sparse matrix as an array. Anything else is returned as it is."""
+    return value.toarray() if hasattr(value, "toarray") else value
 
 
 def bounded(name: str, value: object) -> Floats:

@@ -1,6 +1,5 @@
 """Frozen descriptions, whose fields may be arrays."""
 
-import contextlib
 import dataclasses
 import functools
 import types
@@ -10,6 +9,7 @@ from typing import Any, TypeVar, dataclass_transform
 import numpy as np
 
 from .checks import Checked
+from .copies.variables import enclosed
 from .saved import Saved
 
 T = TypeVar("T")
@@ -112,10 +112,6 @@ def _brief(value: object) -> str:
 
 def _function(function: types.FunctionType) -> str:
     """Its name, with the numbers and words that it encloses, which tell closures apart."""
-    held = []
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        # A variable that has no value yet is an empty cell.
-        with contextlib.suppress(ValueError):
-            if isinstance(cell.cell_contents, int | float | str):
-                held.append(f"{name}={_brief(cell.cell_contents)}")
+    variables = enclosed(function).items()
+    held = [f"{name}={_brief(x)}" for name, x in variables if isinstance(x, int | float | str)]
     return function.__name__ + (f"({', '.join(held)})" if held else "")

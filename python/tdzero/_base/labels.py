@@ -120,9 +120,8 @@ class Labels(Saved, Sequence[Any]):
 
     def plain_flag_rows(self, name: str, cells: list[Any]) -> tuple[Booleans, Booleans]:
         """The quick part of `flag_rows`: the flags of the usual cells, and which rows are left."""
-        _core.ensure_memory(
-            float(len(cells)) * len(self), f"the masks of {name}", "pass fewer rows"
-        )
+        size = float(len(cells)) * len(self)
+        _core.ensure_memory(size, f"the masks of {name}", "pass fewer rows")
         flags, unread = np.zeros((len(cells), len(self)), np.bool_), np.ones(len(cells), np.bool_)
         training.read_plain_masks(self, cells, flags.reshape(-1), unread)
         return flags, unread

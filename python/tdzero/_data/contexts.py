@@ -189,10 +189,7 @@ def _unknown(name: str, value: object, categories: Sequence[Category]) -> str:
 
 
 def _stacked(
-    rows: Sequence[Any],
-    names: Sequence[str] | None,
-    width: int | None,
-    categories: Sequence[Category],
+    rows: Any, names: Sequence[str] | None, width: int | None, categories: Sequence[Category]
 ) -> Floats:
     table = []
     for row, given in enumerate(rows):

@@ -118,9 +118,8 @@ def _clock(table: Table, name: str, used: list[Any], rows: int) -> Any:
         first = min(clock[~columns.blank(clock)])
         if isinstance(first, numbers.Real):
             return columns.numbers(name, clock)
-        return (
-            clock if isinstance(first, datetime.date) and not columns.blank(clock).any() else None
-        )
+        are_dates = isinstance(first, datetime.date) and not columns.blank(clock).any()
+        return clock if are_dates else None
     except (TypeError, ValueError):
         return None
 

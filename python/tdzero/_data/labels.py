@@ -108,9 +108,8 @@ def require_one_spelling(kind: str, labels: Iterable[Any]) -> None:
         twin = spellings.setdefault(re.sub(r"(?<=\w\w)\.$", "", text.strip()), label)
         if twin == label or _are_boards(twin, label):
             continue
-        fix = (
-            f"or list both in {kind}s=" if kind in ("state", "action", "arm") else "or number them"
-        )
+        can_be_listed = kind in ("state", "action", "arm")
+        fix = f"or list both in {kind}s=" if can_be_listed else "or number them"
         if type(twin) is not type(label):
             fix = "as reading the file with dtype=str does"
         raise ValueError(

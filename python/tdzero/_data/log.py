@@ -13,7 +13,7 @@ from .._base.saved import Saved, publish
 from . import columns as cells
 from . import episodes, labels
 from . import states as state_columns
-from .masks import Masks
+from .masks import Masks, require_taken
 from .table import Table
 
 _STATES, _MASKS = ("state", "next_state"), ("allowed", "next_allowed")
@@ -220,9 +220,8 @@ class Log(Saved):
             labels = state_columns.points("state", cells.boxed(self.finite[0]))
             return labels[here], labels[there]
         # Whatever stands for the state after an ending, such as "end", is never read.
-        here, there = state_columns.completed(
-            here, there, self.terminated & (there.dtype == object)
-        )
+        unread = self.terminated & (there.dtype == object)
+        here, there = state_columns.completed(here, there, unread)
         with cells.renumbering(self._kept):
             here = state_columns.points("state", here)
             there = state_columns.points("next_state", there)
@@ -248,7 +247,7 @@ class Log(Saved):
             rows = np.flatnonzero(self.following >= 0)
             here = np.ones_like(there)
             here[self.following[rows]] = there[rows]
-            self._require_allowed(here)
+            require_taken("'allowed'", here, self.taken, self.actions)
         elif here is not None and there is None:
             source, unknown = self.following.copy(), np.flatnonzero(self.following < 0)
             unknown = unknown[~(self.terminated | self.censored)[unknown] & (not here.all())]
@@ -270,15 +269,8 @@ class Log(Saved):
     def _flags(self, name: str, column: Masks) -> Booleans:
         flags = column.flags(self.actions, self.terminated if name == "next_allowed" else None)
         if name == "allowed":
-            self._require_allowed(flags)
+            require_taken("'allowed'", flags, self.taken, self.actions)
         return flags
-
-    def _require_allowed(self, flags: Booleans) -> None:
-        firsts = np.arange(0, flags.size, len(self.actions), dtype=np.int64)
-        if not (fine := flags.ravel().take(firsts + self.taken)).all():
-            row = fine.argmin()
-            action = self.actions[self.taken[row]]
-            raise ValueError(f"row {row} takes {action!r}, which its 'allowed' does not list")
 
     @cached_property
     def order(self) -> Integers:

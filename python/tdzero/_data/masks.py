@@ -95,6 +95,14 @@ class Masks:
         return flags.take(places, axis=0)
 
 
+def require_taken(name: str, flags: Booleans, taken: Integers, labels: Labels) -> None:
+    """Refuse a row whose own mask rules out the action that it took."""
+    firsts = np.arange(0, flags.size, len(labels), dtype=np.int64)
+    if not (fine := flags.ravel().take(firsts + taken)).all():
+        row = fine.argmin()
+        raise ValueError(f"row {row} takes {labels[taken[row]]!r}, which its {name} does not list")
+
+
 def _lists(cells: list[Any]) -> list[Any]:
     return [cell for cell in cells if isinstance(cell, Iterable) and not isinstance(cell, str)]
 

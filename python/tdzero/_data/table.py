@@ -16,9 +16,8 @@ def is_frame(value: object) -> bool:
     """Whether it is a data frame or a structured array."""
     if isinstance(value, np.ndarray):
         return value.dtype.names is not None
-    return hasattr(type(value), "columns") or (
-        hasattr(value, "iloc") and getattr(value, "ndim", 0) == 2
-    )
+    is_pandas_frame = hasattr(value, "iloc") and getattr(value, "ndim", 0) == 2
+    return is_pandas_frame or hasattr(type(value), "columns")
 
 
 def is_table(value: object) -> bool:
@@ -109,9 +108,7 @@ class Table:
         if given is not None:
             return self.get(role, given)
         found: Any = self.column(role, role) if role in self else None
-        if not is_column(found):
-            return found
-        return None if all(map(is_missing, found)) else found
+        return None if is_column(found) and all(map(is_missing, found)) else found
 
     def align(self, name: str, given: Any) -> Any:
         """Anything with an entry for each row, in the order of the rows and without blank ones."""
@@ -133,8 +130,7 @@ class Table:
         if not names and is_frame(found):
             named = Table(found, keep_blank=True).headings
             return found, named if all(isinstance(name, str) for name in named) else None
-        first = found[0] if isinstance(found, np.ndarray) and len(found) else None
-        first = unpacked(first)
+        first = unpacked(found[0]) if isinstance(found, np.ndarray) and len(found) else None
         return found, names or (list(first) if isinstance(first, Mapping) else None)
 
     def row_numbers(self) -> AbstractContextManager[None]:
@@ -161,11 +157,10 @@ class Table:
         taken = {headings.normalized(name) for name in used}
         for heading in self.headings:
             if headings.normalized(heading) not in taken and headings.resembles(heading, role):
+                hint = ". A time limit is no termination" if role == "terminated" else ""
                 raise ValueError(
                     f"the {self._what} has no column {role!r}, but it has {heading!r}: if that is"
-                    f" the one, say {call}, {role}={heading!r}), and otherwise {role}=None"
-                    + ". A time limit is no termination"
-                    * (role == "terminated")
+                    f" the one, say {call}, {role}={heading!r}), and otherwise {role}=None{hint}"
                 )
 
     def require_one_length(self, columns: Mapping[str, Any]) -> None:

@@ -172,9 +172,13 @@ class Calls(Engine):
             table = _data.Table(None)
             arm, reward = table.get("arm", arm), table.get("reward", reward)
             self._update_rows(table, arm, reward, context, probability)
-            return
+        else:
+            self._update_one(arm, reward, context, probability)
+
+    def _update_one(self, arm: Any, reward: Any, context: Any, probability: Any) -> None:
+        """`arm` is a label or a record."""
         record_id, declared = None, []
-        if is_record:
+        if isinstance(arm, Mapping):
             if "arm" not in arm:
                 raise ValueError('a record must have an "arm", as those of decide() do')
             if context is None and self._needs_context:
@@ -184,16 +188,6 @@ class Calls(Engine):
                 declared = _contexts.declared_in(_data.Table([arm]))
             arm, record_id = arm["arm"], id_text(arm.get(RECORD_ID))
         number, contexts = self._number(arm), self._context(context, 1, declared)
-        self._update_one(number, reward, contexts, probability, record_id)
-
-    def _update_one(
-        self,
-        number: int,
-        reward: Any,
-        contexts: Contexts | None,
-        probability: Any,
-        record_id: str | None,
-    ) -> None:
         reward = checks.number("reward", plain(reward))
         if probability is not None:
             probability = checks.number("probability", probability, 0, 1, above=True)
@@ -218,9 +212,8 @@ class Calls(Engine):
             probabilities = _data.probabilities(table.optional("probability", probability), rows)
             contexts = self._contexts_of(table, context, rows)
             found = table.optional(RECORD_ID, None)
-            ids = (
-                [] if found is None else list(map(id_text, _data.array(RECORD_ID, found).tolist()))
-            )
+            cells = [] if found is None else _data.array(RECORD_ID, found).tolist()
+            ids = list(map(id_text, cells))
             self._learn_rows(numbers, rewards, contexts, probabilities, ids, None)
 
     def _contexts_of(self, table: _data.Table, context: Any, rows: int) -> tuple[Any, ...]:

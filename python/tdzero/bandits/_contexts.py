@@ -38,8 +38,7 @@ class Contexts(NamedTuple):
     def as_given(self, row: int) -> Any:
         """For a record."""
         values = self.table if self.rows is None else self.table[[row]]
-        values = values if isinstance(values, np.ndarray) else values.toarray()
-        return _data.as_given(values.ravel(), self.names, self.categories)
+        return _data.as_given(checks.dense(values).ravel(), self.names, self.categories)
 
     def for_engine(self) -> tuple[Any, ...]:
         table, names = self.table, self.names or ()
@@ -98,7 +97,7 @@ def read(
         if table.ndim == 1 and (not table.size or (dimensions == 2 and width == 1)):
             table = table.reshape(-1, width)
     if dimensions == 1 and table.shape == (1, width):
-        table = (table if isinstance(table, np.ndarray) else table.toarray()).ravel()
+        table = checks.dense(table).ravel()
     if table.shape[-1] != width or dimensions not in (None, table.ndim):
         wanted = "a row for each reward, of " if dimensions == 2 else ""
         raise ValueError(f"context must have {wanted}{width} features, not the shape {table.shape}")
@@ -133,9 +132,8 @@ def require_same_kinds(categories: Sequence[Category], known: Sequence[Category]
 def _lacks_names(context: Any) -> bool:
     if isinstance(context, list | tuple):
         return bool(context) and not hasattr(_data.unpacked(context[0]), "keys")
-    return hasattr(context, "tocsr") or (
-        isinstance(context, np.ndarray) and context.dtype.kind in "biuf"
-    )
+    is_numeric = isinstance(context, np.ndarray) and context.dtype.kind in "biuf"
+    return is_numeric or hasattr(context, "tocsr")
 
 
 def _is_familiar(context: Any, known: list[Category]) -> bool:
@@ -164,9 +162,7 @@ def of_arms(value: Any, arms: Labels) -> Floats:
         width = np.size(value[arms[0]])
         table = np.array([of_arm(f"arm_features[{arm!r}]", value[arm], width) for arm in arms])
     else:
-        table = checks.floats(
-            "arm_features", value.toarray() if hasattr(value, "toarray") else value
-        )
+        table = checks.floats("arm_features", checks.dense(value))
     if table.ndim != 2 or len(table) != len(arms):
         raise ValueError(
             f"arm_features must be a dict, or have a row for each of the {len(arms):,} arms, "
@@ -177,7 +173,7 @@ def of_arms(value: Any, arms: Labels) -> Floats:
 
 
 def of_arm(name: str, value: Any, width: int) -> Floats:
-    features = checks.floats(name, value.toarray() if hasattr(value, "toarray") else value)
+    features = checks.floats(name, checks.dense(value))
     if features.shape not in ((width,), (1, width)) and (features.ndim or width != 1):
         raise ValueError(f"{name} must have {width} features, not the shape {features.shape}")
     return features.ravel()

@@ -85,15 +85,12 @@ def evaluation(
         missing = max(missing, min(support.withheld, 1 - mean_weight + 3 * weight_error))
     if support.unseen and (missing or support.fixed):
         # Nothing seen says what such an arm pays.
-        extent = Range(*extent[2:], *extent[2:])
+        pulls = pulls._replace(extent=Range(*extent[2:], *extent[2:]))
     if missing := min(1, max(missing, support.unseen + support.ruled_out)):
-        ends = _widened(ends, values, missing, support.unseen, weights, rewards, extent, confidence)
+        ends = _widened(ends, values, missing, support.unseen, weights, pulls)
     if mean_weight > 1 + 4 * weight_error + 1e-9:
         # The logged probabilities are too small, which inflates IPS but cancels in the ratio.
-        ends[0, _IPS], ends[1, _IPS] = (
-            ends[0, _IPS : _SNIPS + 1].min(),
-            ends[1, _IPS : _SNIPS + 1].max(),
-        )
+        ends[:, _IPS] = ends[0, [_IPS, _SNIPS]].min(), ends[1, [_IPS, _SNIPS]].max()
     if rows == 1:
         ends[0], ends[1] = -np.inf, np.inf
 
@@ -133,37 +130,28 @@ def _usual_extremes(rewards: Floats, extent: Range) -> Floats:
 
 
 def _widened(
-    ends: Floats,
-    values: Floats,
-    missing: float,
-    unseen: float,
-    weights: Floats,
-    rewards: Floats,
-    extent: Range,
-    confidence: float,
+    ends: Floats, values: Floats, missing: float, unseen: float, weights: Floats, pulls: Pulls
 ) -> Floats:
     """The ends, allowing any reward for a `missing` share of the policy's choices."""
-    widened = ends.copy()
-    for side, (sign, worst, best) in enumerate(
-        [(1, extent.low, extent.high), (-1, extent.high, extent.low)]
-    ):
+    widened, (low, high) = ends.copy(), pulls.extent[:2]
+    for side, (sign, worst, best) in enumerate([(1, low, high), (-1, high, low)]):
         # What each estimate in effect takes those choices to pay.
         assumed = np.where(np.isnan(values), worst, values)
         assumed[_IPS], assumed[_ROBUST] = 0, best if math.isfinite(best) else values[_DIRECT]
         with np.errstate(invalid="ignore"):
             losses = np.fmax(sign * (assumed - worst), 0)
         moved = sign * ends[side] - missing * losses
-        moved = np.maximum(moved, sign * worst + _least_gain(weights, rewards, worst, confidence))
+        moved = np.maximum(moved, sign * worst + _least_gain(weights, worst, pulls))
         # The model is trusted, except on arms that it never saw.
         moved[_DIRECT] = sign * ends[side, _DIRECT] - (unseen and unseen * losses[_DIRECT])
         widened[side] = sign * np.minimum(sign * ends[side], np.maximum(moved, sign * worst))
     return widened
 
 
-def _least_gain(weights: Floats, rewards: Floats, worst: float, confidence: float) -> float:
+def _least_gain(weights: Floats, worst: float, pulls: Pulls) -> float:
     """A lower confidence limit on how far the value is from `worst`, whatever the log lacks."""
     if not math.isfinite(worst):
         return 0.0
-    gains, rows = weights * abs(rewards - worst), len(weights)
+    gains, rows, confidence = weights * abs(pulls.rewards - worst), len(weights), pulls.confidence
     se, extent = gains.std() / math.sqrt(max(rows - 1, 1)), Range(0, gains.max(), 0, gains.max())
     return float(intervals.interval(gains.mean(), se, rows, 1 / (rows + 1), extent, confidence)[0])

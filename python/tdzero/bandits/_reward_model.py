@@ -43,9 +43,8 @@ def from_predictions(
     """The user's model."""
     expected = (predictions * target).sum(axis=1)
     error = rewards - of_logged(predictions, arms)
-    return RewardModel(
-        {"columns": RowPredictions(expected, error, expected, np.zeros(len(arms)))}, 0.0
-    )
+    modelled = RowPredictions(expected, error, expected, np.zeros(len(arms)))
+    return RewardModel({"columns": modelled}, 0.0)
 
 
 def fitted(contexts: Floats | None, target: Floats, arms: Integers, rewards: Floats) -> RewardModel:

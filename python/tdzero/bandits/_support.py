@@ -53,9 +53,8 @@ def of_log(
     if not is_constant:
         # The mean of 1 / probability estimates how many arms the logger can choose in a row.
         logged = largest > 0
-        lacking = (
-            logged.sum() if offered is None else offered[:, logged].sum(axis=1)
-        ) - 1 / probabilities
+        on_offer = logged.sum() if offered is None else offered[:, logged].sum(axis=1)
+        lacking = on_offer - 1 / probabilities
         error = float(lacking.std()) / len(arms) ** 0.5
         withheld = float(intervals.missing_share(1 - lacking.mean(), error, _THRESHOLD))
         support = Support(withheld=withheld, withheld_error=error)

@@ -50,9 +50,8 @@ def table(
         _ensure_memory(rows, labels)
         found = found * offered
         sums = found.sum(axis=1)
-        _data.require_rows(
-            "the target's probability of the arms on offer", sums, sums > 0, "above 0"
-        )
+        name = "the target's probability of the arms on offer"
+        _data.require_rows(name, sums, sums > 0, "above 0")
     return labels, found / sums[:, None], offered
 
 
@@ -90,10 +89,9 @@ def _answers(target: Any, labels: Labels, contexts: LogContexts | None) -> list[
         try:
             answers.append(target(context))
         except Exception as error:
-            hint = " For a dict, name the features' columns in context=[...]." * (
-                not contexts.names
-            )
-            error.add_note(f"The target raised this when value the context {context!r}.{hint}")
+            note = f"The target raised this when given the context {context!r}."
+            hint = " For a dict, name the features' columns in context=[...]."
+            error.add_note(note if contexts.names else note + hint)
             raise
     return answers
 
@@ -110,9 +108,8 @@ def _of_answers(answers: list[Any], labels: Labels, is_stated: bool) -> Floats:
                     f"the target names the arm {plain(arm)!r}, but the log's arms are {labels!r}:"
                     " if two look like one, spell them alike, and otherwise list every arm in arms="
                 )
-            found[row, labels.position(arm)] = checks.number(
-                f"the target for {arm!r}", probability, 0, 1
-            )
+            checked = checks.number(f"the target for {arm!r}", probability, 0, 1)
+            found[row, labels.position(arm)] = checked
     return found
 
 
@@ -125,12 +122,9 @@ def _of_array(name: str, value: Any, arms: Any, rows: int) -> tuple[Labels, Floa
         named = {by_text.get(heading, heading): heading for heading in frame.headings}
         if labels is None or set(named) != set(labels):
             labels = Labels("arm", named)
-        value = np.column_stack(
-            [_data.numbers(name, frame.column(named[arm], name)) for arm in labels]
-        )
-    found = checks.floats(
-        name, value.toarray() if hasattr(value, "toarray") else value, finite=False
-    )
+        columns = [_data.numbers(name, frame.column(named[arm], name)) for arm in labels]
+        value = np.column_stack(columns)
+    found = checks.floats(name, checks.dense(value), finite=False)
     if found.ndim != 2 or len(found) != rows or (labels and len(labels) != found.shape[1]):
         raise ValueError(
             f"{name} must have a row for each of the {rows:,} rows and a column for each arm, "

@@ -32,9 +32,8 @@ class Summary(dict[Any, ArmSummary]):
 
     def _cells(self) -> list[tuple[str, ...]]:
         shown = list(self.items())[:20]
-        rows: list[tuple[str, ...]] = [("arm", "pulls", "mean", "low", "high")]
-        rows += [(str(arm), f"{n:,}", *(f"{x:.4g}" for x in rest)) for arm, (n, *rest) in shown]
-        return rows
+        rows = [(str(arm), f"{n:,}", *(f"{x:.4g}" for x in rest)) for arm, (n, *rest) in shown]
+        return [("arm", *ArmSummary._fields), *rows]
 
     def __repr__(self) -> str:
         rest = f"\n... {len(self):,} arms in all" if len(self) > 20 else ""
@@ -69,11 +68,8 @@ class Estimates(Saved):
         return require("pandas").DataFrame(list(found.values()), index=list(found))
 
     def _cells(self) -> list[tuple[str, ...]]:
-        rows: list[tuple[str, ...]] = [
-            (f"{100 * self.confidence:g}% intervals", "value", "low", "high")
-        ]
-        rows += [(name, *(f"{x:.4g}" for x in e[:3])) for name, e in self._estimates().items()]
-        return rows
+        rows = [(name, *(f"{x:.4g}" for x in e[:3])) for name, e in self._estimates().items()]
+        return [(f"{100 * self.confidence:g}% intervals", "value", "low", "high"), *rows]
 
     def _note(self) -> str:
         raise NotImplementedError
@@ -119,17 +115,13 @@ class Evaluation(Estimates):
     confidence: float
 
     def _note(self) -> str:
-        note = (
-            f"{self.rows:,} rows, effectively {self.ess:,.0f}; mean weight {self.mean_weight:.3g}"
-        )
-        if self.replay is None:
-            note = f"{self.rows:,} rows without probabilities"
-        unseen = (
-            f"; {self.unseen:.1%} of the choices go to arms never logged" if self.unseen else ""
-        )
+        weights = f", effectively {self.ess:,.0f}; mean weight {self.mean_weight:.3g}"
+        note = f"{self.rows:,} rows{' without probabilities' if self.replay is None else weights}"
         if self.mean_weight > 1.01 + 4 * mean_weight_error(self.mean_weight, self.ess, self.rows):
             note += ", which should be 1: the logged probabilities are too small, so ips is wrong"
-        return note + unseen
+        if self.unseen:
+            note += f"; {self.unseen:.1%} of the choices go to arms never logged"
+        return note
 
 
 def mean_weight_error(mean_weight: float, ess: float, rows: int) -> float:

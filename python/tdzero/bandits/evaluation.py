@@ -8,6 +8,7 @@ from .. import _data
 from .._base import checks, intervals
 from .._base.checks import Integers
 from .._base.labels import Labels
+from .._data.masks import require_taken
 from ..policies import Policy
 from . import _estimators, _log, _replay, _reward_model, _support, _targets
 from ._estimators import Pulls
@@ -81,6 +82,7 @@ def evaluate(
         extent = _estimators.range_of(rewards, reward_range)
         pulls = Pulls(rewards, probabilities, extent, confidence, seed)
         contexts = _log.contexts(table, context, target, rows)
+        features = None if contexts is None else contexts.features
         offers = table.optional("among", among)
         if offers is not None and not (_data.is_column(offers) and len(offers) == rows):
             raise ValueError(f"among must list the arms on offer in each of the {rows:,} rows")
@@ -92,7 +94,6 @@ def evaluate(
             labels = _targets.listed_arms(arms, logged, masks)
             offered = None if masks is None else masks.flags(labels, None)
             pulled = _positions(labels, logged, places, offered)
-            features = None if contexts is None else contexts.features
             return _replay.evaluation(target, len(labels), pulled, features, offered, pulls)
 
         target = _by_arm(target, logged) if hasattr(target, "iloc") else target
@@ -103,12 +104,10 @@ def evaluate(
         labels, policy, offered = _targets.table(target, arms, logged, contexts, masks, rows)
         pulled = _positions(labels, logged, places, offered)
         if predictions is None:
-            features = None if contexts is None else contexts.features
             model = _reward_model.fitted(features, policy, pulled, rewards)
         else:
-            predicted = _targets.predictions(
-                table.align("predictions", predictions), arms, labels, rows
-            )
+            predictions = table.align("predictions", predictions)
+            predicted = _targets.predictions(predictions, arms, labels, rows)
             model = _reward_model.from_predictions(predicted, policy, pulled, rewards)
 
     unseen = 0.0
@@ -145,7 +144,6 @@ def _by_arm(target: Any, logged: list[Any]) -> Any:
 def _positions(labels: Labels, logged: list[Any], places: Integers, offered: Any) -> Integers:
     """Each row's arm as a position in `labels`."""
     pulled: Integers = np.array([labels.position(arm) for arm in logged], np.int64)[places]
-    if offered is not None and not (fine := _reward_model.of_logged(offered, pulled)).all():
-        row = fine.argmin()
-        raise ValueError(f"row {row} takes {labels[pulled[row]]!r}, which its among does not list")
+    if offered is not None:
+        require_taken("among", offered, pulled, labels)
     return pulled

@@ -79,14 +79,10 @@ class Bandit(Saved, Calls):
 
     @classmethod
     def _made(
-        cls,
-        arms: Any,
-        unchecked: dict[str, Any],
-        seed: int | None,
-        state: Any,
-        arm_features: Any = None,
+        cls, arms: Any, settings: dict[str, Any], seed: int | None, state: Any, arm_features: Any
     ) -> Self:
-        labels, settings = Labels("arm", arms), dict(unchecked)
+        """Checks `settings` in place, and keeps them."""
+        labels = Labels("arm", arms)
         if state is None:
             checks.count("the number of arms", len(labels), 1, 10 * MAX_ARMS)
         rule, features, names, width = settings["rule"], settings["features"], None, 0
@@ -216,11 +212,10 @@ class Bandit(Saved, Calls):
             A dict from each arm on offer to its `ArmSummary`, which prints as a table.
         """
         confidence, offered = intervals.checked_confidence(confidence, level), self._offered()
-        totals, extremes = self._totals().reshape(-1, 4), self._extremes().reshape(-1, 2)
-        count, mean = totals[offered].T[:2]
-        low, high = arm_intervals(
-            totals[offered], extremes[offered], self._unit_rewards, confidence
-        )
+        totals = self._totals().reshape(-1, 4)[offered]
+        extremes = self._extremes().reshape(-1, 2)[offered]
+        count, mean = totals.T[:2]
+        low, high = arm_intervals(totals, extremes, self._unit_rewards, confidence)
         columns = (count.astype(np.int64), np.where(count > 0, mean, np.nan), low, high)
         rows = map(ArmSummary, *(column.tolist() for column in columns))
         return Summary(zip((self._labels[number] for number in offered), rows, strict=True))
@@ -329,8 +324,7 @@ class Bandit(Saved, Calls):
             ValueError: If the two have been apart for too many saves to tell what both know.
                 Within 100 saves they always merge.
         """
-        if not isinstance(other, Bandit):
-            raise TypeError(f"other must be a Bandit, not {checks.describe(other)}")
+        checks.require_instance("other", other, Bandit, "a Bandit")
         ours, theirs = self._settings, other._settings
         self._require_sums("copies cannot merge: send every record to one bandit's update")
         for name in ("rule", "features", "alpha", "init"):
@@ -382,9 +376,8 @@ class Bandit(Saved, Calls):
             data = json.loads(text)
         except (ValueError, RecursionError) as error:
             raise ValueError(f"text must be the JSON that to_json gave: {error}") from None
-        return cls._from_plain_state(
-            data, None if checks.flag("resume", resume) else checks.seed(None), rule
-        )
+        seed = None if checks.flag("resume", resume) else checks.seed(None)
+        return cls._from_plain_state(data, seed, rule)
 
     def copy(self, seed: int | None = None, *, rule: Policy | Rule | None = None) -> Self:
         """A bandit that knows the same, with a new random stream.
@@ -434,7 +427,7 @@ class Bandit(Saved, Calls):
             names = ("features", "init", "samples", "lineage", "window", "arm_width")
             settings = {name: saved[name] for name in names}
             settings |= {"rule": rule, "alpha": _json.decode(saved["alpha"])}
-            return cls._made(list(data["arms"]), settings, seed, {**data["state"]})
+            return cls._made(list(data["arms"]), settings, seed, {**data["state"]}, None)
         except (KeyError, TypeError) as error:
             raise ValueError(f"the saved bandit is damaged: {error!r}") from None
 
@@ -451,7 +444,7 @@ class Bandit(Saved, Calls):
         return cls._from_plain_state(state["state"], seed, state["rule"])
 
     def __repr__(self) -> str:
-        return f"<Bandit: {self.rule!r} on {Labels('arm', self.arms)!r}, {self.pulls:,} pulls>"
+        return f"<Bandit: {self.rule!r} on {self._on_offer()!r}, {self.pulls:,} pulls>"
 
 
 def _statistics(rule: object) -> object:

@@ -16,6 +16,7 @@ from .._base.saved import Saved
 
 MAX_ARMS = 100_000
 MAX_FEATURES = 1000
+_LIMIT = checks.LARGEST_MAGNITUDE
 
 Numbers: TypeAlias = Sequence[float] | checks.Floats
 
@@ -112,9 +113,7 @@ class Bernoulli(Problem):
     """
 
     means: Numbers
-    _checks: ClassVar[dict[str, Check]] = {
-        "means": lambda name, x: _one_for_each_arm(name, x, 0, 1)
-    }
+    _checks: ClassVar = {"means": lambda name, x: _one_for_each_arm(name, x, 0, 1)}
 
     def __len__(self) -> int:
         return len(self.means)
@@ -143,13 +142,10 @@ class Drifting(Problem):
     _checks: ClassVar[dict[str, Check]] = {"shuffle": optional(counting())}
 
     def __post_init__(self) -> None:
-        if not isinstance(self.problem, Testbed | Gaussian | Bernoulli):
-            raise TypeError(
-                "problem must be a td.bandits.Testbed, Gaussian or Bernoulli, "
-                f"not {checks.describe(self.problem)}"
-            )
+        wanted = "a td.bandits.Testbed, Gaussian or Bernoulli"
+        checks.require_instance("problem", self.problem, Testbed | Gaussian | Bernoulli, wanted)
         super().__post_init__()
-        largest = 1.0 if isinstance(self.problem, Bernoulli) else checks.LARGEST_MAGNITUDE
+        largest = 1.0 if isinstance(self.problem, Bernoulli) else _LIMIT
         checks.set_frozen(self, sigma=checks.number("sigma", self.sigma, 0, largest))
 
     def __len__(self) -> int:
@@ -250,9 +246,7 @@ class Samples(Problem):
         return ProblemInfo(len(self), unit_rewards=inside, fractions=fractions)
 
 
-def per_arm(
-    name: str, value: object, arms: int, low: float = -checks.LARGEST_MAGNITUDE
-) -> float | tuple[float, ...]:
+def per_arm(name: str, value: object, arms: int, low: float = -_LIMIT) -> float | tuple[float, ...]:
     """One number for all arms, or one for each."""
     if checks.floats(name, value).ndim == 0:
         return checks.number(name, value, low)
@@ -270,10 +264,7 @@ def for_all(value: float | Numbers) -> list[float]:
 
 
 def _one_for_each_arm(
-    name: str,
-    value: object,
-    low: float = -checks.LARGEST_MAGNITUDE,
-    high: float = checks.LARGEST_MAGNITUDE,
+    name: str, value: object, low: float = -_LIMIT, high: float = _LIMIT
 ) -> tuple[float, ...]:
     array = checks.floats(name, value)
     if array.ndim != 1 or not 1 <= array.size <= MAX_ARMS:

@@ -58,11 +58,8 @@ def simulate(
     >>> bool(curves.optimal[-1] > 0.9)
     True
     """
-    if not isinstance(problem, Problem):
-        raise TypeError(
-            "problem must be one of td.bandits, such as Testbed() or Bernoulli(means), "
-            f"not {checks.describe(problem)}"
-        )
+    wanted = "one of td.bandits, such as Testbed() or Bernoulli(means)"
+    checks.require_instance("problem", problem, Problem, wanted)
     info = problem._setting()
     spec = rules.spec(rule, info, alpha, init)
     if spec["unit_rewards"] and not info.unit_rewards:
@@ -78,9 +75,8 @@ def simulate(
         "record": checks.flag("record", record),
     }
     with Progress(spec["steps"] * spec["runs"], "pulls", progress) as bar:
-        done, interruption = _core.bandits.simulate(
-            spec, checks.threads(threads, spec["runs"]), bar
-        )
+        threads = checks.threads(threads, spec["runs"])
+        done, interruption = _core.bandits.simulate(spec, threads, bar)
     curves = _curves(rule, problem, spec, done) if done["steps"] else None
     if interruption is not None:
         attach_result(interruption, curves)
@@ -100,12 +96,9 @@ def _curves(
     widths = (x - starts).astype(np.float64)
     record = None
     if spec["record"]:
-        kept = {
-            name: done[name].reshape(runs, -1) for name in ("arms", "rewards", "means", "values")
-        }
-        record = Record(
-            **kept, contexts=done["contexts"].reshape(runs, steps, problem._setting().features)
-        )
+        contexts = done["contexts"].reshape(runs, steps, problem._setting().features)
+        names = "arms", "rewards", "means", "values"
+        record = Record(**{name: done[name].reshape(runs, -1) for name in names}, contexts=contexts)
     return Curves(
         rule=rule,
         problem=problem,

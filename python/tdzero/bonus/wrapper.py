@@ -33,8 +33,7 @@ class Wrapper(Saved, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
     _saved_as: ClassVar = {"_seed": "seed", "_payer": "payer"}
 
     def __init__(self, env: gymnasium.Env[Any, Any], bonus: Bonus, seed: int | None = None) -> None:
-        if not isinstance(env, gymnasium.Env):
-            raise TypeError(f"env must be one Gymnasium environment, not {checks.describe(env)}")
+        checks.require_instance("env", env, gymnasium.Env, "one Gymnasium environment")
         gymnasium.utils.RecordConstructorArgs.__init__(self, bonus=bonus, seed=seed)
         gymnasium.Wrapper.__init__(self, env)
         self.bonus = checked_bonus(bonus)
@@ -124,9 +123,8 @@ class _Reader:
         space = self.space
         if isinstance(space, spaces.Discrete):
             first = int(space.start)
-            number = (
-                member.item() if isinstance(member, np.ndarray) and member.size == 1 else member
-            )
+            is_boxed = isinstance(member, np.ndarray) and member.size == 1
+            number = member.item() if is_boxed else member
             last = first + int(space.n) - 1
             return checks.count(self.name, number, first, last) - first, _NO_POINT
         flat = member if isinstance(space, spaces.Box) else spaces.flatten(space, member)

@@ -75,14 +75,12 @@ class EnvStub(Environment):
         if self._observations is None:
             dimensions = self._dimensions or self._words(())[0]
             spec |= {"plain": self._refuse, "compiled": None, "dimensions": dimensions}
-            return training.EnvFactory.simulator(
-                spec | {"direct": None, "flags": len(self.actions) * self._masked}
-            )
+            spec |= {"direct": None, "flags": len(self.actions) * self._masked}
+            return training.EnvFactory.simulator(spec)
         spec |= {"observations": self._observations, "masked": self._masked}
         spec |= {"first_action": self.actions[0], "actions": len(self.actions)}
-        return training.EnvFactory.gymnasium(
-            spec, [(self._refuse, self._refuse)] * len(instances or ())
-        )
+        calls = [(self._refuse, self._refuse)] * len(instances or ())
+        return training.EnvFactory.gymnasium(spec, calls)
 
     def __repr__(self) -> str:
         return f"<{self._name.strip('<>')}, without its code>"

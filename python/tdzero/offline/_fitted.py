@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, Protocol
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -23,16 +23,6 @@ _MAX_CENTERS = 150
 _MAX_FACTORED = 2000
 """Factors of larger sparse systems may fill in, so those are iterated first."""
 _NUMBERS_AT_ONCE = 2**21
-
-
-class Encoding(Protocol):
-    size: int
-
-    def matrices(self, steps: Steps) -> Iterator[tuple[Steps, Any, Any]]:
-        """The steps in pieces, with the features of their states and next states."""
-
-    def weigh(self, states: Any, weights: Floats) -> Floats:
-        """`features @ weights`."""
 
 
 class OneHot:
@@ -57,6 +47,7 @@ class FeatureEncoding:
         self.features, self.points, self.size = features, points, len(features)
 
     def matrices(self, steps: Steps) -> Iterator[tuple[Steps, Any, Any]]:
+        """The steps in pieces, with the features of their states and next states."""
         length = _NUMBERS_AT_ONCE // (16 if self.features._sparse else self.size) + 1
         for first in range(0, len(steps), length):
             piece = steps[first : first + length]
@@ -64,10 +55,14 @@ class FeatureEncoding:
             yield piece, self.features._matrix(here), self.features._matrix(there)
 
     def weigh(self, states: Any, weights: Floats) -> Floats:
+        """`features @ weights`."""
         return self.features._weigh(self._located(states).reshape(-1), weights)
 
     def _located(self, states: Any) -> Any:
         return states if self.points is None else self.points[states]
+
+
+Encoding: TypeAlias = OneHot | FeatureEncoding
 
 
 def encodings(steps: Steps, states: Labels | None, features: Features | None) -> list[Encoding]:
@@ -89,9 +84,8 @@ def estimate(
     (value, low, high, se), unseen = fits[0].estimate(at, shares, confidence)
     gap = max(abs(float(shares @ fit.v(at.states, at.policy)) - value) for fit in fits)
     extent = fits[0].extent
-    return Estimate(
-        value, max(low - gap, extent.floor), min(high + gap, extent.ceiling), se
-    ), unseen
+    low, high = max(low - gap, extent.floor), min(high + gap, extent.ceiling)
+    return Estimate(value, low, high, se), unseen
 
 
 def _default_rbfs(points: Floats) -> list[Encoding]:
@@ -170,21 +164,16 @@ class FittedValues:
         targets = steps.rewards + self.gamma * self.v(steps.next_states, steps.next_policy)
         errors = targets - self.q(steps.states)[taken]
         terms, spread = leverage * self._unbiased(errors), shares * (values - value)
-        episodes = np.bincount(
-            np.concatenate([steps.episodes, at.episodes]),
-            np.concatenate([leverage * errors, spread]),
-        )
-        se = math.sqrt(
-            max(terms @ terms + spread @ spread, episodes @ episodes) * steps.variance_factor
-        )
+        episodes = np.bincount(np.r_[steps.episodes, at.episodes], np.r_[leverage * errors, spread])
+        variance = max(terms @ terms + spread @ spread, episodes @ episodes)
+        se = math.sqrt(variance * steps.variance_factor)
         se = se if se > 1e-12 * abs(value) else 0.0
 
         # One more step might have any target seen, and be where it counts the most.
         horizon, seen = abs(leverage).sum() or 1.0, range_of(targets)
         typical = abs(leverage) @ targets / horizon
-        surprises = np.maximum(
-            [typical - seen.low, seen.high - typical], [-errors.min(), errors.max()]
-        )
+        reach = typical - seen.low, seen.high - typical
+        surprises = np.maximum(reach, [-errors.min(), errors.max()])
         value = min(max(value, extent.floor), extent.ceiling)
         rooms = np.minimum(horizon * surprises, [value - extent.floor, extent.ceiling - value])
         shifts = abs(leverage).max() * surprises

@@ -37,11 +37,8 @@ class Weights:
     @property
     def ess(self) -> float:
         last = self.weights[self.lasts]
-        return (
-            float(last.sum() / last.max()) ** 2 / ((last / last.max()) ** 2).sum()
-            if last.any()
-            else 0.0
-        )
+        top = last.max()
+        return float(last.sum() / top) ** 2 / ((last / top) ** 2).sum() if top else 0.0
 
     def unfinished(self) -> Booleans:
         """The steps after which an episode was cut short, or no episode follows the policy."""
@@ -81,10 +78,9 @@ class Weights:
         se = se if se > 1e-12 * abs(value) else 0.0
         leverage = max(self.shares.max(), 1 / self.count)
         around = extent._replace(low=min(extent.low, value), high=max(extent.high, value))
-        ends = intervals.interval(
-            value, se, self.count, leverage / (1 + leverage), around, confidence
-        )
-        return Estimate(value, float(ends[0]), float(ends[1]), se or math.nan)
+        share = leverage / (1 + leverage)
+        low, high = intervals.interval(value, se, self.count, share, around, confidence).tolist()
+        return Estimate(value, low, high, se or math.nan)
 
     def _so_far(self, terms: Floats | Booleans) -> Floats:
         """Sums that begin again with each episode."""

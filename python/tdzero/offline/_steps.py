@@ -112,10 +112,8 @@ def read(
         there[rows] = ask(next_states, known.next_allowed, rows)
     taken, blank = columns[log.taken], np.zeros(len(log), np.int64)
     logged = states, taken, known.rewards, next_states, log.terminated
-    steps = Steps(*logged, here, there, log.probabilities, blank, blank, known.variance_factor)[
-        order
-    ]
-    return replace(steps, episodes=np.cumsum(opens), times=times)[complete], spaces.states
+    steps = Steps(*logged, here, there, log.probabilities, blank, blank, known.variance_factor)
+    return replace(steps[order], episodes=np.cumsum(opens), times=times)[complete], spaces.states
 
 
 def _actions(policy: Any, logged: Labels) -> Labels:

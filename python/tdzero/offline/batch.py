@@ -80,9 +80,7 @@ class Dataset:
 
     def restricted(self, q: _Values) -> _Values:
         """`q`, with what the data says of each state's allowed actions."""
-        seen = self._seen_masks
-        if self.tried is not None:
-            seen = self.tried & seen
+        seen = self._seen_masks if self.tried is None else self.tried & self._seen_masks
         q._set_seen_masks(seen, self._mask_function)
         return q
 
@@ -187,8 +185,6 @@ def log_of(source: Any, steps: Any, seed: int, **keywords: Any) -> tuple[Log, En
 def _random_play(env: Environment, steps: Any, seed: int) -> Transitions:
     if steps is None:
         raise TypeError("give steps=, the number of random steps to draw from the environment")
-    one_cell = (
-        None if env.low is None else Bins(0 * np.ones(len(env.low)), np.ones(len(env.low)), 1)
-    )
+    one_cell = None if env.low is None else Bins(np.zeros(len(env.low)), np.ones(len(env.low)), 1)
     agent = QLearning(0.0, policy=EpsilonGreedy(1.0), features=one_cell)
     return train(agent, env, steps=checks.count("steps", steps), seed=seed, record=True).transitions

@@ -85,10 +85,8 @@ def evaluate_log(
     >>> round(value.weighted.value, 3)
     0.9
     """
-    gamma, confidence = (
-        checks.number("gamma", gamma, 0, 1),
-        intervals.checked_confidence(confidence),
-    )
+    gamma = checks.number("gamma", gamma, 0, 1)
+    confidence = intervals.checked_confidence(confidence)
     features = None if features is None else checked_features(features)
     steps, states = _steps.read(policy, log, keywords, features is not None)
     extent = _steps.value_range(steps, gamma, reward_range)
@@ -109,9 +107,8 @@ def _evaluation(
     default = float(_steps.returns_to_go(steps, gamma).mean())
     default = min(max(default, extent.low), extent.high)
     fits = [FittedValues(steps, encoding, gamma, default, extent) for encoding in encodings]
-    fitted, unseen = _fitted.estimate(
-        fits, starts, np.full(len(starts), 1 / len(starts)), confidence
-    )
+    shares = np.full(len(starts), 1 / len(starts))
+    fitted, unseen = _fitted.estimate(fits, starts, shares, confidence)
     if steps.probabilities is None:
         return LogEvaluation(None, None, fitted, len(starts), None, unseen, confidence)
 
@@ -143,14 +140,12 @@ def _evaluation(
     weighted = estimate(np.zeros(len(starts)), rewards)
     robust = estimate(values, rewards + errors)
     if not weights.weights.any():
-        weighted = robust._replace(
-            value=min(max(fitted.value, robust.low), robust.high), se=math.nan
-        )
+        nearest = min(max(fitted.value, robust.low), robust.high)
+        weighted = robust._replace(value=nearest, se=math.nan)
     if not robust.low <= fitted.value <= robust.high:
         # The features, or the log's states themselves, miss something that matters.
-        fitted = fitted._replace(
-            low=min(fitted.low, robust.low), high=max(fitted.high, robust.high)
-        )
+        low, high = min(fitted.low, robust.low), max(fitted.high, robust.high)
+        fitted = fitted._replace(low=low, high=high)
     return LogEvaluation(weighted, robust, fitted, len(starts), weights.ess, unseen, confidence)
 
 

@@ -25,8 +25,7 @@ def axes(ax: Any, size: tuple[float, float] | None = None, projection: str | Non
     """The given axes, or new ones. Call it after every check, so that an error leaves no figure."""
     if ax is None:
         return figure(size).add_subplot(projection=projection)
-    if not isinstance(ax, extras.require("matplotlib.axes").Axes):
-        raise TypeError(f"ax must be one matplotlib Axes, not {checks.describe(ax)}")
+    checks.require_instance("ax", ax, extras.require("matplotlib.axes").Axes, "one matplotlib Axes")
     return ax
 
 

@@ -115,11 +115,8 @@ def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None
     """
     policy = _reading.first_stage(policy)
     q = policy.q if isinstance(policy, ValuePolicy) else policy
-    if not isinstance(q, ActionValues):
-        raise TypeError(
-            "policy must be result.policy, solution.policy or action values, not"
-            f" {checks.describe(policy)}"
-        )
+    wanted = "result.policy, solution.policy or action values"
+    checks.require_instance("policy", policy, ValuePolicy | ActionValues, wanted)
     limits = (-0.5, len(q.actions) - 0.5)
     if q.states is None:
         points, rows = _reading.sampled(q, low, high, (2,))
@@ -142,10 +139,8 @@ def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None
 def plane(ax: Any, points: Floats, heights: Any, limits: tuple[float, float]) -> Any:
     """An image with a pixel centred on each point of a mesh."""
     low, high = points[0, 0], points[-1, -1]
-    extent = np.c_[low, high] + np.outer(points[1, 1] - low, [-0.5, 0.5])
-    image = _canvas.colour_cells(
-        ax, heights, limits, origin="lower", aspect="auto", extent=extent.ravel()
-    )
+    extent = np.ravel(np.c_[low, high] + np.outer(points[1, 1] - low, [-0.5, 0.5]))
+    image = _canvas.colour_cells(ax, heights, limits, origin="lower", aspect="auto", extent=extent)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel="state[0]", ylabel="state[1]")
     return image
 

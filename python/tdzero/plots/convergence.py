@@ -7,7 +7,7 @@ import numpy as np
 from ..planning import Solution
 from ..planning.solution import History
 from . import _canvas
-from .curves import measure_of, named
+from .curves import measure_of, named, titled
 
 _MEASURES = {
     "residual": "Bellman residual",
@@ -34,18 +34,14 @@ def convergence(
     """
     listed = named("solutions", solutions, (Solution, History), None, label)
     measure = measure_of(curve, _MEASURES)
-    lines = [
-        (name, _heights(getattr(solution, "history", solution), curve)) for name, solution in listed
-    ]
+    lines = [(name, _heights(getattr(one, "history", one), curve)) for name, one in listed]
     ax = _canvas.axes(ax)
     for name, heights in lines:
         (line,) = ax.plot(heights, marker="o" if len(heights) <= _MAX_MARKED else None, ms=4)
         _canvas.name_line(line, name)
     if curve != "switches" and any((heights > 0).any() for _, heights in lines):
         ax.set_yscale("log")
-    _canvas.count_ticks(ax.xaxis)
-    ax.set(xlabel="iteration", ylabel=measure)
-    return ax
+    return titled(ax, "iteration", measure)
 
 
 def _heights(history: History | None, curve: str) -> Any:

@@ -1,18 +1,16 @@
 """Means over runs, with their confidence bands."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base import checks
 from ..bandits import Curves
 from ..training import Result
 from . import _canvas
 from ._episodes import Samples, episodes_by_step
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
 
 _LEARNING = {
     "returns": "return",
@@ -29,7 +27,7 @@ _MAX_CROSSES = 40
 _BANDIT = {"reward": "reward", "optimal": "share of pulls on the best arm", "regret": "regret"}
 
 
-def mean_curve(x: "ArrayLike", samples: "ArrayLike", *, ax: Any = None, label: Any = None) -> Any:
+def mean_curve(x: ArrayLike, samples: ArrayLike, *, ax: Any = None, label: Any = None) -> Any:
     """The mean over some runs, and its 95% confidence band.
 
     Args:
@@ -111,7 +109,7 @@ def learning_curves(
             note = f"{stuck:,} of {len(samples):,} runs stuck in an episode"
             since = np.logical_and.accumulate(unfinished[:, ::-1], axis=1)[:, ::-1].any(axis=0)
             mark_failures(ax, ax.lines[first], x[since], note)
-    return _titled(ax, units.pop(), measure)
+    return titled(ax, units.pop(), measure)
 
 
 def bandit_curves(curves: Any, curve: str = "reward", *, ax: Any = None, label: Any = None) -> Any:
@@ -130,7 +128,7 @@ def bandit_curves(curves: Any, curve: str = "reward", *, ax: Any = None, label: 
     ax = _canvas.axes(ax)
     for name, one in listed:
         _band(ax, one.x, getattr(one, curve), getattr(one, f"{curve}_se"), one.runs, name)
-    return _titled(ax, "pulls", measure)
+    return titled(ax, "pulls", measure)
 
 
 def _samples(result: Any, curve: str) -> Samples:
@@ -186,7 +184,7 @@ def _band(ax: Any, x: Any, mean: Any, error: Any, count: Any, label: Any) -> Any
     return ax
 
 
-def _titled(ax: Any, unit: str, measure: str) -> Any:
+def titled(ax: Any, unit: str, measure: str) -> Any:
     _canvas.count_ticks(ax.xaxis)
     ax.set(xlabel=unit, ylabel=measure)
     return ax

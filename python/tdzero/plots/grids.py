@@ -151,6 +151,5 @@ def _draw_arrows(ax: Any, places: Any, arrows: Floats, text_colours: Any, raised
     stretch = 1 + 0.4 * alone
     in_cells = {"angles": "xy", "scale_units": "xy", "scale": 1, "units": "xy"}
     shape = {"width": 0.035, "headwidth": 4.5, "headlength": 4, "headaxislength": 3.5}
-    ax.quiver(
-        x, y, right * stretch, down * stretch, color=text_colours[row, column], **in_cells, **shape
-    )
+    colours = text_colours[row, column]
+    ax.quiver(x, y, right * stretch, down * stretch, color=colours, **in_cells, **shape)

@@ -85,10 +85,7 @@ class UCB(Checked, Policy):
     c: float | None = None
 
     _checks: ClassVar = {"c": optional(within(0))}
-
-    @property
-    def _counts_visits(self) -> bool:
-        return True
+    _counts_visits = True
 
     def _spec(self) -> Any:
         return {"Ucb": {"c": 2.0 if self.c is None else self.c}}
