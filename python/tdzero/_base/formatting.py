@@ -35,5 +35,5 @@ def _cells(tag: str, cells: Sequence[str]) -> str:
 def _escaped(cell: str) -> str:
     from html import escape
 
-    # Not every notebook heeds the table's classes, but none reads a formula across elements.
+    # Notebooks render text between two $ as a formula, unless each $ is in an element of its own.
     return escape(cell).replace("$", "<span>$</span>")

@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.05
 
 
 def run_interruptibly(work: Callable[[], _Value], size: float = math.inf) -> _Value:
-    """Do `work`, on about `size` numbers, in a thread that Ctrl-C can walk away from.
+    """Do `work`, on about `size` numbers, in a thread that the caller abandons on Ctrl-C.
 
     That thread ends when the library call that it is in returns, so `work` must leave alone
     whatever the caller goes on to use.
@@ -24,7 +24,7 @@ def run_interruptibly(work: Callable[[], _Value], size: float = math.inf) -> _Va
     if size < _QUICK or threading.current_thread() is not threading.main_thread():
         return work()
     answers: queue.SimpleQueue[tuple[Any, BaseException | None]] = queue.SimpleQueue()
-    dismissed = threading.Event()
+    released = threading.Event()
 
     def answer() -> None:
         with contextlib.suppress(SystemExit):
@@ -32,8 +32,8 @@ def run_interruptibly(work: Callable[[], _Value], size: float = math.inf) -> _Va
                 answers.put((work(), None))
             except BaseException as error:
                 answers.put((None, error))
-            # Until then no other thread may take over this one's number.
-            dismissed.wait()
+            # Stay alive while the caller may cancel, since a dead thread's id can be reused.
+            released.wait()
 
     # Not a daemon: a process that exits beneath a running BLAS call can crash.
     thread = threading.Thread(target=answer, name="tdzero")
@@ -41,10 +41,10 @@ def run_interruptibly(work: Callable[[], _Value], size: float = math.inf) -> _Va
         thread.start()
         value, error = _awaited(answers)
     except BaseException:
-        _end(thread)
+        _cancel(thread)
         raise
     finally:
-        dismissed.set()
+        released.set()
     thread.join()
     if error is not None:
         raise error
@@ -58,7 +58,7 @@ def _awaited(answers: "queue.SimpleQueue[_Value]") -> _Value:
             return answers.get(timeout=_POLL_SECONDS)
 
 
-def _end(thread: threading.Thread) -> None:
+def _cancel(thread: threading.Thread) -> None:
     """Raise SystemExit in a thread, as soon as it is back in Python."""
     import ctypes
 

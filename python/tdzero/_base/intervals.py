@@ -46,7 +46,7 @@ def stated_range(given: Any, lowest: float, highest: float) -> Range:
 
 
 def known_limits(lowest: float, highest: float) -> tuple[float, float]:
-    """Rewards in [0, 1] that reach 1 stay there, and those that stop at 0 keep their sign."""
+    """Bounds assumed from a sample: [0, 1] if it lies there and reaches 1, or 0 if it ends at 0."""
     if lowest >= 0 and highest == 1:
         return 0.0, 1.0
     return 0.0 if lowest == 0 < highest else -np.inf, 0.0 if lowest < 0 == highest else np.inf

@@ -116,7 +116,7 @@ def _of_lists(series: Any, lengths: Integers) -> Any:
         entries = _of_series(native.combine_chunks().flatten())
     if entries.dtype.kind not in "biu" or entries.min() < 0:
         entries = numbered(entries)[0]
-    # Each row is its length, and then its entries' numbers. Whole words are the quickest to hash.
+    # Equal lists are found by hashing rows of (length, entries...), padded to a multiple of 8.
     size, kind = 8 * (width // 8 + 1), np.min_scalar_type(max(int(entries.max()), width + 1))
     padded, holds = np.zeros((len(lengths), size), kind), np.tri(width + 2, size, -1, np.bool_)
     holds[:, 0] = False
@@ -202,7 +202,7 @@ def unpacked(cell: Any) -> Any:
 
 
 def lists(name: str, column: Any) -> tuple[list[Any], Integers]:
-    """The kinds of cell in a column of lists, with None for a blank, and each row's place."""
+    """The distinct cells of a column of lists, None for a blank, and each row's place in them."""
     column = array(name, column)
     places, firsts = numbered(column)
     return [None if is_blank(cell) else unpacked(cell) for cell in column[firsts]], places

@@ -127,7 +127,7 @@ def _named(given: Any, names: Sequence[str] | None) -> Table | None:
     try:
         return Table({name: [one[name] for one in records] for name in names}, keep_blank=True)
     except (KeyError, TypeError, IndexError):
-        # Reading them one by one names the row.
+        # The caller then reads the records one by one, and its error names the faulty row.
         return None
 
 

@@ -68,7 +68,7 @@ def encoded(
     found = {}
     for name, column in columns.items():
         held, places = distinct(name, column, empty_text=kind == "state")
-        found[name] = [x if stated and x in stated else untexted(x) for x in held], places
+        found[name] = [x if stated and x in stated else parsed_tuple(x) for x in held], places
     if stated is None:
         seen = list(dict.fromkeys(label for held, _ in found.values() for label in held))
         require_one_spelling(kind, seen)
@@ -83,7 +83,7 @@ def encoded(
     return stated, positions
 
 
-def untexted(label: Any) -> Any:
+def parsed_tuple(label: Any) -> Any:
     """A tuple again, where a CSV file has made text of it."""
     found = unpacked(label)
     return plain(found) if found is not label and isinstance(found, list | tuple) else label

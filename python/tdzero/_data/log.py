@@ -89,7 +89,7 @@ class Log(Saved):
         if hasattr(data, "_labelled_columns"):
             env = data.env
             self.bounds = None if env.low is None else (env.low, env.high)
-            # A record holds the positions of its labels, so they need no finding.
+            # `result.transitions` holds positions already, so its labels need not be looked up.
             as_it_is = states is None and actions is None and group is None
             as_it_is &= columns.keys() <= {"probability"}
             if states is None and actions is None:
@@ -107,7 +107,7 @@ class Log(Saved):
         if keep is not None:
             rows = self.rows if table.rows is None else np.searchsorted(table.rows, self.rows)
             with table.row_numbers():
-                names = keep if isinstance(keep, list | tuple) else [keep]
+                names: Any = keep if isinstance(keep, list | tuple) else [keep]
                 self._others = {name: _other_column(table, name, rows) for name in names}
 
     def _read(self, table: Table, renamed: Mapping[str, Any], group: Any) -> dict[str, Any]:
@@ -293,7 +293,7 @@ class Log(Saved):
     def _neighbours(self) -> tuple[Any, Any]:
         """Each row that has a later one in its episode or group, and the first such."""
         if self._episode_of is None and self.groups is None:
-            # Slices copy nothing.
+            # Each row is followed by the next, and slices say so without copying.
             return np.s_[:-1], np.s_[1:]
         keys = self.group_of if self._episode_of is None else self._episode_of
         return episodes.neighbours(keys, len(self), self._times)

@@ -16,7 +16,7 @@ _SAMPLE = 256
 
 
 class Masks:
-    """A column of masks or of lists of actions, in which each kind of cell is read once."""
+    """A column of masks or of lists of actions, in which each distinct cell is read once."""
 
     def __init__(self, name: str, column: Any, kind: str = "action") -> None:
         self._name, self._kind, self._column = name, kind, column
@@ -43,7 +43,7 @@ class Masks:
 
     @cached_property
     def _grouped(self) -> tuple[list[Any], Integers]:
-        """The kinds of cell and each row's kind: of the first rows only, if they seldom repeat."""
+        """The distinct cells and each row's place: of the first rows only, if few repeat."""
         return columns.lists(self._name, self._column[: _SAMPLE if self._is_varied else None])
 
     def _read_plain(self, actions: Labels) -> tuple[Booleans, Booleans]:
@@ -86,7 +86,7 @@ class Masks:
         self, actions: Labels, cells: list[Any], places: Integers, skip: Booleans | None = None
     ) -> Booleans:
         rows = np.arange(len(places), dtype=np.int64)
-        # The first row to read each kind of cell, or else the number of rows.
+        # Each cell's first row, for messages. A cell in skipped rows only gets `len(rows)`.
         firsts = np.full(len(cells), len(rows), np.int64)
         read = slice(None) if skip is None else ~skip
         np.minimum.at(firsts, places[read], rows[read])

@@ -10,7 +10,7 @@ from .._base.checks import Booleans, Floats
 from .._base.growing import frozen
 from .._base.labels import Labels, plain
 from . import columns
-from .labels import MAX_EXACT, untexted
+from .labels import MAX_EXACT, parsed_tuple
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -43,7 +43,7 @@ def cleaned(column: Any, given: Labels | None) -> Any:
     places, firsts = columns.numbered(column)
     labels = [frozen(cell) for cell in column[firsts].tolist()]
     labels = [None if columns.is_missing(x) else x for x in labels]
-    labels = [x if given and x in given else untexted(x) for x in labels]
+    labels = [x if given and x in given else parsed_tuple(x) for x in labels]
     return columns.boxed(labels)[places]
 
 
@@ -97,6 +97,6 @@ def are_numbers(column: Any, *, fractions: bool) -> bool:
     try:
         found = points("state", column)
     except (TypeError, ValueError):
-        # Numbers with a flaw are still numbers, and reading them names the row.
+        # Floats with a NaN or an infinity count as points, so that `points` reports the row.
         return bool(column.dtype.kind == "f")
     return not fractions or bool((found != np.rint(found)).any())

@@ -221,7 +221,7 @@ class Table:
         }
         if not kinds:
             return
-        # The usual table is cleared by one column, so the quickest to search come first.
+        # One column without blanks proves that no row is blank, so search the cheapest first.
         empty: Any = None
         for place in sorted(kinds, key=lambda place: (kinds[place] in "OU", kinds[place] in "fd")):
             column = self._array(place)

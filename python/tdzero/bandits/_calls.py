@@ -71,7 +71,7 @@ class Calls(Engine):
         return numbers
 
     def _may_be_mask(self, among: Any, entries: list[Any]) -> bool:
-        """A mask is over the arms on offer, whose reader would not know a removed arm 0 or 1."""
+        """Whether 0s and 1s are flags. They may instead name the arms 0 and 1, even if removed."""
         if any(isinstance(entry, bool) for entry in entries):
             return True
         if not all(isinstance(entry, int | float) and entry in (0, 1) for entry in entries):
@@ -193,7 +193,7 @@ class Calls(Engine):
             probability = checks.number("probability", probability, 0, 1, above=True)
         arrays = self._for_engine(contexts)
         if arrays[-1]:
-            # Only a batch can bring a new category.
+            # The context has categories, and only the engine's call for batches can add one.
             arms, rewards = np.array([number], np.int64), np.array([reward])
             self._learn_rows(arms, rewards, arrays, None, [record_id], None)
         else:

@@ -85,8 +85,8 @@ def read(
             f"the feature {known[0][0]!r} is categorical, so give contexts by name: "
             "a dict, a list of dicts or a data frame"
         )
-    is_familiar = not declared and _is_familiar(context, known)
-    categories = known if is_familiar else find_categories(context, names, known, declared)
+    nothing_new = not declared and _has_no_new_category(context, known)
+    categories = known if nothing_new else find_categories(context, names, known, declared)
     width += len(categories) - len({name for name, _ in categories})
     if hasattr(context, "tocsr") and context.ndim == 2:
         table = context.tocsr(copy=True)
@@ -136,7 +136,7 @@ def _lacks_names(context: Any) -> bool:
     return is_numeric or hasattr(context, "tocsr")
 
 
-def _is_familiar(context: Any, known: list[Category]) -> bool:
+def _has_no_new_category(context: Any, known: list[Category]) -> bool:
     """Whether one context plainly holds no new category, which saves the search."""
     if type(context) is not dict:
         return False

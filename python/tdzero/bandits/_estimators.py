@@ -16,7 +16,7 @@ from .estimates import Estimate, Evaluation, mean_weight_error
 
 _REPLAY, _IPS, _SNIPS, _DIRECT, _ROBUST = range(5)
 _NEGLIGIBLE = 0.02
-"""A share of the standard error."""
+"""One row's influence is ignored below this share of the standard error."""
 _NO_ESTIMATE = Estimate(math.nan, -math.inf, math.inf, math.nan)
 
 
@@ -31,7 +31,7 @@ class Pulls(NamedTuple):
 
 
 def range_of(rewards: Floats, stated: Any) -> Range:
-    """What one more reward may be."""
+    """The range that the intervals assume for an unseen reward."""
     lowest, highest = float(rewards.min()), float(rewards.max())
     if not -1e100 <= lowest <= highest <= 1e100:
         _data.require_rows("reward", rewards, abs(rewards) <= 1e100, "finite and within ±1e100")
@@ -84,7 +84,7 @@ def evaluation(
         # The count of withheld arms is the sharper test. The mean weight still bounds their share.
         missing = max(missing, min(support.withheld, 1 - mean_weight + 3 * weight_error))
     if support.unseen and (missing or support.fixed):
-        # Nothing seen says what such an arm pays.
+        # An arm that is never logged may pay anything within the known limits.
         pulls = pulls._replace(extent=Range(*extent[2:], *extent[2:]))
     if missing := min(1, max(missing, support.unseen + support.ruled_out)):
         ends = _widened(ends, values, missing, support.unseen, weights, pulls)

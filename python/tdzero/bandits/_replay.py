@@ -16,7 +16,7 @@ from .live import Bandit
 
 _RERUNS = 2, 20
 _RERUN_ROWS = 1_000_000
-"""The rows to go through again in all, within those limits on the number of reruns."""
+"""Reruns on shuffled rows go through about so many in all, within the limits of `_RERUNS`."""
 
 
 def evaluation(
@@ -44,7 +44,7 @@ def evaluation(
     width = None if contexts is None else contexts.shape[1]
 
     def replay(order: Integers) -> Integers:
-        # After this every arm is equally likely, so that agreeing favours no row or arm.
+        # Rejection sampling makes the logged arms uniform, as unbiased replay requires.
         own = order if is_uniform else order[rng.random(rows) * probabilities[order] < smallest]
         bandit = Bandit(count, rule, features=width, seed=int(rng.integers(2**63)))
         features = None if contexts is None else contexts.take(own, axis=0)

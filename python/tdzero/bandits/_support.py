@@ -29,9 +29,9 @@ class Support(NamedTuple):
 
 
 def of_log(
-    arms: Integers, probabilities: Floats, wanted: Floats, offered: Booleans | None, count: int
+    arms: Integers, probabilities: Floats, target: Floats, offered: Booleans | None, count: int
 ) -> Support:
-    """`wanted` is the policy's probability of each logged arm, and `offered` is (rows, count).
+    """`target` is the policy's probability of each logged arm, and `offered` is (rows, count).
 
     A row rules out some arm if its probability leaves too little for every other arm on offer to
     have had even the smallest probability that it is ever logged with.
@@ -62,7 +62,7 @@ def of_log(
         return support._replace(fixed=bool(is_constant and total > 1 - _ROUNDING))
     others = (total if offered is None else offered @ smallest) - smallest[arms]
     rows = rules_out(probabilities, others)
-    # A few rows are just more lopsided than any in which the rarer arm happened to be chosen.
+    # With so few such rows, a rare arm may have gone unchosen by chance. Only certainty counts.
     if rows.sum() * probabilities.min() < 5:
         rows = probabilities == 1
-    return support._replace(ruled_out=float((1 - wanted[rows]).sum() / len(arms)))
+    return support._replace(ruled_out=float((1 - target[rows]).sum() / len(arms)))

@@ -29,7 +29,7 @@ class LinUCB(LinearRule):
     ridge: float | None = None
     _checks: ClassVar[dict[str, Check]] = {"c": optional(within(0))}
 
-    def _exploring(self) -> dict[str, Any]:
+    def _exploration(self) -> dict[str, Any]:
         return {"Ucb": self.c}
 
 
@@ -47,7 +47,7 @@ class LinThompson(LinearRule):
     ridge: float | None = None
     _checks: ClassVar[dict[str, Check]] = {"sigma": optional(within(0))}
 
-    def _exploring(self) -> dict[str, Any]:
+    def _exploration(self) -> dict[str, Any]:
         return {"Thompson": self.sigma}
 
 
@@ -65,5 +65,5 @@ class LinEpsilonGreedy(LinearRule):
     ridge: float | None = None
     _checks: ClassVar[dict[str, Check]] = {"epsilon": partial(schedules.checked, high=1)}
 
-    def _exploring(self) -> dict[str, Any]:
+    def _exploration(self) -> dict[str, Any]:
         return {"EpsilonGreedy": schedules.spec(self.epsilon)}

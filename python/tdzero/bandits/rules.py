@@ -37,7 +37,7 @@ class LinearRule(Rule):
     _checks: ClassVar[dict[str, Check]] = {"ridge": optional(within(1e-12, 1e12))}
 
     @abstractmethod
-    def _exploring(self) -> dict[str, Any]: ...
+    def _exploration(self) -> dict[str, Any]: ...
 
     def _spec(self, info: ProblemInfo) -> Any:
         if not (info.features or info.arm_features):
@@ -46,7 +46,7 @@ class LinearRule(Rule):
                 "or simulate on td.bandits.Linear"
             )
         sizes = {"features": info.features, "ridge": self.ridge}
-        return {"Linear": sizes | {"exploring": self._exploring()}}
+        return {"Linear": sizes | {"exploring": self._exploration()}}
 
 
 @dataclass(frozen=True)

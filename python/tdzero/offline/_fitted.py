@@ -18,7 +18,7 @@ from . import _linear
 from ._steps import Steps, range_of
 
 _RIDGE = 1e-6
-"""A share of the features' mean square, summed over the log."""
+"""The ridge penalty, relative to the mean diagonal of the features' Gram matrix."""
 _MAX_CENTERS = 150
 _MAX_FACTORED = 2000
 """Factors of larger sparse systems may fill in, so those are iterated first."""
@@ -169,7 +169,7 @@ class FittedValues:
         se = math.sqrt(variance * steps.variance_factor)
         se = se if se > 1e-12 * abs(value) else 0.0
 
-        # One more step might have any target seen, and be where it counts the most.
+        # The interval allows for one more transition, of extreme target and the largest leverage.
         horizon, seen = abs(leverage).sum() or 1.0, range_of(targets)
         typical = abs(leverage) @ targets / horizon
         reach = typical - seen.low, seen.high - typical

@@ -26,7 +26,7 @@ class Weights:
         self.firsts = np.flatnonzero(times == 0)
         self.lasts = np.append(self.firsts[1:], len(steps)) - 1
         self.count, self.discounts = len(self.firsts), gamma ** np.arange(times.max() + 1.0)
-        ratios = steps.wanted / steps.probabilities
+        ratios = steps.target_probabilities / steps.probabilities
         logarithms = self._so_far(np.log(np.where(ratios > 0, ratios, 1)))
         self.weights = np.exp(np.minimum(logarithms, 300)) * (self._so_far(ratios == 0) == 0)
         self.totals = self._by_time(self.weights)

@@ -50,7 +50,7 @@ class Steps:
         return replace(self, **{k: c[rows] for k, c in vars(self).items() if np.ndim(c)})
 
     @property
-    def wanted(self) -> Floats:
+    def target_probabilities(self) -> Floats:
         """The policy's probability of the action taken."""
         return self.policy[np.arange(len(self)), self.actions]
 
@@ -149,9 +149,9 @@ def returns_to_go(steps: Steps, gamma: float) -> Floats:
 
 
 def ruled_out(steps: Steps) -> Floats:
-    """Each step's probability, under the policy, of actions that the logger had no room for."""
+    """Each step's probability, under the policy, of actions that the logger could not take."""
     assert steps.probabilities is not None
-    found = np.where(steps.probabilities == 1, 1 - steps.wanted, 0)
+    found = np.where(steps.probabilities == 1, 1 - steps.target_probabilities, 0)
     if steps.states.ndim == 1:
         smallest = np.full((steps.states.max() + 1, steps.policy.shape[1]), np.inf)
         np.minimum.at(smallest, (steps.states, steps.actions), steps.probabilities)
@@ -191,6 +191,6 @@ def _reward_range(rewards: Floats, limits: tuple[float, float]) -> Range:
 
 
 def range_of(sample: Floats) -> Range:
-    """What one more number of this kind may be."""
+    """The range that the intervals assume for an unseen draw like those of the sample."""
     moments = sample.mean(), sample.var() * len(sample)
     return intervals.sample_range(sample.min(), sample.max(), *moments, (-math.inf, math.inf))

@@ -146,7 +146,7 @@ def _samples(result: Any, curve: str) -> Samples:
 def named(
     name: str, sources: Any, kinds: tuple[type, ...], by: str | None, label: Any
 ) -> list[tuple[Any, Any]]:
-    """Each curve's name in the legend, which in a list is its `by` or its position, and its source."""
+    """Each curve's name in the legend and its source. A list names them by `by` or position."""
     if isinstance(sources, kinds):
         return [(label, sources)]
     items = sources.values() if isinstance(sources, Mapping) else sources
