@@ -241,7 +241,7 @@ class Simulator(Environment, Compilable):
         index: int,
         point: list[float],
         steps: int,
-        rng: np.random.Generator,
+        rng: "np.random.Generator",
         called: tuple[Any, BaseException | None] | None,
     ) -> tuple[int, list[float], list[bool], float, bool]:
         """One reset or step, with everything that comes back checked.
