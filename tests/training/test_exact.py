@@ -33,6 +33,12 @@ def test_values_stack_what_each_run_has():
     np.testing.assert_array_equal(tiles.values, [run.q.weights for run in tiles])
 
 
+@pytest.mark.parametrize("agent", [td.LSTD(learn="q"), td.TDC(learn="q"), td.ActorCritic()])
+def test_values_are_the_runs_q_whatever_else_the_agent_keeps(agent):
+    result = td.train(agent, WALK, steps=200, runs=2, seed=0)
+    np.testing.assert_array_equal(result.values, [run.q.values for run in result])
+
+
 @pytest.mark.parametrize("agent", [td.Sarsa(features=td.Tiles([0, 0], [3, 11])), td.DQN(hidden=4)])
 def test_approximate_values_are_read_at_each_finite_state(agent):
     result = td.train(agent, CLIFF, steps=200, runs=2, seed=0)
@@ -118,3 +124,16 @@ def test_regret_counts_from_a_change_of_environment():
     later = td.resume(first, episodes=6, env=two_ways(time_limit=1))
     assert np.isnan(later.regret()[0, :4]).all()
     np.testing.assert_allclose(later.regret()[0, 4:], np.cumsum(1 - later.returns[0, 4:]))
+
+
+@pytest.mark.parametrize("points", [1, 7, 1000])
+@pytest.mark.parametrize("unit", ["steps", "episodes"])
+def test_regret_is_exact_where_a_change_falls_inside_a_window(unit, points, tmp_path):
+    def paying(best):
+        return td.MDP(np.ones((1, 2, 1)), [[0, best]], time_limit=1)
+
+    first = td.train(RANDOM, paying(1), runs=3, seed=0, points=points, record=True, **{unit: 103})
+    td.save(td.resume(first[1:], env=paying(2), **{unit: 900}), tmp_path / "runs.npz")
+    later = td.resume(td.load(tmp_path / "runs.npz")[1], **{unit: 2000})
+    lost = np.r_[np.full(104, np.nan), np.cumsum(2 - later.transitions.rewards[103:])]
+    np.testing.assert_allclose(later.regret()[0], lost[later.x], atol=1e-9)

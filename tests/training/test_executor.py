@@ -51,8 +51,8 @@ def with_lambda(nap=0.0):
     return gym.wrappers.TransformReward(Drifting(nap), lambda reward: reward / 10)
 
 
-def with_generator():
-    env = Drifting(0.001)
+def with_generator(fails_at=None):
+    env = Drifting(0.001, fails_at)
     env.cannot_be_copied = (step for step in range(9))
     return env
 
@@ -145,13 +145,33 @@ def test_wrappers_start_from_the_statistics_of_the_values_given(processes):
     assert_same(td.train(agent, env, executor=processes, **how), td.train(agent, env, **how))
 
 
-def test_the_users_error_comes_back_as_it_was_with_the_work_so_far(executor):
-    with pytest.raises(OwnError, match="step 30 failed in the test") as caught:
-        td.train(AGENT, Drifting(fails_at=30), steps=50, seed=0, executor=executor)
-    assert "This happened in run 0, after 29 steps." in caught.value.__notes__
+def test_the_users_error_comes_back_as_it_was_with_the_turns_before_it(executor, short_turns):
+    with pytest.raises(OwnError, match="step 90 failed in the test") as caught:
+        td.train(AGENT, Drifting(0.001, fails_at=90), steps=100, seed=0, executor=executor)
+    assert "This happened in run 0, after 89 steps." in caught.value.__notes__
+    (steps,) = caught.value.result.steps
+    assert 0 < steps <= 89
+    resumed = td.resume(caught.value.result, steps=89 - steps, executor=executor)
+    assert_same(resumed, td.train(AGENT, Drifting(), steps=89, seed=0))
+
+
+def test_a_failed_turn_is_kept_if_the_runs_could_not_go_on_anyway(processes):
+    with pytest.raises(OwnError) as caught:
+        td.train(AGENT, lambda: with_generator(30), steps=50, seed=0, executor=processes)
     assert caught.value.result.steps.tolist() == [29]
-    with pytest.raises(ValueError, match="in the middle of step"):
-        td.resume(caught.value.result, executor=executor)
+    agent = td.QLearning(1, 1, features=td.Tiles([-1.2, -0.07], [0.6, 0.07]), scale_alpha=False)
+    with pytest.raises(td.DivergenceError) as diverged:
+        td.train(agent, td.envs.MountainCar(), steps=10**5, seed=0, executor=processes)
+    assert diverged.value.result.steps.tolist() == [diverged.value.step]
+
+
+def test_tables_that_grow_have_the_same_states_and_values(executor):
+    how = {"runs": 3, "seed": 0, "state": lambda seen: ("seen", int(seen) // 2)}
+    first = td.train(AGENT, Drifting(), steps=2, executor=executor, **how)
+    found = td.resume(first, steps=38, executor=executor)
+    expected = td.train(AGENT, Drifting(), steps=40, **how)
+    assert list(found.states) == list(expected.states)
+    assert_same(found, expected)
 
 
 def test_an_endless_episode_can_be_given_a_higher_cap(executor):

@@ -1,6 +1,7 @@
 """Many short runs, and many short calls, cost no more than what they hold."""
 
 import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -58,3 +59,24 @@ def test_a_rankings_intervals_are_those_of_each_setting_alone_and_are_saved(tmp_
     for score in td.load(tmp_path / "scores.npz"):
         alone = table([score.parameters["alpha"]]).best("returns", confidence=0.8)
         assert score.low == alone.low < alone.value < alone.high == score.high
+
+
+@pytest.mark.parametrize("env", [td.envs.RandomWalk(), "Taxi-v4"])
+def test_many_runs_share_the_members_of_a_file_and_resume(env, tmp_path):
+    result = td.train(td.Sarsa(), env, steps=30, runs=200, seed=0)
+    td.save(result[1:], path := tmp_path / "runs.npz")
+    with zipfile.ZipFile(path) as archive:
+        assert len(archive.namelist()) < 20
+    assert path.stat().st_size < 1.5 * (result.values.nbytes + result.returns.nbytes)
+    whole = td.train(td.Sarsa(), env, steps=60, runs=200, seed=0)[1:]
+    for copy in td.load(path), pickle.loads(pickle.dumps(result[1:])):
+        resumed = td.resume(copy, steps=30)
+        np.testing.assert_array_equal(resumed.values, whole.values)
+        np.testing.assert_array_equal(resumed.returns, whole.returns)
+
+
+def test_a_file_of_many_predictions_is_little_larger_than_their_values(tmp_path):
+    result = td.train(td.TD(), "Taxi-v4", steps=100, runs=100, points=1, seed=0)
+    td.save(result, path := tmp_path / "runs.npz")
+    assert path.stat().st_size < 1.5 * result.values.nbytes
+    np.testing.assert_array_equal(td.load(path).values, result.values)

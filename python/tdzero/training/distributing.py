@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..errors import attach_result
+from ..errors import DivergenceError, attach_result
 from . import interrupts
 from .batch import RunUntil
 from .instances import Paused
@@ -58,7 +58,8 @@ def playing_on(
         workers.submit(piece, _play_turn, _Turn(runs, pause, seconds, cap, threads))
 
     def keep(reply: Reply) -> None:
-        if runs := reply.value if reply.error else reply.value[0]:
+        runs = reply.value if reply.error else reply.value[0]
+        if runs and not _is_spoilt(runs, reply.error):
             with interrupts.deferred(True):
                 batch.replace_runs(reply.key.start, runs._batch)
             played.add(reply.key)
@@ -86,6 +87,15 @@ def playing_on(
                 for reply in workers.replies(_GRACE_SECONDS):
                     keep(reply)
             raise
+
+
+def _is_spoilt(runs: Result, error: BaseException | None) -> bool:
+    """Whether a turn broke off in mid-step, so that the runs can go on only from before it."""
+    batch = runs._batch
+    if error is None or isinstance(error, DivergenceError):
+        return False
+    could_go_on = not any(run.unresumable for run in batch.paused or ())
+    return could_go_on and any(mid_step for _, _, mid_step in batch.runs.status(runs._chosen))
 
 
 def _pieces(runs: int, workers: int, calls_python: bool, threads: int) -> list[range]:

@@ -17,7 +17,7 @@ from ..planning.chain import MarkovChain
 from ..planning.solution import Solution, threads_for
 from ..planning.solving import settings, solve_as_given
 from ..policies.reading import tabulate
-from .stacking import at_states
+from .stacking import estimates_name
 
 _PAIRS_AT_ONCE = 10_000_000
 """The policies that are held at once have about this many probabilities in all."""
@@ -89,9 +89,9 @@ class Exact:
                 f"the values of {type(self._agent).__name__} have no fixed level, so they have no"
                 " error: measure its policy with gap()"
             )
-        mdp, found, counted = self.mdp, [], None
+        mdp, name, found, counted = self.mdp, estimates_name(self._agent), [], None
         for run in runs:
-            learned = at_states(run._estimates(), mdp.states, mdp.actions)
+            learned = run._table(name, mdp.states, mdp.actions)
             if counted is None:
                 solution, counted = self._solution(run), self._visitable
                 if learned.ndim == 1:

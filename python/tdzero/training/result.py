@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,19 +12,19 @@ from .._base import extras
 from .._base.checks import Floats, Integers
 from .._base.labels import Labels
 from .._base.plotting import draw
-from .._base.saved import Saved, Stream
+from .._base.saved import Saved
 from ..agents import Agent
 from ..agents.setup import Setup, fitted
 from ..environment import Environment
-from ..policies import FirstBest, ValuePolicy
+from ..policies import ValuePolicy
 from ..values import ActionValues, StateValues
-from . import instances, seen, statistics
+from . import instances, joining, seen, statistics
 from .batch import Batch
 from .evaluating import Evaluator
 from .instances import Paused
 from .learner import Learner, from_run
 from .monitor import EvaluationCurve
-from .stacking import at_states
+from .stacking import at_states, estimates_name, holds_table
 from .transitions import Transitions
 from .visits import Span, count_visits
 
@@ -138,9 +138,9 @@ class Result(Saved):
         """Every run's `q` at `states`, as (runs, states, actions); or its `v`, as (runs,
         states), if the agent learns only that. With continuous states, their `weights`."""
         states, actions, stacked = self.states, self.env.actions, np.empty(0)
+        name = getattr(self.agent, "learn", "q")
         for row, run in enumerate(self):
-            learned: Any = run.v if getattr(self.agent, "learn", "q") == "v" else run.q
-            own = at_states(learned, states, actions) if states else learned.weights
+            own = run._table(name, states, actions) if states else getattr(run, name).weights
             if row == 0:
                 _core.ensure_memory(len(self) * own.nbytes, "these values", "read fewer runs")
                 stacked = np.empty((len(self), *own.shape))
@@ -265,10 +265,26 @@ class Result(Saved):
         After `resume(env=)` it counts from the change, and is NaN before.
         """
         best = self._exact("regret()").best_reward(self.unit)
-        widths = np.diff(np.minimum(self.x, getattr(self, self.unit)[:, None]), prepend=0)
-        lost = widths * (best - (self.reward_rate if self.unit == "steps" else self.returns))
-        earlier = np.r_[0, self.x[:-1]][: len(self.x)] < self._batch.plan.get("changed_at", 0)
-        return np.where(earlier, np.nan, np.where(earlier, 0.0, lost).cumsum(axis=1))
+        reached, rewards = self._windows()
+        earned = rewards.cumsum(axis=1)
+        if (changed := self._batch.plan.get("changed_at")) is None:
+            return np.asarray(best * reached - earned)
+        # A window may span the change, so this counts from the totals that were kept then.
+        totals = np.array([changed[self._batch.numbers[run]] for run in self._chosen])
+        since, earned = reached - totals[:, :1], earned - totals[:, 1:]
+        return np.where(since > 0, best * since - earned, np.nan)
+
+    def _windows(self) -> tuple[Integers, Floats]:
+        """For each run and each window of the curves, how far it has come and what it earned."""
+        reached = np.minimum(self.x, getattr(self, self.unit)[:, None])
+        means = self._curves("reward_rate" if self.unit == "steps" else "returns")
+        return reached, np.diff(reached, prepend=0) * means
+
+    def _totals(self) -> dict[int, tuple[int, float]]:
+        """By each run's number, how far it has come and all that it has earned."""
+        reached, earned = getattr(self, self.unit), np.nansum(self._windows()[1], axis=1)
+        totals = zip(reached.tolist(), earned.tolist(), strict=True)
+        return dict(zip((self._batch.numbers[run] for run in self._chosen), totals, strict=True))
 
     def _exact(self, caller: str) -> "Exact":
         # The solvers are slow to import.
@@ -276,10 +292,13 @@ class Result(Saved):
 
         return Exact(self.env, self.agent, caller)
 
-    def _estimates(self) -> ActionValues | StateValues:
-        """The one run's values. The `q` of a policy gradient holds preferences instead."""
-        has_q = isinstance(self.agent._learned_rule(), FirstBest)
-        return self.q if has_q and getattr(self.agent, "learn", "q") == "q" else self.v
+    def _table(self, name: str, states: Labels, actions: Labels) -> Floats:
+        """The one run's `q` or `v` at these labels. A plain table is read as the engine has it,
+        since to make either object takes longer than a short run does."""
+        if holds_table(self._setup, name, states, actions):
+            table: Floats = self._batch.runs.snapshot(self._chosen[0])[0]["values"]
+            return table.reshape(len(states), -1) if name == "q" else table
+        return at_states(getattr(self, name), states, actions)
 
     def to_pandas(self) -> Any:
         """The curves, with a row for each run and point: `run`, `x` named by its unit, and each."""
@@ -358,14 +377,15 @@ class Result(Saved):
             "env": self.env,
             "plan": batch.plan,
             "numbers": numbers,
-            "runs": [Stream(partial(batch.runs.write, position)) for position in chosen],
+            "runs": joining.saved_runs(batch.runs, chosen),
             **instances.saved_fields(paused),
             "watch": batch.monitor and batch.monitor.copy(numbers),
         }
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
         setup, numbers = fitted(state["agent"], state["env"]), state["numbers"]
-        batch = Batch.restore(setup.env, setup.start, numbers, state["plan"], state["runs"])
+        runs = joining.each_run(state["runs"], len(numbers))
+        batch = Batch.restore(setup.env, setup.start, numbers, state["plan"], runs)
         batch.monitor, batch.paused = (
             state["watch"],
             instances.from_saved_fields(state),

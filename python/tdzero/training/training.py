@@ -247,7 +247,7 @@ def _moved(result: Result, env: Environment, threads: int) -> Result:
     batch = result._batch.moved(result._chosen, setup.env, setup.start, closed, threads, rows)
     kept = batch.paused if setup.env._template() is not None else None
     batch.paused = kept and [Paused(statistics=run.statistics, states=run.states) for run in kept]
-    batch.plan = batch.plan | {"changed_at": max(batch.reached())}
+    batch.plan = batch.plan | {"changed_at": Result(setup, batch)._totals()}
     return Result(setup, batch)
 
 
