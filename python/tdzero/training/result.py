@@ -24,7 +24,7 @@ from .evaluating import Evaluator
 from .instances import Paused
 from .learner import Learner, from_run
 from .monitor import EvaluationCurve
-from .stacking import at_states, estimates_name, holds_table
+from .stacking import at_states, holds_table
 from .transitions import Transitions
 from .visits import Span, count_visits
 
