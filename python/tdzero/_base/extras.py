@@ -1,5 +1,6 @@
-"""Optional dependencies, imported on use."""
+"""Imports that wait until they are needed: optional dependencies, and tdzero's rarer parts."""
 
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -20,3 +21,15 @@ def require(module: str) -> Any:
             f'run pip install ".[{extra}]" in a clone of tdzero',
             name=package,
         ) from None
+
+
+def on_first_use(package: str, names: Sequence[str], modules: Sequence[str]) -> Callable[..., Any]:
+    """A package's `__getattr__`, which imports its modules in turn until one has the name."""
+
+    def find(name: str) -> Any:
+        if name not in names:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        members = (vars(import_module(f".{module}", package)) for module in modules)
+        return next(found[name] for found in members if name in found)
+
+    return find

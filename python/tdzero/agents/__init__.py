@@ -1,7 +1,8 @@
 """The learning algorithms. An agent is a frozen description, which `train` never changes."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from .._base.extras import on_first_use
 
 if TYPE_CHECKING:
     from .base import Agent
@@ -59,11 +60,7 @@ _MODULES = (
 
 if not TYPE_CHECKING:
     # Defining every agent would add a tenth to the start-up of a script that uses one.
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        modules = (vars(import_module(f".{module}", __name__)) for module in _MODULES)
-        return next(module[name] for module in modules if name in module)
+    __getattr__ = on_first_use(__name__, __all__, _MODULES)
 
     def __dir__() -> list[str]:
         return __all__
