@@ -1,6 +1,7 @@
 """Budgets on other costs, against the linear program over occupancies."""
 
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -139,3 +140,41 @@ def test_a_solution_is_saved_with_its_costs_and_prices(tmp_path):
 def test_refusals(keywords, message):
     with pytest.raises((TypeError, ValueError), match=message):
         td.solve(ONE_STATE, **{"gamma": 0.5} | keywords)
+
+
+@pytest.mark.parametrize("gamma", [0.5, 0.99, 0.9999])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_the_bound_holds_in_fractions_where_the_price_is_about_to_jump(gamma, offset):
+    # Below the cost of walking, the price is a million times what it is above.
+    mdp = ONE_STATE.with_rewards([[-1e6, 0, 1]])
+    effort, steps = np.array([0, 1, 2]) - offset, 1 / (1 - Fraction(gamma))
+    for share in (1 - 1e-13, 1, 1 + 1e-13, 1.5):
+        budget = float((Fraction(share) - offset) * steps)
+        found = td.solve(mdp, gamma, constraints=[([effort], budget)])
+        above = Fraction(budget) / steps + offset - 1
+        best = steps * above * (1 if above > 0 else 10**6)
+        assert abs(Fraction(found.start_value) - best) <= found.bound
+        odds = [Fraction(p) for p in found.policy.probabilities(0)]
+        assert steps * (odds @ effort.astype(object)) / sum(odds) <= budget
+
+
+def test_budgets_that_only_one_policy_meets():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        mdp = td.MDP(rng.dirichlet(np.ones(3), (3, 2)), rng.normal(size=(3, 2)))
+        first, second = rng.integers(0, 4, (3, 2)), np.tile([0, 1], (3, 1))
+        budget = np.linalg.solve(np.eye(3) - 0.9 * mdp.P[::2].toarray(), first[:, 0]).mean()
+        found = td.solve(mdp, 0.9, constraints=[(first, budget), (second, 0)])
+        assert found.v == pytest.approx(td.evaluate(mdp, [0, 0, 0], 0.9).v)
+
+
+def test_running_out_of_iterations_keeps_a_policy_within_the_budget():
+    rng = np.random.default_rng(0)
+    mdp = td.MDP(rng.dirichlet(np.ones(30), (30, 4)), rng.random((30, 4)))
+    constraints = [(rng.random((30, 4)), 3.5)]
+    best = td.solve(mdp, 0.9, constraints=constraints)
+    with pytest.raises(ValueError, match="max_iterations") as refusal:
+        td.solve(mdp, 0.9, constraints=constraints, max_iterations=best.iterations // 2)
+    last = refusal.value.result
+    assert last.costs[0] <= 3.5
+    assert 1e-6 < best.start_value - last.start_value <= last.bound < 1

@@ -152,3 +152,23 @@ def test_a_solve_that_runs_out_of_iterations_can_go_on(objective):
 def test_bad_arguments_are_named(keywords, message):
     with pytest.raises(ValueError, match=message):
         td.solve(td.envs.RiverSwim(), **keywords)
+
+
+def test_the_rows_of_modified_policy_iteration_approach_the_answer():
+    rng = np.random.default_rng(0)
+    mdp = td.MDP(rng.dirichlet(np.full(40, 0.02), (40, 3)), 5 + rng.random((40, 3)))
+    found = td.solve(mdp, 0.99, method="modified_policy_iteration", history=True)
+    assert np.abs(found.history.v[-2] - found.v).max() < 1e-6
+    for row, residual in zip(found.history.v, found.history.residual, strict=True):
+        backed = (mdp.expected_rewards + 0.99 * (mdp.P @ row).reshape(40, 3)).max(axis=1)
+        assert residual == pytest.approx(np.abs(backed - row).max(), abs=1e-10)
+
+
+def test_relative_value_iteration_takes_the_same_steps_with_shared_shocks():
+    R = np.random.default_rng(0).random((3, 2, 3))
+    shared = td.MDP.from_shocks(R, [[0.95, 0.05], [0.05, 0.95]])
+    found, plain = (
+        td.solve(mdp, average=True, method="value_iteration", history=True).history.v[:100]
+        for mdp in (shared, td.MDP(shared.P, R.reshape(-1, 3)))
+    )
+    assert found == pytest.approx(plain)

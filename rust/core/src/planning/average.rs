@@ -8,7 +8,7 @@ use super::process::Process;
 use super::search::{PATIENCE, Search, Stage};
 use super::shared::afterstates;
 use super::sweep::Bellman;
-use super::task::{Solution, Task};
+use super::task::{Method, Solution, Task};
 use super::{multichain, refinement};
 use crate::{Error, Result, require};
 
@@ -29,8 +29,15 @@ pub fn solve_communicating(process: &Process, task: Task) -> Result<Solution> {
 
 fn search(process: &Process, communicates: bool, task: Task) -> Result<Solution> {
     let mut search = Search::new(process, task);
-    let is_slow = |search: &Search| match search.stage {
-        Stage::Undecided | Stage::Solves if !process.is_shared() => search.rounds >= 2,
+    // Listing shared rows is dear, and gains that differ would keep the span from shrinking.
+    let shrinking = if task.settings.method == Method::Auto { 0.1 } else { 0.99 };
+    let mut earlier_span = f64::INFINITY;
+    let is_slow = |search: &Search, span: f64| match search.stage {
+        _ if process.is_shared() => {
+            search.rounds % CHECK == 1
+                && span >= shrinking * std::mem::replace(&mut earlier_span, span)
+        }
+        Stage::Undecided | Stage::Solves => search.rounds >= 2,
         _ => search.rounds >= CHECK,
     };
     if let Some(first) = converge(&mut search, task, is_slow)? {
@@ -49,7 +56,12 @@ fn search(process: &Process, communicates: bool, task: Task) -> Result<Solution>
         }
     }
     if !task.settings.may_reorder(process) || process.states() < LARGE {
-        return finish(&mut search, task);
+        // Going on starts by repeating the last backup.
+        let repeated = search.rounds as usize;
+        search.rounds -= 1;
+        let mut solution = finish(&mut search, task)?;
+        solution.history.remove(repeated);
+        return Ok(solution);
     }
     let part = renumbered(process, search.busiest_state()?, task)?;
     let (init, rounds) = (part.lower(&search.values), search.rounds);
@@ -89,20 +101,20 @@ fn renumbered(process: &Process, origin: usize, task: Task) -> Result<Part> {
 }
 
 fn finish(search: &mut Search, task: Task) -> Result<Solution> {
-    let first = converge(search, task, |_| false)?.expect("nothing else stops it");
+    let first = converge(search, task, |_, _| false)?.expect("nothing else stops it");
     refined(search.bellman.process, first, task)
 }
 
 fn refined(process: &Process, first: Solution, task: Task) -> Result<Solution> {
     let correct = |process: &Process, _: &[u32], task: Task| {
         let mut search = Search::new(process, task);
-        if let Some(correction) = converge(&mut search, task, |search| search.rounds >= CHECK)? {
+        if let Some(correction) = converge(&mut search, task, |search, _| search.rounds >= CHECK)? {
             return Ok(correction);
         }
         let may_differ = process.is_shared()
             || graph::end_components(process, |_, _| true, task.job)?.are_several();
         require!(!may_differ, "at this scale the gains may differ");
-        Ok(converge(&mut search, task, |_| false)?.expect("nothing else stops it"))
+        Ok(converge(&mut search, task, |_, _| false)?.expect("nothing else stops it"))
     };
     let Some(mut refined) = refinement::refine(process, &first, STEPS, task, correct)? else {
         return Ok(first);
@@ -114,11 +126,11 @@ fn refined(process: &Process, first: Solution, task: Task) -> Result<Solution> {
     Ok(Solution { history: first.history, ..refined })
 }
 
-/// Searches for one gain that holds for all states, unless `stops` comes first.
+/// Searches for one gain that holds for all states, unless `stops`, given the span, comes first.
 fn converge(
     search: &mut Search,
     task: Task,
-    stops: impl Fn(&Search) -> bool,
+    mut stops: impl FnMut(&Search, f64) -> bool,
 ) -> Result<Option<Solution>> {
     let (process, settings, mut waited) = (search.bellman.process, task.settings, 0);
     loop {
@@ -133,7 +145,7 @@ fn converge(
             let unfinished = bound > tolerance;
             return Ok(Some(Solution { gain: Some(gain), unfinished, ..search.finish(bound) }));
         }
-        if stops(search) {
+        if stops(search, residual.span()) {
             return Ok(None);
         }
         waited += u32::from(bound <= 3.0 * rounding);

@@ -20,6 +20,16 @@ pub struct History {
 }
 
 impl History {
+    /// Takes out a row, if there is one.
+    pub(super) fn remove(&mut self, row: usize) {
+        if row < self.residuals.len() {
+            let states = self.values.len() / self.residuals.len();
+            self.values.drain(row * states..(row + 1) * states);
+            self.residuals.remove(row);
+            self.switches.remove(row);
+        }
+    }
+
     pub(super) fn push(&mut self, values: &[f64], residual: f64, switches: usize) -> Result<()> {
         if self.values.len() + values.len() > self.values.capacity() {
             let bytes = 16.0 * (self.values.len() + values.len()) as f64;

@@ -7,7 +7,7 @@ use super::task::{Settings, Solution, Task};
 use super::{episodic, horizon};
 use crate::job::Job;
 use crate::models::{Model, Pacer};
-use crate::{Result, require};
+use crate::{Error, Result, require};
 
 /// The model whose reward is a pair's chance of arriving at a goal just as the episode ends.
 pub fn arrivals(model: &Model, goals: &[bool], job: &Job) -> Result<Model> {
@@ -32,7 +32,11 @@ pub fn solve(
     let prize: f64 = if task.settings.minimize { -1.0 } else { 1.0 };
     let mut solution = match task.settings.horizon {
         Some(steps) => within(process, goals, steps, fixed, task)?,
-        None => ever(process, goals, prize, task)?,
+        None => ever(process, goals, prize, task).map_err(|error| match error {
+            // A chance has no discount to lower.
+            Error::Invalid(why) => Error::Invalid(why.replace("lower gamma", "give a horizon")),
+            other => other,
+        })?,
     };
     let Solution { values, history, .. } = &mut solution;
     for row in values.chunks_mut(goals.len()).chain(history.values.chunks_mut(goals.len())) {

@@ -58,6 +58,11 @@ impl Mixture {
         self.parts().map(|(column, weight)| weight * column.sizes[index]).sum()
     }
 
+    /// The scale of a budget's row, a few roundings of which the weights cannot resolve.
+    pub fn unit(&self, index: usize) -> f64 {
+        self.budgets[index].1
+    }
+
     /// Holds the objective to a budget that it meets, and turns to the next total.
     pub fn constrain(&mut self, budget: f64) {
         let row = self.budgets.len();

@@ -4,6 +4,9 @@
 //! [`Mixture`] of the policies found so far puts a price on each cost. Solving the model with costs
 //! charged at those prices gives the next policy, and proves how much any policy could still gain.
 //! Budgets are taken on one at a time: each cost is lowered until it meets its own.
+//!
+//! The policy aims a margin below each budget, so that it can be proved to meet it. Where budgets
+//! leave no room for that, the bound is for budgets raised to what the policy spends.
 
 mod mixture;
 mod occupancy;
@@ -11,11 +14,11 @@ mod occupancy;
 use mixture::{Column, Mixture};
 use occupancy::occupancy;
 
-use super::discounted;
 use super::linear::LinearSolver;
 use super::policy::TabularPolicy;
 use super::process::{Process, largest};
 use super::task::{RELATIVE_TOLERANCE, Settings, Solution, Task, unless_invalid};
+use super::{discounted, mean};
 use crate::models::Model;
 use crate::{Result, memory, require};
 
@@ -41,6 +44,14 @@ pub struct Constrained {
     pub costs: Vec<f64>,
     /// What a further unit of each budget would gain.
     pub prices: Vec<f64>,
+    /// 0 for a budget that it is proved to meet, and otherwise at least what it may overspend.
+    excesses: Vec<f64>,
+}
+
+impl Constrained {
+    fn is_within_budgets(&self) -> bool {
+        self.excesses.iter().all(|&excess| excess == 0.0)
+    }
 }
 
 /// Prices, and the bound from below that they prove on the objective of any policy within budget.
@@ -48,6 +59,8 @@ pub struct Constrained {
 struct Dual {
     prices: Vec<f64>,
     bound: f64,
+    /// Whether iterations ran out before that was as high as it gets.
+    unfinished: bool,
 }
 
 /// Everything is a cost to be lowered: those of the constraints, and last minus the reward.
@@ -80,22 +93,48 @@ pub fn solve(model: &Model, constraints: &[Constraint], task: Task) -> Result<Co
         linear: LinearSolver::default(),
         iterations: 0,
     };
-    let mut mixture = Mixture::new(search.best_policy(count, &vec![0.0; count], None)?.0);
-    for index in 0..count {
-        search.meet_budget(index, &mut mixture)?;
+    let rounding = 16.0 * f64::EPSILON * (model.traits.longest + 8) as f64 / (1.0 - settings.gamma);
+    let mut margins: Vec<f64> =
+        constraints.iter().map(|c| rounding.min(FEASIBLE / 4.0) * c.budget.abs()).collect();
+    let Some(first) = search.attempt(&margins)? else {
+        return Ok(search.attempt(&vec![0.0; count])?.expect("no margin is in the way"));
+    };
+    if first.is_within_budgets() || first.solution.unfinished {
+        return Ok(first);
     }
-    let dual = search.lower(count, &mut mixture, f64::NEG_INFINITY)?;
-    search.finish(&mixture, dual)
+    margins.iter_mut().zip(&first.excesses).for_each(|(m, excess)| *m = 2.0 * *m + 4.0 * excess);
+    let second = unless_invalid(search.attempt(&margins))?.flatten();
+    Ok(second.filter(|it| it.is_within_budgets() && !it.solution.unfinished).unwrap_or(first))
 }
 
 impl Search<'_> {
-    fn meet_budget(&mut self, index: usize, mixture: &mut Mixture) -> Result<()> {
-        // Aiming a little low keeps the policy within the budget once its cost has been rounded.
+    /// `None` if the margins below some budgets may be what keeps another from being met.
+    fn attempt(&mut self, margins: &[f64]) -> Result<Option<Constrained>> {
+        let count = margins.len();
+        let mut mixture = Mixture::new(self.best_policy(count, &vec![0.0; count], None)?.0);
+        for index in 0..count {
+            if !self.meet_budget(index, margins, &mut mixture)? {
+                return Ok(None);
+            }
+        }
+        let dual = self.lower(count, &mut mixture, f64::NEG_INFINITY)?;
+        self.finish(&mixture, dual).map(Some)
+    }
+
+    fn meet_budget(
+        &mut self,
+        index: usize,
+        margins: &[f64],
+        mixture: &mut Mixture,
+    ) -> Result<bool> {
         let (budget, size) = (self.budgets[index], mixture.size(index));
-        let aim = budget - 1e-13 * size.max(budget.abs());
-        let dual = self.lower(index, mixture, aim)?;
+        let aim = budget - margins[index];
+        self.lower(index, mixture, aim)?;
         let least = mixture.total(index);
-        let traded = dual.prices.iter().enumerate().map(|(at, price)| price * mixture.size(at));
+        if least > budget && margins[..index].iter().any(|&margin| margin > 0.0) {
+            return Ok(false);
+        }
+        let traded = mixture.prices.iter().enumerate().map(|(at, price)| price * mixture.size(at));
         let slack = FEASIBLE * (mixture.size(index) + traded.sum::<f64>()) + 1e-14 * size;
         require!(
             least <= budget + slack,
@@ -105,7 +144,7 @@ impl Search<'_> {
             rounded_up(least)
         );
         mixture.constrain(aim.max(least));
-        Ok(())
+        Ok(true)
     }
 
     /// Lowers a cost, within the budgets before it, to its least or until it is low `enough`.
@@ -122,6 +161,11 @@ impl Search<'_> {
             if total <= enough || is_close || waited > PATIENCE * (objective + 1) {
                 return Ok(dual);
             }
+            if objective < self.budgets.len() {
+                self.task.settings.check_iterations(self.iterations)?;
+            } else if self.iterations >= self.task.settings.max_iterations && gap.is_finite() {
+                return Ok(Dual { unfinished: true, ..dual });
+            }
             let mut prices = mixture.prices.clone();
             if !is_careful && objective > 1 {
                 // With several budgets the mixture's prices swing widely, and the best steady them.
@@ -131,7 +175,7 @@ impl Search<'_> {
                 if is_careful { tol.map(|tol| tol / 8.0) } else { Some(gap.min(size) / 100.0) };
             let (column, bound) = self.best_policy(objective, &prices, accuracy)?;
             if bound > dual.bound {
-                dual = Dual { prices, bound };
+                dual = Dual { prices, bound, unfinished: false };
             }
             let is_useful = mixture.offer(column);
             if is_careful && !is_useful {
@@ -159,8 +203,9 @@ impl Search<'_> {
         }
         let source = Process::of(model);
         let process = source.with_rewards(rewards);
-        settings.check_iterations(self.iterations)?;
-        let task = Task { init: self.values.as_deref(), ..self.task };
+        let max_iterations = self.task.auxiliary().settings.max_iterations;
+        let settings = Settings { max_iterations, ..settings };
+        let task = Task { settings, init: self.values.as_deref(), ..self.task };
         let found = solve_within(&process, accuracy, task)?;
         self.iterations += found.iterations;
 
@@ -213,15 +258,13 @@ impl Search<'_> {
 
     /// The mean value at the start, and a bound on its error.
     fn start_value(&self, solution: &Solution) -> (f64, f64) {
-        let terms: Vec<f64> =
-            self.model.start().iter().zip(&solution.values).map(|(p, value)| p * value).collect();
-        let size: f64 = terms.iter().map(|term| term.abs()).sum();
-        let count = terms.iter().filter(|&&term| term != 0.0).count() + 2;
-        (terms.iter().sum(), solution.bound + 2.0 * f64::EPSILON * count as f64 * size)
+        let (start, values) = (self.model.start(), &solution.values);
+        let size: f64 = start.iter().zip(values).map(|(p, value)| p * value.abs()).sum();
+        (mean(values, start), solution.bound + 8.0 * f64::EPSILON * size)
     }
 
     /// The stationary policy that visits each pair as often as the mixture does, with its proof.
-    fn finish(mut self, mixture: &Mixture, dual: Dual) -> Result<Constrained> {
+    fn finish(&mut self, mixture: &Mixture, dual: Dual) -> Result<Constrained> {
         let (model, task, width) = (self.model, self.task, self.model.actions());
         let mut probabilities = vec![0.0; model.states() * width];
         let mut heaviest = (&[][..], 0.0);
@@ -238,34 +281,45 @@ impl Search<'_> {
                 visits => row.iter_mut().for_each(|share| *share /= visits),
             }
         }
-        let evaluate = |signal: &Model, tol| {
+        let evaluate = |signal: &Model, only_reached, tol| {
             let policy = TabularPolicy::Probabilities(&probabilities);
-            let process = policy.process(signal, false, task.names, task.job)?;
+            let process = policy.process(signal, only_reached, task.names, task.job)?;
             solve_within(&process, tol, task.auxiliary())
         };
-        let (mut costs, mut overspent) = (Vec::new(), 0.0);
+        let (mut costs, mut excesses, mut overspent) = (Vec::new(), Vec::new(), 0.0);
         let share = task.settings.tol.map(|tol| tol / (4 * self.signals.len()) as f64);
         for (index, (&budget, price)) in self.budgets.iter().zip(&dual.prices).enumerate() {
-            let tol = share.filter(|_| *price > 0.0).map(|share| share / price.max(1.0));
-            let (cost, error) = self.start_value(&evaluate(self.signals[index].0, tol)?);
-            let size = mixture.size(index);
+            let (size, room) = (mixture.size(index), budget - mixture.total(index));
+            let blur = 2.0 * f64::EPSILON * mixture.unit(index);
+            let tol = if room > 16.0 * f64::EPSILON * size {
+                Some((room / 2.0).min(FEASIBLE * size))
+            } else {
+                share.map(|share| (share / price.max(1.0)).min(RELATIVE_TOLERANCE * size))
+            };
+            let (cost, error) = self.start_value(&evaluate(self.signals[index].0, true, tol)?);
             require!(
-                cost - error <= budget + 1e3 * FEASIBLE * size.max(budget.abs()),
+                cost - error <= budget + 1e3 * (FEASIBLE * size.max(budget.abs()) + blur),
                 "rounding keeps the policy from meeting constraints[{index}]: raise its budget"
             );
-            overspent += price * (cost + error - budget).max(0.0);
+            let excess = (cost - budget + error).max(0.0);
+            excesses.push(if excess > 0.0 { excess + blur } else { 0.0 });
+            overspent += price * excess;
             // The sum over visits is the more accurate, though it has no proof of its own.
             costs.push(mixture.total(index).max(cost - error).min(cost + error) + 0.0);
         }
-        let solution = evaluate(model, share)?;
+        let solution = evaluate(model, false, share)?;
         let (value, error) = self.start_value(&solution);
         let regret = self.signals[costs.len()].1 * value - dual.bound;
-        let bound = regret.max(error + overspent);
-        if task.settings.tol.is_some_and(|tol| bound > tol) {
+        // The caller takes the mean over the start by a plain sum.
+        let terms = model.start().iter().filter(|&&p| p > 0.0).count() as f64;
+        let size: f64 = model.start().iter().zip(&solution.values).map(|(p, v)| p * v.abs()).sum();
+        let summing = f64::EPSILON * (terms + 8.0) * size;
+        let (bound, unfinished) = ((regret + overspent).max(error) + summing, dual.unfinished);
+        if !unfinished && task.settings.tol.is_some_and(|tol| bound > tol) {
             return Err(task.settings.unprovable(2.0 * bound));
         }
-        let solution = Solution { bound, iterations: self.iterations, ..solution };
-        Ok(Constrained { solution, probabilities, costs, prices: dual.prices })
+        let solution = Solution { bound, unfinished, iterations: self.iterations, ..solution };
+        Ok(Constrained { solution, probabilities, costs, prices: dual.prices, excesses })
     }
 }
 

@@ -158,7 +158,19 @@ impl<'a> Search<'a> {
             self.held.resize(self.values.len(), 0);
             let read = (&self.values[..], &self.backed[..]);
             let switches = history::switch(self.bellman, read, &self.choices, &mut self.held);
-            history.push(&self.values, size, switches)?;
+            let Bellman { process, gamma, .. } = self.bellman;
+            let has_swept = self.rounds > 0 && self.stage == Stage::Sweeps;
+            if has_swept && gamma < 1.0 && !process.traits.can_end {
+                // Sweeps leave out the change that all states share, which the answer adds back.
+                let shift = (residual.low + residual.high) / 2.0 / (1.0 - gamma);
+                let shifted = |(state, value): (usize, &f64)| {
+                    if process.pairs(state).is_empty() { 0.0 } else { value + shift }
+                };
+                let row: Vec<f64> = self.values.iter().enumerate().map(shifted).collect();
+                history.push(&row, residual.span() / 2.0, switches)?;
+            } else {
+                history.push(&self.values, size, switches)?;
+            }
         }
         self.stale |= residual.switched > 0;
         self.rounds += 1;

@@ -61,7 +61,9 @@ pub fn solve(
 fn room_for_candidates(process: &Process, task: Task) -> Result<Option<usize>> {
     let (settings, outcomes) = (task.settings, process.outcome_count());
     let of_policy = outcomes / process.reward.len().div_ceil(process.states()).max(1);
-    let applies = settings.method == Method::Auto && !settings.average && !settings.history;
+    // A named method runs on the whole process, unless that is dear to list.
+    let may_split = settings.method == Method::Auto || outcomes > FEW_OUTCOMES;
+    let applies = may_split && !settings.average && !settings.history;
     if !applies || outcomes < POLICIES * of_policy {
         return Ok(None);
     }
