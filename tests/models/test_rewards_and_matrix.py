@@ -74,3 +74,15 @@ def test_expected_rewards_can_be_given_back():
 def test_bad_rewards_are_refused(rewards, message):
     with pytest.raises(ValueError, match=message):
         td.MDP(P, R, **KEYWORDS).with_rewards(rewards)
+
+
+class Keeping(td.MDP):
+    def __init__(self):
+        self.P = np.ones((1, 2, 1))
+        super().__init__(self.P, [[0, 1]])
+
+
+def test_a_subclass_may_keep_its_own_array_as_p():
+    for model in (Keeping(), pickle.loads(pickle.dumps(Keeping()))):
+        assert model.P.shape == (1, 2, 1)
+        assert model.outcomes(0, 1) == [(1, 0, 1, False)]

@@ -175,12 +175,20 @@ def test_a_tolerance_below_rounding_is_refused_with_one_that_is_reached():
         ({"horizon": 3}, "to_mdp"),
         ({"gamma": 0.9, "tau": 1}, "leave out tau"),
         ({"gamma": 0.9, "method": "value_iteration"}, "leave out method"),
+        ({"gamma": 0.9, "max_iterations": 5}, "leave out max_iterations"),
         ({"gamma": 0.9, "seconds": -1}, "seconds must be"),
     ],
 )
 def test_what_a_pomdp_cannot_do_is_refused(keywords, message):
     with pytest.raises(ValueError, match=message):
         td.solve(TIGER, **keywords)
+
+
+def test_a_missing_discount_or_policy_is_explained_in_terms_of_a_pomdp():
+    with pytest.raises(TypeError, match="no discount of its own"):
+        td.solve(TIGER)
+    with pytest.raises(TypeError, match=r"such as plan\.policy"):
+        td.rollout(TIGER, td.solve(TIGER, 0.5), time_limit=1)
 
 
 def test_only_a_pomdp_takes_seconds():

@@ -122,3 +122,20 @@ def test_of_the_sure_policies_the_quickest_is_given():
 def test_bad_arguments_are_named(keywords, message):
     with pytest.raises(ValueError, match=message):
         td.solve(td.envs.RiverSwim(), **keywords)
+
+
+def test_a_sure_arrival_has_a_chance_of_exactly_one():
+    for count in range(2, 60):
+        mdp = td.MDP(np.full((count, 1, count), 1 / count), np.zeros(count))
+        assert 1 - 1e-12 < td.solve(mdp, reach=0).start_value <= 1
+
+
+def test_a_chance_that_rounding_swamps_is_not_told_to_lower_gamma():
+    def outcomes(state, _):
+        for side in [np.sign(state)] if state else [-1, 1]:
+            yield 0.5, int(state + side), 0, abs(state) == 99
+        if state:
+            yield 0.5, 0, 0, False
+
+    with pytest.raises(ValueError, match="give a horizon"):
+        td.solve(td.MDP.explore(0, 1, outcomes), reach=100)

@@ -172,3 +172,4 @@ def test_relative_value_iteration_takes_the_same_steps_with_shared_shocks():
         for mdp in (shared, td.MDP(shared.P, R.reshape(-1, 3)))
     )
     assert found == pytest.approx(plain)
+    assert np.diff(found, axis=0).any(axis=1).all()

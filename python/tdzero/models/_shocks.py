@@ -57,6 +57,11 @@ def by_pair(R: Any, shape: tuple[int, int], actions: int) -> Any:
         return _broadcast("R", table, (*shape, actions), "X, Y, A").reshape(states, actions)
     if table.shape == shape != (states, actions):
         return table.reshape(-1)
+    if table.shape not in ((states,), (states, actions), (states * actions,)):
+        raise ValueError(
+            f"R must have shape (X, Y, A) = {(*shape, actions)}, with 1 for any axis that it does"
+            f" not depend on, or (X, Y), (S, A) or (S,), not {table.shape}"
+        )
     return R
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from .._base import checks, extras
 from .._base.checks import Booleans, Floats
 from .._base.labels import Labels
+from .._base.saved import name_of
 from .._core.models import Model
 from ..environment import Environment
 from . import _arrays, _batches, _explore, _frames, _layouts, _shocks
@@ -18,16 +19,7 @@ if TYPE_CHECKING:
     from .._data import Log
 
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
-_FIXED = {
-    "P",
-    "start",
-    "terminal",
-    "allowed",
-    "expected_rewards",
-    "states",
-    "actions",
-    "time_limit",
-}
+_FIXED = {"start", "terminal", "allowed", "expected_rewards", "states", "actions", "time_limit"}
 
 
 class MDP(Environment):
@@ -352,7 +344,7 @@ class MDP(Environment):
         model = _arrays.rewarded(self._model, R, self.states, self.actions, self.terminal)
         return MDP._of(model, self.states, self.actions, self.time_limit)
 
-    @cached_property
+    @property
     def P(self) -> Any:
         """(S*A, S), SciPy sparse: row `s * A + a` has the probabilities of the next states.
 
@@ -360,6 +352,17 @@ class MDP(Environment):
         that is not terminal is left out, so that `R + gamma * P @ v` is always a pair's value.
         It lists every outcome, even of a model with shared shocks.
         """
+        return vars(self)["P"] if "P" in vars(self) else self._matrix
+
+    @P.setter
+    def P(self, own: Any) -> None:
+        # Nothing here reads `P`, so a user's subclass may keep its own array under that name.
+        if name_of(type(self)) is not None:
+            raise AttributeError("an MDP never changes: make a new one with another P")
+        vars(self)["P"] = own
+
+    @cached_property
+    def _matrix(self) -> Any:
         return _arrays.transition_matrix(self._model, len(self.states), len(self.actions))
 
     @cached_property
@@ -414,6 +417,13 @@ class MDP(Environment):
     def _become(self, other: "MDP") -> None:
         """Initialise a subclass from a model made by one of the static methods."""
         self._adopt(other._model, other.states, other.actions, other.time_limit)
+
+    def _by_state(self, given: Any) -> Any:
+        """With shared shocks, an array by x and y as one by state. Anything else is unchanged."""
+        shape = self._model.shock_shape
+        if not isinstance(given, np.ndarray) or given.shape[:2] != shape:
+            return given
+        return given.reshape(-1, *given.shape[2:])
 
     def _engine(self) -> Model:
         return self._model

@@ -114,6 +114,18 @@ class BeliefPlan(Saved):
         return f"<BeliefPlan for {size} hidden states, gamma {self.gamma}: start value in {bounds}>"
 
 
+def own_discount(pomdp: POMDP) -> float:
+    """The gamma of a solve that is given none."""
+    if pomdp.discount is None:
+        raise TypeError("this POMDP has no discount of its own: give gamma, such as 0.95")
+    if pomdp.discount == 1:
+        raise ValueError(
+            "this file's discount is 1, but a POMDP never ends: give a gamma below 1, or for a"
+            " horizon or an average, solve its to_mdp()"
+        )
+    return pomdp.discount
+
+
 def plan(
     pomdp: POMDP,
     wanted: dict[str, Any],

@@ -158,7 +158,8 @@ class Solution(Drawable):
     @property
     def start_value(self) -> float:
         """The mean value of the states in which an episode starts."""
-        return float(self.mdp.start @ np.where(self.mdp.start > 0, self.v, 0.0))
+        mean = float(self.mdp.start @ np.where(self.mdp.start > 0, self.v, 0.0))
+        return mean if self._goals is None else min(mean, 1.0)
 
     @cached_property
     def q(self) -> QTable:

@@ -98,11 +98,12 @@ def solve(  # type: ignore[misc]
                 "reach cannot be combined with tau, constraints or a POMDP: use rewards"
             )
         gamma = _gamma_of_reach(gamma, final, average)
-    if isinstance(mdp, POMDP) and gamma is None and not average:
-        gamma = mdp.discount
+    if isinstance(mdp, POMDP) and gamma is None and horizon is None and not average:
+        gamma = belief_plan.own_discount(mdp)
     wanted = settings(gamma, tol, method, minimize, horizon, average, max_iterations, history)
     if isinstance(mdp, POMDP):
         others = {"final": final, "init": init, "tau": tau or None, "constraints": constraints}
+        others["max_iterations"] = None if max_iterations == MAX_ITERATIONS else max_iterations
         return belief_plan.plan(mdp, wanted, others, seconds, threads, progress)
     if seconds is not None:
         raise ValueError("only the search of a POMDP stops after some seconds: give tol instead")

@@ -33,6 +33,8 @@ def goal_mask(mdp: MDP, reach: Any) -> Booleans:
         raise ValueError("reach needs states that can be seen, and these are beliefs: use rewards")
     if callable(reach) and reach not in mdp.states:
         return np.array([bool(reach(state)) for state in mdp.states])
+    if getattr(reach, "dtype", None) == np.bool_:
+        reach = mdp._by_state(reach)
     return terminal_mask(reach, mdp.states, "reach")
 
 
@@ -45,7 +47,7 @@ def _read(name: str, mdp: MDP, values: Any) -> Floats:
         live = zip(mdp.states, mdp.terminal.tolist(), strict=True)
         given = checks.bounded(name, [0.0 if ends else values(state) for state, ends in live])
     else:
-        given = checks.bounded(name, by_label(name, values, mdp.states))
+        given = checks.bounded(name, by_label(name, mdp._by_state(values), mdp.states))
     if given.shape != (len(mdp.states),):
         raise ValueError(f"{name} must have a number for each of the {len(mdp.states):,} states")
     return np.where(mdp.terminal, 0.0, given)

@@ -92,8 +92,8 @@ def _chooser(pomdp: POMDP, policy: Any, env: Any, rng: "np.random.Generator") ->
         if (policy.pomdp.states, policy.pomdp.actions) != (pomdp.states, actions):
             raise ValueError(f"the policy was planned for other states or actions than {pomdp!r}'s")
         return policy._positions
-    forms.check_form(policy)
     if isinstance(policy, str):
+        forms.check_form(policy)
         return lambda beliefs: rng.integers(len(actions), size=len(beliefs))
     if not callable(policy) or hasattr(policy, "q"):
         raise TypeError(
