@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
+from .._base.saved import publish
 from . import centers
 from ._transformer import transformer
 from .base import SparseFeatures
@@ -75,3 +76,6 @@ class Coarse(centers.CenteredFeatures, SparseFeatures):
 
     def _spec(self) -> Any:
         return {"Coarse": centers.spec(self.centers, self.radius)}
+
+
+publish("tdzero", Coarse)

@@ -10,6 +10,7 @@ from .. import _core
 from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
+from .._base.saved import publish
 from .._jit import Compilable, checked_params, signatures, with_params
 from ._transformer import transformer
 from .base import MAX_FEATURES
@@ -209,3 +210,6 @@ class CustomFeatures(Composite, Compilable):
 def _where(state: Any, action: Sequence[Any]) -> str:
     shown = state.tolist() if isinstance(state, np.ndarray) else state
     return f"at the state {shown!r}" + "".join(f" and the action {label!r}" for label in action)
+
+
+publish("tdzero", CustomFeatures)

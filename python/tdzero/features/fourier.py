@@ -9,6 +9,7 @@ import numpy as np
 from .. import _core
 from .._base import checks
 from .._base.checks import Floats, Integers
+from .._base.saved import publish
 from ._transformer import transformer
 from .box import BoxFeatures
 
@@ -83,3 +84,6 @@ class Fourier(BoxFeatures):
         return {
             "Fourier": bounds | {"frequencies": self.frequencies.ravel().astype(float).tolist()}
         }
+
+
+publish("tdzero", Fourier)

@@ -11,6 +11,7 @@ from .. import _core
 from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
+from .._base.saved import publish
 from ._transformer import transformer
 from .base import MAX_FEATURES, Features, checked_features
 from .composite import Composite
@@ -178,3 +179,6 @@ class JoinedFeatures(Composite):
         if self._takes_labels:
             raise TypeError(f"{self!r} can be the features of an agent, but not of a bonus")
         return self._joined([part._as_part(None)[0] for part in self.parts])
+
+
+publish("tdzero", JoinedFeatures)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
+from .._base.saved import publish
 from . import centers
 from ._transformer import transformer
 from .base import SparseFeatures
@@ -78,3 +79,6 @@ class Kanerva(centers.CenteredFeatures, SparseFeatures):
     def _spec(self) -> Any:
         prototypes = centers.spec(self.prototypes, np.asarray(self.scale))
         return {"Kanerva": {"prototypes": prototypes, "active": self.active}}
+
+
+publish("tdzero", Kanerva)

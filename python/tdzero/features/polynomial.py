@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .._base import checks
 from .._base.checks import Floats, Integers
+from .._base.saved import publish
 from ._transformer import transformer
 from .box import BoxFeatures
 
@@ -72,3 +73,6 @@ class Polynomial(BoxFeatures):
 
     def _spec(self) -> Any:
         return {"Polynomial": self._scaling() | {"degree": self.degree}}
+
+
+publish("tdzero", Polynomial)

@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .._base import checks
 from .._base.checks import Floats
+from .._base.saved import publish
 from . import box, centers
 from ._transformer import transformer
 from .base import MAX_FEATURES
@@ -219,3 +220,6 @@ def _scattered_sigma(points: Floats) -> float:
     """About what a grid would have, where the nearest 2d neighbours are one spacing away."""
     neighbours = 2 * min(points.shape[1], 2)
     return _GRID_SIGMA * float(np.median(centers.rank_distances(points, neighbours)))
+
+
+publish("tdzero", RBF)

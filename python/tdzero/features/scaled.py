@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._base.checks import Floats
+from .._base.saved import publish
 from ._transformer import transformer
 from .box import BoxFeatures
 
@@ -27,3 +28,6 @@ class Scaled(BoxFeatures):
 
     def _spec(self) -> Any:
         return {"Scaled": self._scaling()}
+
+
+publish("tdzero", Scaled)
