@@ -265,3 +265,22 @@ def test_gains_that_differ_match_their_twins():
     assert np.ptp(twin.gains) > 3
     assert abs(found.gains - twin.gains).max() <= found.bound + twin.bound
     assert found.v == pytest.approx(twin.v, abs=1e-6)
+
+
+@pytest.mark.parametrize("objective", ["total", "reach", "average"])
+def test_named_methods_agree_with_auto_where_there_are_too_many_outcomes_to_list(objective):
+    rng = np.random.default_rng(0)
+    xs, ys = 48, 48
+    Q, R = rng.dirichlet(np.ones(ys), xs * ys), -rng.random((xs, ys, xs))
+    ends = np.zeros((xs, ys), bool)
+    ends[:, :2] = objective != "average"
+    mdp = td.MDP.from_shocks(R, Q, rows=np.arange(xs * ys).reshape(xs, ys), terminal=ends)
+    wanted = {
+        "total": {"gamma": 1},
+        "reach": {"reach": [(x, x % 2) for x in range(0, xs, 47)]},
+        "average": {"average": True},
+    }[objective]
+    auto = td.solve(mdp, **wanted)
+    for method in ("value_iteration", "policy_iteration"):
+        named = td.solve(mdp, method=method, **wanted)
+        assert named.v == pytest.approx(auto.v, abs=1e-7)
