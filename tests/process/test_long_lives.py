@@ -24,6 +24,10 @@ def aged(node, counts=False):
     if isinstance(node, bytes):
         return msgpack.packb(aged(msgpack.unpackb(node)))
     if isinstance(node, dict):
+        if "curve" in node:
+            # A curve is read from plain marks too, and its only one is the run's totals.
+            del node["curve"]["packed"]
+            node["curve"]["marks"] = [node["course"]["tally"]]
         kept = ("leads", "memories")
         return {k: part if k in kept else aged(part, k in COUNTERS) for k, part in node.items()}
     if isinstance(node, list):
@@ -126,7 +130,8 @@ def held():
 def test_small_calls_leave_nothing_behind(held):
     for name, call in small_calls().items():
         sizes = []
-        for _ in range(5):
+        # Caches take about a thousand calls to fill.
+        for _ in range(9):
             for _ in range(200):
                 call()
             sizes.append(held())
