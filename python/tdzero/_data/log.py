@@ -46,6 +46,7 @@ class Log(Saved):
     _saved_as: ClassVar = {
         "_columns": "columns",
         "_positions": "positions",
+        "_may_grow": "may_grow",
         "_model_masks": "model_masks",
         "_episode_of": "episode_of",
         "_censored": "censored",
@@ -60,6 +61,8 @@ class Log(Saved):
 
     _positions = False
     """Whether the columns of states hold positions in `given_states`, as a record's do."""
+    _may_grow = False
+    """Whether `given_states` are only those that a run on unlisted states happened to see."""
     _model_masks: Booleans | None = None
     """What every state allows, where the log is the record of a model that masks some action."""
     _episode_of: Integers | None = None
@@ -94,6 +97,8 @@ class Log(Saved):
             as_it_is &= columns.keys() <= {"probability"}
             if states is None and actions is None:
                 self._model_masks = data._model_masks
+            if states is None and env._grows:
+                self._may_grow = True
             states = env.states if states is None else states
             actions = env.actions if actions is None else actions
             data = data._columns() if as_it_is else data._labelled_columns()

@@ -13,6 +13,7 @@ import numpy as np
 from .._base import checks
 from .._base.saved import Saved, Stream, format_fields, name_of
 from .._core.models import Model
+from .._jit import Params
 from ..environment import Environment
 from ..models._listing import Listing
 from .archive import ChunkWriter
@@ -126,6 +127,12 @@ class Outline(Encoder):
         if array.dtype.kind == "f":
             self._arrays.append(array)
         return 0
+
+    def _object(self, value: Any) -> Any:
+        if isinstance(value, Params):
+            arrays = (each for each in value.values() if isinstance(each, np.ndarray))
+            self._arrays += (array for array in arrays if array.dtype.kind != "f")
+        return super()._object(value)
 
     def _foreign(self, value: Any) -> None:
         self.holds_code = True
