@@ -189,7 +189,6 @@ def test_a_rule_that_goes_wrong_is_reported(update, error, message, compile):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"memory": {"trace": 3}}, "only with features"),
         ({"features": TILES, "memory": {"trace": ()}}, "For one number, give 1"),
         ({"features": TILES, "memory": {"a trace": 1}}, "must be a Python name"),
         ({"features": TILES, "alpha": td.VisitDecay()}, "needs a table"),

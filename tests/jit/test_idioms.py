@@ -133,6 +133,13 @@ def generator_expressions(s, rng):
     )
 
 
+def nested_generators(s, rng):
+    board, mark = (s, 1, rng.integers(2), 1), s % 2
+    total = any(all(board[i] == mark for i in line) for line in NEIGHBOURS) + board.count(1)
+    total += sum(sum(i * j + s for j in range(i)) for i in range(4) if any(k > i for k in board))
+    return total + max(sum(rng.random() * i for _ in range(s)) for i in (1, 2)) + (s, 0.5).count(2)
+
+
 def same_both_ways(reset, step, **keywords):
     """The transitions of random play."""
     made = (td.Simulator(reset, step, **keywords, compile=flag) for flag in (False, True))
@@ -155,6 +162,7 @@ def same_both_ways(reset, step, **keywords):
         numbers,
         lists_in_numpy,
         generator_expressions,
+        nested_generators,
     ],
 )
 def test_idioms_give_the_plain_functions_rewards(idioms):

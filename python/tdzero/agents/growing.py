@@ -25,6 +25,8 @@ def why_cannot_grow(agent: Agent) -> str | None:
     """The end of a message, if the agent needs all its states in advance."""
     if getattr(agent, "_solves_equations", False):
         return "LSTD needs them all in advance: list them, give it features, or use TDLambda"
+    if getattr(agent, "_named_memory", None):
+        return "memory is a dict: list them, or give it as a count of tables, which grow with q"
     if not isinstance(_action_values(agent.init), float | QTable):
         given = checks.describe(agent.init)
         return f"init is {given}: give a number, or a table such as an earlier result.q"

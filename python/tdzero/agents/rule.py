@@ -39,7 +39,8 @@ class RuleStep(NamedTuple):
         alpha: The step size for this update.
         gamma: The discount.
         time: The steps before this one.
-        memory: The rule's own tables, of shape (memory, states, actions). They start at 0.
+        memory: The rule's own tables, of shape (memory, states, actions), or its arrays by name.
+            They start at 0.
         rng: The run's own generator for learning.
         columns: In `replay`, this row's entries in the rule's `columns`, by name.
     """
@@ -54,7 +55,7 @@ class RuleStep(NamedTuple):
     alpha: float
     gamma: float
     time: int
-    memory: Floats
+    memory: Any
     rng: "np.random.Generator"
     columns: Any = None
 
@@ -83,7 +84,7 @@ class Rule(TDControl, Compilable):
         update: The function.
         alpha: The step size, which it is given as `step.alpha`.
         memory: How many more tables the rule keeps, for traces or counts, in `step.memory`.
-            With features it may be a dict of shapes, for arrays such as `step.memory.trace`.
+            It may also be a dict of shapes, for arrays such as `step.memory.trace`.
         on_policy: Whether the next action is picked before the update, as in SARSA.
         params: Numbers and arrays by name. The function gets them as a last argument, and reads
             them as in `params.loss_rate`. New values need no new compile, and can be swept.
@@ -114,8 +115,6 @@ class Rule(TDControl, Compilable):
     def __post_init__(self) -> None:
         super().__post_init__()
         functions.checked("update", self.update, "q, step", self.params)
-        if not (self._on_features or isinstance(self.memory, int)):
-            raise TypeError("memory may be a dict only with features: for a table, give a count")
         self._hooks()
 
     @property
@@ -137,15 +136,24 @@ class Rule(TDControl, Compilable):
     def _spec(self, setup: EnvSetup) -> Any:
         name, control = "OnPolicy" * self.on_policy, TDControl._settings(self, setup)
         if setup.features is None or not self._on_features:
-            return {f"{name}Rule": control | {"memory": self.memory}}
+            return {f"{name}Rule": control | {"memory": self._tables(setup)}}
         memory = feature_step.memory_size(self.memory, _weights_shape(setup))
         shared = np.flatnonzero(setup.features._shared).tolist()
         return {f"{name}FeatureRule": {"control": control, "memory": memory, "shared": shared}}
+
+    def _tables(self, setup: EnvSetup) -> int:
+        """How many more tables the engine keeps. Named arrays lie in them, end to end."""
+        if isinstance(self.memory, int):
+            return self.memory
+        pairs = setup.rows * len(setup.env.actions)
+        return -(-feature_step.memory_size(self.memory, ()) // pairs)
 
     def _memory_of(self, flat: Floats, setup: EnvSetup) -> Any:
         """A run's memory, as the function sees it."""
         if self._on_features:
             return feature_step.memory_view(self.memory, flat, _weights_shape(setup))
+        if not isinstance(self.memory, int):
+            return feature_step.memory_view(self.memory, flat, ())
         return flat.reshape(self.memory, -1 if self.memory else 0, len(setup.env.actions))
 
     def _hooks(self) -> dict[str, Any]:
@@ -187,7 +195,11 @@ class Rule(TDControl, Compilable):
         return (self.update,)
 
     def _compile_options(self) -> object:
-        return (self._per_action, self.memory) if self._on_features else None
+        return (self._per_action, self.memory) if self._on_features else self._named_memory
+
+    @property
+    def _named_memory(self) -> Any:
+        return None if isinstance(self.memory, int) else self.memory
 
     def _build(self) -> Any:
         if self._on_features:
@@ -197,7 +209,7 @@ class Rule(TDControl, Compilable):
             return compile_feature_rule(self.update, FeatureStep, *layout, *self._inputs())
         from .._jit.compiler.hooks import compile_rule
 
-        return compile_rule(self.update, RuleStep, *self._inputs())
+        return compile_rule(self.update, RuleStep, *self._inputs(), named=self._named_memory)
 
     def _update(self, update: Any, columns: Params | None, *given: Any) -> float | None:
         row = log_columns.present_row(self.columns, columns)
@@ -206,7 +218,10 @@ class Rule(TDControl, Compilable):
             q, step = feature_step.plain_arguments(self.memory, self._per_action, given, row)
         else:
             tables, told, rng = given
-            q, step = tables[0], RuleStep(*told, tables[1:], rng, row)  # type: ignore[call-arg]
+            memory = tables[1:]
+            if not isinstance(self.memory, int):
+                memory = feature_step.memory_view(self.memory, memory.reshape(-1), ())
+            q, step = tables[0], RuleStep(*told, memory, rng, row)  # type: ignore[call-arg]
         try:
             error: float | None = update(q, step)
         except Exception as raised:

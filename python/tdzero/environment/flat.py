@@ -24,3 +24,12 @@ def flat(state: Any) -> list[float]:
         f"features and networks need numbers, but a state holds {checks.describe(state)}: give a"
         " state= that returns a point"
     )
+
+
+def unnested(state: Any, mapping: str | None) -> Any:
+    """An observation, or a list of them, as the points that values with this `mapping` read."""
+    if mapping != "flat":
+        return state
+    if isinstance(state, list):
+        return [unnested(each, mapping) for each in state]
+    return flat(state) if isinstance(state, tuple | Mapping) else state

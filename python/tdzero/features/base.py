@@ -69,6 +69,10 @@ class Features(Transformer):
         # By its public name, since the class of joined features is built on this one.
         return class_named("JoinedFeatures")((self, other))  # type: ignore[misc, no-any-return]
 
+    def __radd__(self, other: int) -> "Features":
+        # `sum` starts from 0.
+        return self if type(other) is int and other == 0 else NotImplemented
+
     @property
     def _parts(self) -> tuple["Features", ...]:
         return (self,)

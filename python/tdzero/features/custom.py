@@ -25,8 +25,8 @@ _NUMBERS_AT_ONCE = 2**20
 class CustomFeatures(Composite, Compilable):
     """The `size` numbers that `function(state)` returns, or `function(state, action)`.
 
-    It is given a continuous state as an array of floats, and a finite state or an action as its
-    label. It must give the same numbers whenever it is given the same.
+    It is given a listed state or an action as its label, and any other state as an array of
+    floats. It must give the same numbers whenever it is given the same.
 
     >>> def powers(state):
     ...     return 1.0, state[0], state[0] ** 2
@@ -132,14 +132,16 @@ class CustomFeatures(Composite, Compilable):
             given = state.copy() if isinstance(state, np.ndarray) else state
             returned = with_params(self.function, *self._inputs())(given, *action)
         except Exception as error:
-            error.add_note(f"The function of features raised this {_where(state, action)}.")
+            error.add_note(
+                f"The function of features raised this {_where(state, action)}." + _hint(state)
+            )
             raise
         try:
             row = checks.floats("it", returned, finite=False).reshape(-1)
         except (TypeError, ValueError):
             raise TypeError(
                 f"the function of features must return {self.size:,} numbers, but gave"
-                f" {checks.describe(returned)} {_where(state, action)}"
+                f" {checks.describe(returned)} {_where(state, action)}.{_hint(state)}"
             ) from None
         if len(row) != self.size:
             raise ValueError(
@@ -210,6 +212,15 @@ class CustomFeatures(Composite, Compilable):
 def _where(state: Any, action: Sequence[Any]) -> str:
     shown = state.tolist() if isinstance(state, np.ndarray) else state
     return f"at the state {shown!r}" + "".join(f" and the action {label!r}" for label in action)
+
+
+def _hint(state: Any) -> str:
+    if not isinstance(state, np.ndarray):
+        return ""
+    return (
+        " A state that is not listed comes as an array of floats: read a number as state[0], and"
+        " whole numbers as state.astype(np.int64)."
+    )
 
 
 publish("tdzero", CustomFeatures)

@@ -136,7 +136,7 @@ class Replay(Saved):
         agent, env = self._setup.agent, self._setup.env
         policies = getattr(agent, "policy", None), getattr(agent, "behavior", None)
         if (
-            self._log.given_states is not None
+            (self._log.given_states is not None and not self._log._may_grow)
             or env.states is None
             or agent.features is not None
             or self._setup._family != "agent"

@@ -14,6 +14,7 @@ from .._core import training
 from ..agents import Agent
 from ..agents.setup import Setup, fitted
 from ..environment.base import Statistics
+from ..environment.flat import unnested
 from ..environment.spaces import Spaces
 from ..policies import ValuePolicy
 from ..values import ActionValues, StateValues
@@ -91,6 +92,8 @@ class Learner(Saved, training.LiveLearner):
         made = super().__new__(cls, factory, seed, spaces, constant_table, masks, function)
         made._setup, made.seed, made._mask_function = setup, seed, function
         made._statistics, made._numbering = {}, numbering
+        if env._mapping == "flat":
+            _take_observations(made)
         return made
 
     @property
@@ -170,6 +173,28 @@ class Learner(Saved, training.LiveLearner):
         return f"<Learner of {self.agent!r} after {self.steps:,} steps>"
 
 
+def _take_observations(learner: Learner) -> None:
+    """Flatten nested observations for this learner alone, so that no other pays for the calls."""
+    engine = training.LiveLearner
+
+    def point(state: Any) -> Any:
+        return unnested(state, "flat")
+
+    def act(state: Any, allowed: Any = None) -> Any:
+        return engine.act(learner, point(state), allowed)
+
+    def probabilities(state: Any, allowed: Any = None) -> Any:
+        return engine.probabilities(learner, point(state), allowed)
+
+    def observe(
+        state: Any, action: Any, reward: float, next_state: Any, *ending: bool, **keywords: Any
+    ) -> float:
+        step = point(state), action, reward, point(next_state)
+        return engine.observe(learner, *step, *ending, **keywords)
+
+    vars(learner).update(act=act, probabilities=probabilities, observe=observe)
+
+
 def from_run(setup: Setup, seed: int, saved: bytes, seen: Booleans) -> Learner:
     """A live copy of a trained run, where `seen` is the masks in the run's snapshot.
 
@@ -184,7 +209,8 @@ def from_run(setup: Setup, seed: int, saved: bytes, seen: Booleans) -> Learner:
         spaces = Spaces(env.actions, None, None, None)
         setup = fitted(setup.agent, spaces._replaced(_mapping=env._mapping))
     elif env._holds_code or env._mapping:
-        setup = setup.on(Spaces(env.actions, env.states, env.low, env.high))
+        spaces = Spaces(env.actions, env.states, env.low, env.high)
+        setup = setup.on(spaces._replaced(_mapping=env._mapping) if env._mapping else spaces)
     # A row of False stands for masks that are not known.
     rows = [] if masks.all() else np.resize(masks, max(masks.size, len(env.actions))).tolist()
     learner = Learner._of(setup, seed, rows, function, env.states)

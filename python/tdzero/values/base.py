@@ -11,6 +11,7 @@ from .._base.labels import Labels
 from .._base.plotting import draw
 from .._base.saved import Saved
 from ..environment import Environment
+from ..environment.flat import unnested
 
 EVERY: Final[Any] = object()
 """Stands for an action left out, since None is a valid label."""
@@ -81,7 +82,7 @@ class ActionValues(Drawable):
         """
         target = checks.number("target", target)
         alpha = checks.number("alpha", alpha, 0, self._largest_alpha)
-        column = self.actions.position(action)
+        state, column = unnested(state, self._mapping), self.actions.position(action)
         error = target - self._value(state, column)
         self._move(state, column, alpha * error)
         return error

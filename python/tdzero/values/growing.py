@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base import checks
 from .._base.checks import Floats
 from .._base.growing import GrowingLabels, frozen
 from .._base.labels import Labels
@@ -21,7 +22,25 @@ class GrowingQ(QTable):
 
     def _row(self, state: Any) -> Floats:
         row = self.states.find(state)
-        return np.full(len(self.actions), self.init) if row is None else self.values[row].copy()
+        if row is not None:
+            return self.values[row].copy()
+        if self._mapping == "function":
+            self._refuse_observation(state)
+        return np.full(len(self.actions), self.init)
+
+    def _refuse_observation(self, state: Any) -> None:
+        """An observation in its state's place would pass for a new state, and have no values."""
+        forms = map(_form, self.states)
+        first = next(forms, None)
+        if (
+            len(self.states) > 1
+            and _form(frozen(state)) != first
+            and all(x == first for x in forms)
+        ):
+            raise ValueError(
+                f"these values were learned through state=, on states like {self.states[0]!r}, not"
+                f" {checks.describe(state)}: pass what that function makes of the observation"
+            )
 
     def _rows(self, states: Labels) -> Floats:
         """A row for each of some states."""
@@ -49,3 +68,10 @@ class GrowingQ(QTable):
 
     def _title(self) -> str:
         return f"QTable({len(self.states):,} states so far, {len(self.actions):,} actions)"
+
+
+def _form(label: Any) -> object:
+    """A tuple's length, or a dict's keys. Text of any length has the form of a number."""
+    if isinstance(label, dict):
+        return label.keys()
+    return len(label) if isinstance(label, tuple) else None

@@ -10,6 +10,7 @@ from .. import _core
 from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
+from ..environment.flat import unnested
 from ..features import Features
 from .base import EVERY, ActionValues
 from .linear import checked_features
@@ -39,6 +40,7 @@ class InputValues(ActionValues):
         self._set_allowed(allowed)
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
+        state = unnested(state, self._mapping)
         given = None if self._by_label else checks.floats("state", state)
         if given is None or (given.size == self._dimensions and given.shape != (1, given.size)):
             return super().__call__(state, action)

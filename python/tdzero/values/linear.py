@@ -10,6 +10,7 @@ from .. import _core
 from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
+from ..environment.flat import unnested
 from ..features import Features
 from ..features.base import checked_features as checked_features
 from ..features.base import naming_bad_points
@@ -70,6 +71,7 @@ class LinearQ(ActionValues):
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
         values = self._plain_row(state)
         if values is None:
+            state = unnested(state, self._mapping)
             self.features._check_columns("state", state)
             values = self._rows(state)
         if action is EVERY:

@@ -1,6 +1,5 @@
 """A rule on features, as the engine's "update_weights" call."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,12 +7,12 @@ import numba
 import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.types import Array, BaseTuple, CPointer, UniTuple, boolean, float64, int64, uint32
+from numba.types import Array, CPointer, UniTuple, boolean, float64, int64, uint32
 
 from ..checks import EntryPoint
-from ..params import Params, record_class
-from .calls import array_at, entry_point, inline, offset, params_type
-from .hooks import jitted_rule, report, row_of, row_type
+from ..params import Params
+from .calls import entry_point, inline, offset, params_type
+from .hooks import jitted_rule, named_arrays, report, row_of, row_type
 from .stream import GENERATOR, STREAMS, generator
 
 _NUMBERS = CPointer(float64)
@@ -49,7 +48,7 @@ def compile_feature_rule(
         q_shape = inline(lambda call: ((call.width, call.actions), (1, call.width)))
         x_shape = inline(lambda call: ((call.width,), (1,)))
     memory_kind, memory_of, size_of = (
-        _tables(memory, q_kind, q_shape) if isinstance(memory, int) else _arrays(memory)
+        _tables(memory, q_kind, q_shape) if isinstance(memory, int) else named_arrays(memory)
     )
     kinds = (
         *(x_kind, int64, float64, x_kind, int64, boolean, boolean, float64, float64, int64),
@@ -119,23 +118,6 @@ def _tables(count: int, q_kind: Any, q_shape: Any) -> tuple[Any, Any, Any]:
         return view(start, ((count, *shape), (each(call), *strides)))
 
     return kind, inline(read), inline(lambda call: count * each(call))
-
-
-def _arrays(shapes: Mapping[str, tuple[int, ...]]) -> tuple[Any, Any, Any]:
-    """The same for memory that is a record of arrays."""
-    kinds = [Array(float64, len(shape), "C") for shape in shapes.values()]
-    kind = BaseTuple.from_types(kinds, record_class(tuple(shapes)))
-    size = sum(map(math.prod, shapes.values()))
-
-    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        arrays, start = [], arguments[0]
-        for own, shape in zip(kinds, shapes.values(), strict=True):
-            arrays.append(array_at(context, builder, own, start, [*map(cgutils.intp_t, shape)]))
-            start = builder.gep(start, [cgutils.intp_t(math.prod(shape))])
-        return context.make_tuple(builder, kind, arrays)
-
-    read = intrinsic(lambda _typing, start, call: (kind(start, call), build))
-    return kind, read, inline(lambda _: size)
 
 
 def _read_update(memory: int, outcome: Any) -> tuple[str, dict[str, Any]]:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import types
+import warnings
 from typing import Any
 
 import numba
@@ -47,9 +48,12 @@ def jitted(
     ordered = len(kinds) - len(keywords)
     named = dict(zip(keywords, kinds[ordered:], strict=True))
     try:
-        signature = dispatcher.typingctx.resolve_function_type(
-            numba.typeof(dispatcher), tuple(kinds[:ordered]), named
-        )
+        with warnings.catch_warnings():
+            # Its advice is about the layout of arrays that the user did not lay out.
+            warnings.simplefilter("ignore", numba.NumbaPerformanceWarning)
+            signature = dispatcher.typingctx.resolve_function_type(
+                numba.typeof(dispatcher), tuple(kinds[:ordered]), named
+            )
     except GlobalRandomnessError as error:
         raise ValueError(
             f"with compile=True, {name} cannot draw from {error}: no seed would reach Numba's own"

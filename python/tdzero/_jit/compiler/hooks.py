@@ -1,18 +1,19 @@
 """A policy and a rule, as the engine's "weigh" and "update" calls."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numba
 import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.types import CPointer, boolean, float64, int64
+from numba.types import Array, BaseTuple, CPointer, boolean, float64, int64
 
 from ..checks import EntryPoint
-from ..params import Params
+from ..params import Params, record_class
 from . import codecs, functions
-from .calls import attempt, entry_point, inline, offset, on_stack, params_type, prefetch
+from .calls import array_at, attempt, entry_point, inline, offset, on_stack, params_type, prefetch
 from .codecs import floats
 from .stream import GENERATOR, STREAMS, generator
 
@@ -21,10 +22,7 @@ _WEIGH = dict.fromkeys(("count", "actions", "counted"), int64)
 _WEIGH |= {"values": _NUMBERS, "counts": _INTEGERS, "steps": _INTEGERS, "weights": _NUMBERS}
 _UPDATE = {"count": int64, "cells": CPointer(_NUMBERS), "steps": _INTEGERS, "rngs": STREAMS}
 _UPDATE |= {"errors": _NUMBERS, "log_row": int64}
-_STEP_FIELDS = (
-    *(int64, int64, float64, int64, int64, boolean, boolean, float64, float64, int64),
-    *(float64[:, :, ::1], GENERATOR),
-)
+_STEP_FIELDS = (int64, int64, float64, int64, int64, boolean, boolean, float64, float64, int64)
 _STEP_WORDS = 13
 """The size of the engine's `RuleStep`."""
 
@@ -81,12 +79,42 @@ def jitted_rule(function: Any, q_kind: Any, step_kind: Any, params: Params | Non
     return rule
 
 
+def named_arrays(shapes: Mapping[str, tuple[int, ...]]) -> tuple[Any, Any, Any]:
+    """The type of memory that is a record of arrays, its reader, and its size."""
+    kinds = [Array(float64, len(shape), "C") for shape in shapes.values()]
+    kind = BaseTuple.from_types(kinds, record_class(tuple(shapes)))
+    size = sum(map(math.prod, shapes.values()))
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        arrays, start = [], arguments[0]
+        for own, shape in zip(kinds, shapes.values(), strict=True):
+            arrays.append(array_at(context, builder, own, start, [*map(cgutils.intp_t, shape)]))
+            start = builder.gep(start, [cgutils.intp_t(math.prod(shape))])
+        return context.make_tuple(builder, kind, arrays)
+
+    read = intrinsic(lambda _typing, start, call: (kind(start, call), build))
+    return kind, read, inline(lambda _: size)
+
+
 def compile_rule(
-    function: Any, step_type: Any, params: Params | None = None, columns: Params | None = None
+    function: Any,
+    step_type: Any,
+    params: Params | None = None,
+    columns: Params | None = None,
+    *,
+    named: Mapping[str, tuple[int, ...]] | None = None,
 ) -> EntryPoint:
-    """`step_type` is the named tuple that the rule is given, and `columns` are those of a log."""
+    """`step_type` is the named tuple that the rule is given, and `columns` are those of a log.
+
+    `named` has the shapes of a memory that is arrays by name.
+    """
     fields = len(step_type._fields)
-    kinds = *_STEP_FIELDS, row_type(params_type(columns))
+    if named is None:
+        memory_kind, memory_of = float64[:, :, ::1], inline(lambda _, tables: tables[1:])
+    else:
+        memory_kind, memory_of, _ = named_arrays(named)
+    needed = sum(map(math.prod, (named or {}).values()))
+    kinds = *_STEP_FIELDS, memory_kind, GENERATOR, row_type(params_type(columns))
     step_kind = numba.types.NamedTuple(kinds[:fields], step_type)
     rule = jitted_rule(function, float64[:, ::1], step_kind, params)
 
@@ -96,7 +124,10 @@ def compile_rule(
         real, stream = _as_floats(offset(call.steps, lane * _STEP_WORDS)), on_stack(call.rngs[lane])
         tables = numba.carray(call.cells[lane], (whole[7], whole[8], whole[9]))
         moved = whole[0], whole[1], real[10], whole[2], whole[3], whole[4] == 1, whole[5] == 1
-        rest = real[11], real[12], whole[6], tables[1:], generator(stream)
+        if needed and needed > tables[1:].size:
+            return False
+        memory = memory_of(offset(call.cells[lane], whole[8] * whole[9]), tables)
+        rest = real[11], real[12], whole[6], memory, generator(stream)
         step = step_type(*(*moved, *rest, row_of(columns, call.log_row))[:fields])
         if not report(rule(tables[0], step, params), offset(call.errors, lane)):
             return False

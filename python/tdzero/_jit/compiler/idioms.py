@@ -8,7 +8,7 @@ import numpy as np
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from .calls import extend, inline
+from .calls import extend, extend_method, inline
 from .codecs import floats, is_flat_numbers, is_number, unified
 from .constants import ContainerType
 from .containers import array_column
@@ -58,6 +58,11 @@ def _item_of_mixed(numbers: Any, index: Any) -> Any:
 @extend(list)
 def _list_of_mixed(numbers: Any) -> Any:
     return (lambda numbers: list(unified(numbers))) if is_mixed(numbers) else None
+
+
+@extend_method(types.BaseTuple, "count")
+def _count_in_tuple(entries: Any, wanted: Any) -> Any:
+    return lambda entries, wanted: list(entries).count(wanted)
 
 
 def as_array(value: Any) -> Any:

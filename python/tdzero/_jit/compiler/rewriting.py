@@ -3,11 +3,12 @@
 import collections
 import math
 import operator
+import types
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numba.core import analysis, inline_closurecall, ir, ir_utils
+from numba.core import analysis, compiler, inline_closurecall, ir, ir_utils
 
 from .calls import inline
 from .idioms import as_array, as_tuple, replaced
@@ -129,31 +130,39 @@ def check_assignments(function: Any) -> None:
 
 
 def inline_generators(function: Any) -> None:
-    """Turn `sum(x for x in ...)` and its like into loops."""
-    for _, statement in list(_assignments(function)):
-        call = statement.value
-        if not _is(call, "call") or len(call.args) != 1:
-            continue
-        consumer, source = _named(function, call.func), _definition(function, call.args[0])
-        made: Any = _definition(function, source.func) if _is(source, "call") else None
-        if not (_is(made, "make_function") and made.code.co_name == "<genexpr>"):
-            continue
-        if not _among(consumer, _TAKE_GENERATORS):
-            continue
-        block, started = next(
-            (b, each) for b, each in _assignments(function) if each.value is source
-        )
-        if _among(consumer, (sum, any, all)) and not call.kws:
-            statement.value = call.args[0]
-        inline_closurecall.inline_closure_call(
-            function,
-            function.func_id.func.__globals__,
-            block,
-            _place(block, started),
-            made,
-            callee_validator=lambda loop: _gather(loop, None if call.kws else consumer),  # noqa: B023
-        )
-        _drop(function, made)
+    """Turn `sum(x for x in ...)` and its like into loops, the outermost first."""
+    while any(_inline_generator(function, each) for _, each in _assignments(function)):
+        pass
+
+
+def _inline_generator(function: Any, statement: Any) -> bool:
+    """Whether the statement consumed a generator, which is then a loop."""
+    call = statement.value
+    if not _is(call, "call") or len(call.args) != 1:
+        return False
+    consumer, source = _named(function, call.func), _definition(function, call.args[0])
+    made: Any = _definition(function, source.func) if _is(source, "call") else None
+    if not (_is(made, "make_function") and made.code.co_name == "<genexpr>"):
+        return False
+    if not _among(consumer, _TAKE_GENERATORS):
+        return False
+    block, started = next((b, each) for b, each in _assignments(function) if each.value is source)
+    if _among(consumer, (sum, any, all)) and not call.kws:
+        statement.value = call.args[0]
+    # Numba's own inlining of closures refuses one that holds a generator. So each cell holds the
+    # variable that it stands for, which takes its place once the loop is in the function.
+    enclosed = _definition(function, made.closure).items if made.closure else ()
+    cells, namespace = tuple(map(types.CellType, enclosed)), function.func_id.func.__globals__
+    loop = compiler.run_frontend(types.FunctionType(made.code, namespace, closure=cells))
+    _gather(loop, None if call.kws else consumer)
+    worker = inline_closurecall.InlineWorker(validator=None)
+    worker.inline_ir(function, block, _place(block, started), loop, made.code.co_freevars)
+    variables = {variable.name: variable for variable in enclosed}
+    for _, each in _assignments(function):
+        if isinstance(each.value, ir.FreeVar) and isinstance(each.value.value, ir.Var):
+            each.value = variables[each.value.value.name]
+    _drop(function, made)
+    return True
 
 
 def _gather(loop: Any, consumer: Any) -> None:
