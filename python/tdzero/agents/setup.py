@@ -154,7 +154,7 @@ class Setup(EnvSetup):
                 f"only a Rule has a memory to read, not {type(self.agent).__name__}"
             )
         memory = self.agent._memory_of(parts["memory"], self)
-        if self.features is None and self.env.states is not None:
+        if self.features is None and self.env.states is not None and isinstance(memory, np.ndarray):
             return memory[:, : len(self.env.states)]
         return memory
 

@@ -138,7 +138,7 @@ def rollout(
 
 def _learned_through(policy: Any) -> Any:
     """The `state=` of a policy's training. Without it, every observation would be a new state."""
-    if not isinstance(policy, ValuePolicy) or policy.q._mapping != "function":
+    if not isinstance(policy, ValuePolicy) or horizon_of(policy) or policy.q._mapping != "function":
         return None
     if (state := getattr(policy._env, "_state", None)) is None:
         raise ValueError("the policy was learned through state=: give rollout that function too")
@@ -147,7 +147,7 @@ def _learned_through(policy: Any) -> Any:
 
 def _as_seen_by(policy: Any, env: Environment, record: bool) -> Environment:
     """The environment with the kind of states that the policy takes."""
-    if isinstance(policy, ValuePolicy) and policy.q.states is None:
+    if isinstance(policy, ValuePolicy) and not horizon_of(policy) and policy.q.states is None:
         features = getattr(policy.q, "features", None)
         return seen_as_points(env, getattr(features, "dimensions", None))
     if env._is_raw and not record:

@@ -23,7 +23,7 @@ class GrowingQ(QTable):
     def _row(self, state: Any) -> Floats:
         row = self.states.find(state)
         if row is not None:
-            return self.values[row].copy()
+            return np.array(self.values[row])
         if self._mapping == "function":
             self._refuse_observation(state)
         return np.full(len(self.actions), self.init)

@@ -15,7 +15,8 @@ import numba
 import numpy as np
 from numba.core import cgutils, ir, ir_utils, lowering, types
 
-from .refusals import refusal
+from .constants import ObjectType
+from .refusals import KEEP_IN_STATE, refusal
 
 _WITH_DOMAIN = (math.sqrt, math.log, math.log2, math.log10, math.log1p, math.exp, math.pow)
 _WITH_DOMAIN += (math.acos, math.asin)  # type: ignore[assignment]
@@ -71,6 +72,12 @@ class GlobalRandomnessError(Exception):
 
 
 class CheckedLower(lowering.Lower):  # type: ignore[misc]
+    def lower_inst(self, statement: Any) -> Any:
+        is_set = isinstance(statement, ir.SetAttr)
+        if is_set and isinstance(self.typeof(statement.target.name), ObjectType):
+            raise refusal(KEEP_IN_STATE, statement.loc)
+        return super().lower_inst(statement)
+
     def lower_call(self, result: Any, expression: Any) -> Any:
         called: Any = getattr(self.typeof(expression.func.name), "typing_key", None)
         name = getattr(called, "__name__", "")

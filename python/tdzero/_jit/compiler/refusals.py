@@ -11,7 +11,7 @@ from ..._base.copies.variables import _is_library_file
 
 _MARK = "It is refused because "
 _HEADINGS = ("Failed in ", "- Resolution failure")
-_KEEP_IN_STATE = (
+KEEP_IN_STATE = (
     "Compiled code cannot change its params or anything outside itself. Keep what changes in the"
     " state or in step.memory, or change a copy, as from list(x) or x.copy()"
 )
@@ -28,7 +28,7 @@ _REWRITES = {
     r"GeneratorType_(shuffle|permutation)": "Give it an array, as in deck = np.array(cards)",
     r"Generator.*\(.*rng, .*(array|list|Tuple)": "Give it numbers, and draw once for each entry",
     r"STORE_GLOBAL|STORE_DEREF|nonlocal|setitem>\).*\n\s*\n\s*>>> setitem\((readonly|constant)"
-    r"|setattr|'(append|extend|pop|add|remove|update|insert)' of type constant": _KEEP_IN_STATE,
+    r"|setattr|'(append|extend|pop|add|remove|update|insert)' of type constant": KEEP_IN_STATE,
     r"setitem\((Uni)?Tuple": "A tuple cannot change: change list(state), and return tuple() of it",
     r"getitem\(constant.*slice": "Slice an array: make one of the list with np.array, beforehand",
     r"getitem\((Named)?Tuple": "Unpack a tuple of mixed types, as in a, b = pair",
