@@ -165,7 +165,7 @@ def test_a_policy_must_return_probabilities(compile):
 
 def test_bad_descriptions_are_refused():
     with pytest.raises(ValueError, match="updates a table"):
-        td.Rule(q_learning, features=td.Tiles(0, 1))
+        td.train(td.Rule(q_learning), td.envs.MountainCar(), steps=1)
     with pytest.raises(TypeError, match=r"must take \(q, step\)"):
         td.Rule(softmax)
     with pytest.raises(TypeError, match="optionally counts and step"):
