@@ -83,7 +83,11 @@ def outline(state: Any) -> Any:
 def described(layout: Any) -> str:
     if isinstance(layout, tuple):
         return f"({', '.join(map(described, layout))})"
-    return f"str of up to {layout * LETTERS_PER_WORD}" if isinstance(layout, int) else str(layout)
+    return (
+        f"str of up to {layout * LETTERS_PER_WORD} characters"
+        if isinstance(layout, int)
+        else str(layout)
+    )
 
 
 def named_like(sample: Any, state: Any) -> Any:
