@@ -83,9 +83,9 @@ def wrapper():
 
 
 def pomdp_file():
-    with open(FILE, "w") as file:
+    with open("work.pomdp", "w") as file:
         file.write("states: 2 actions: 1 observations: 2 T: * uniform O: * uniform")
-    return FILE
+    return "work.pomdp"
 
 
 def saved():
@@ -246,6 +246,7 @@ OBJECTS = {
     "ucb": (td.UCB, ON_ROW),
     "rbf": (lambda: td.RBF.grid(**BOX, n=3), AT_POINTS),
     "tiles": (lambda: td.Tiles(**BOX, tiles=2, tilings=2), AT_POINTS),
+    "joined": (lambda: RBF + td.Tiles(**BOX, tiles=2, tilings=2), AT_POINTS),
     "bins": (lambda: td.Bins(**BOX, n=2), AT_POINTS),
     "linear_fit": (lambda: BUMPS.least_squares(R[0], R[1]), {"points": R[0], "targets": R[1]}),
     "table": (lambda: td.QTable(2, 2, R, allowed=ALLOWED), IN_TABLE),
@@ -290,6 +291,8 @@ OBJECTS = {
 }
 # Where one method needs other arguments than its object's. None: that object does not offer it.
 OWN_ARGUMENTS = {
+    "maze.with_rewards": {"R": np.ones(MAZE.allowed.shape)},
+    "beliefs.with_rewards": {"R": np.ones(td.envs.Tiger().allowed.shape)},
     "labels.plain_flag_rows": {"name": "x", "cells": [["up"]]},
     "labels.flag_rows": {"name": "x", "column": [["up"], None]},
     "bandit.add_arm": {"arm": "c"},

@@ -38,7 +38,8 @@ def opened(data):
     if isinstance(data, bytes):
         return Packed([opened(msgpack.unpackb(data))])
     if isinstance(data, dict):
-        return {key: opened(value) for key, value in data.items()}
+        # A curve's points are bytes of a format of their own.
+        return {key: value if key == "packed" else opened(value) for key, value in data.items()}
     return list(map(opened, data)) if isinstance(data, list) else data
 
 
@@ -250,7 +251,7 @@ def with_state(result, path, value):
         (("learner", 0, "agent", "settings", "planning_steps"), 2**60, "`planning_steps` does not"),
         (("learner", 0, "cx", "actions"), 2**40, "`actions` does not fit"),
         (("learner", 0, "agent", "q"), [0.5], "`q` does not fit"),
-        (("books", "curve", "marks"), [], "curve does not fit"),
+        (("books", "curve", "packed"), b"", "curve does not fit"),
         (("books", "curve", "width"), 0, "curve does not fit"),
     ],
 )

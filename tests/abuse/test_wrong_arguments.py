@@ -82,7 +82,8 @@ def test_every_public_name_and_method_is_in_the_table(answers):
 
 def test_the_checks_on_loading_pass_every_valid_description(answers, tmp_path):
     described = [made for _, made in answers.values() if hasattr(made, "__post_init__")]
-    plain = [x for x in described if not isinstance(x, td.Rule | td.CustomPolicy | td.FittedQ)]
+    holds_code = td.Rule | td.CustomPolicy | td.CustomFeatures | td.FittedQ
+    plain = [x for x in described if not isinstance(x, holds_code)]
     assert len(plain) > 60
     td.save(plain, tmp_path / FILE)
     assert td.load(tmp_path / FILE) == plain
