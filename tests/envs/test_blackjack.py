@@ -1,6 +1,5 @@
 """Blackjack is the game that Gymnasium deals."""
 
-import functools
 import itertools
 from collections import Counter
 
@@ -10,6 +9,7 @@ import pytest
 from gymnasium.envs.toy_text import blackjack
 
 import tdzero as td
+from tdzero._base.labels import Labels
 
 OPTIONS = [{"sab": True}, {"sab": False}, {"sab": False, "natural": True}]
 CARDS = Counter(blackjack.deck)
@@ -85,15 +85,17 @@ def test_the_best_policy_is_the_textbooks():
             assert policy((total, card, ace)) == (total < least[card - 1])
 
 
-def test_the_charge_for_soft_21s_is_as_small_as_the_manual_says():
+@pytest.mark.parametrize(
+    ("gamma", "stick_from", "largest"), [(1, 18, 1e-9), (0.9, 21, 2e-3), (1, 22, 0.02)]
+)
+def test_the_bound_holds_for_the_game_itself(gamma, stick_from, largest):
     game = td.envs.Blackjack()
-
-    @functools.cache
-    def charged(state):
-        return sum(p * (r + charged(to)) for p, to, r, ends in game.outcomes(state, 1) if not ends)
-
-    deals = [(p, state) for p, state in zip(game.start, game.states, strict=True) if p]
-    assert -0.0011 < sum(p * charged(state) for p, state in deals) < 0
+    model, seen = game._game
+    by_hand = td.MDP._of(model, Labels("state", len(seen)), game.actions, None)
+    exact = td.evaluate(by_hand, lambda i: int(game.states[seen[i]][0] < stick_from), gamma).v
+    solution = td.evaluate(game, lambda state: int(state[0] < stick_from), gamma)
+    others = [game.states[i][::2] != (21, 1) for i in seen]
+    assert abs(solution.v[seen] - exact)[others].max() <= solution.bound + 1e-12 < largest
 
 
 def test_only_the_stock_game_runs_natively(monkeypatch):

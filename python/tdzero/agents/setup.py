@@ -102,7 +102,7 @@ class Setup(EnvSetup):
         env, features = self.env, self.features
         model, active, encoder = getattr(env, "_model", None), None, None
         if features is not None:
-            encoder, active = features._encoder(env.states, self.scale_alpha), features._most_active
+            encoder, active = features._encoder(env.states, self.scale_alpha), features._max_active
         spec = {
             self._family: self._spec(),
             "bonus": bonus,

@@ -121,6 +121,10 @@ class Environment(Saved):
         """Whether a function that says what is allowed may read more than the state it is given."""
         return False
 
+    def _state_function(self) -> Any:
+        """What was given as `state=`, if anything. It is an error if a file has lost it."""
+        return None
+
     def _replaced(self, **changes: Any) -> Self:
         """A copy with some other attributes. It shares any compiled code."""
         copy = object.__new__(type(self))

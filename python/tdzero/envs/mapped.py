@@ -185,12 +185,16 @@ class Mapped(Environment):
             closing.callback(self._close, made.value)
             return len(training.Stepper(probe._env_factory([made])).reset(0)[1])
 
-    def _template(self) -> Template:
+    def _state_function(self) -> Any:
         if self._has_function and self._state is None:
             raise ValueError(
                 "a file cannot keep the function that was given as state=: pass it again, as in"
                 " td.load(path, state=function)"
             )
+        return self._state
+
+    def _template(self) -> Template:
+        self._state_function()
         # Even a source that needs no instances needs its own numbering in each run.
         return self._together or self.source._template() or Snapshot(None)
 

@@ -78,7 +78,7 @@ class Features(Transformer):
         return (self,)
 
     @property
-    def _most_active(self) -> float:
+    def _max_active(self) -> float:
         """About how many numbers the engine keeps for one point."""
         return self.alpha_divisor if self._binary else len(self)
 

@@ -75,7 +75,7 @@ class CustomFeatures(Composite, Compilable):
         return self.per_action
 
     @property
-    def _most_active(self) -> float:
+    def _max_active(self) -> float:
         return self.size * self._shape[0]
 
     @property
@@ -188,7 +188,7 @@ class CustomFeatures(Composite, Compilable):
 
     def _weigh(self, flat: Floats, weights: Floats) -> Floats:
         points = flat.reshape(-1, self.dimensions)
-        length = max(2 * _FEW_POINTS, _NUMBERS_AT_ONCE // int(self._most_active))
+        length = max(2 * _FEW_POINTS, _NUMBERS_AT_ONCE // int(self._max_active))
         pieces = (points[first : first + length] for first in range(0, max(1, len(points)), length))
         return np.concatenate([self._values(self._all(piece), weights) for piece in pieces])
 

@@ -85,8 +85,8 @@ class JoinedFeatures(Composite):
         return all(part._binary for part in self.parts)
 
     @property
-    def _most_active(self) -> float:
-        return sum(part._most_active for part in self.parts)
+    def _max_active(self) -> float:
+        return sum(part._max_active for part in self.parts)
 
     def _on(self, domain: Domain) -> Self:
         twin = super()._on(domain)

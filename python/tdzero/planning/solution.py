@@ -10,6 +10,7 @@ from .._base import checks, extras, formatting
 from .._base.checks import Booleans, Floats
 from .._base.plotting import draw
 from .._core import planning
+from ..envs.finite.blackjack import Blackjack
 from ..models import MDP
 from ..models.pomdp import BeliefMDP
 from ..policies import EpsilonGreedy, Softmax, ValuePolicy
@@ -253,16 +254,22 @@ class Solution(Drawable):
             frame["action"] = pandas.Series(actions, index=index, dtype=kind)
         return frame
 
-    def _cover_rounded_beliefs(self, is_optimal: bool) -> None:
-        """Widen the bound, once, so that it holds for the hidden problem."""
-        if isinstance(self.mdp, BeliefMDP) and "covers_beliefs" not in self._settings:
+    def _cover_model_error(self, is_optimal: bool) -> None:
+        """Widen the bound, once, so that it holds for the problem that the model stands for."""
+        if "covers_beliefs" in self._settings:
+            return
+        if isinstance(self.mdp, BeliefMDP):
             self.bound += rounding_error(self, is_optimal)
-            self._settings = self._settings | {"covers_beliefs": True}
+        elif isinstance(self.mdp, Blackjack):
+            self.bound += self.mdp._model_error(self.v, self.gamma if self.horizon is None else 0)
+        else:
+            return
+        self._settings = self._settings | {"covers_beliefs": True}
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
         Solution.__init__(self, **{name.lstrip("_"): part for name, part in state.items()})
         # Version 0.1.0 saved the bound of the rounded model alone.
-        self._cover_rounded_beliefs(is_optimal=False)
+        self._cover_model_error(is_optimal=False)
 
     def __repr__(self) -> str:
         size = f"{len(self.mdp.states):,} states"

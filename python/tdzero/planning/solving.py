@@ -232,9 +232,9 @@ def _run(
         solution = solve_as_given(mdp, policy, by_default, final, init, reach, threads, show)
     except ValueError as error:
         if isinstance(unfinished := getattr(error, "result", None), Solution):
-            unfinished._cover_rounded_beliefs(is_optimal=False)
+            unfinished._cover_model_error(is_optimal=False)
         raise
-    solution._cover_rounded_beliefs(is_optimal=policy is None)
+    solution._cover_model_error(is_optimal=policy is None)
     if wanted["tol"] is not None and solution.bound > wanted["tol"]:
         raise ValueError(
             f"cannot prove tol={wanted['tol']:g}, because beliefs rounded to {mdp.resolution:g}"

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from .._base.copies.generators import StateSwitcher
 from ..errors import DivergenceError, attach_result
 from . import interrupts
 from .batch import RunUntil
@@ -108,6 +109,12 @@ def _pieces(runs: int, workers: int, calls_python: bool, threads: int) -> list[r
 
 def _play_turn(shipment: Shipment, turn: _Turn) -> tuple[Result, float | None]:
     """On a worker: the runs after their turn, and the seconds of their next if they need one."""
+    # Threads share the global generators, from which any library that Python calls may draw.
+    with StateSwitcher.lock if turn.runs._batch.runs.calls_python else contextlib.nullcontext():
+        return _play(shipment, turn)
+
+
+def _play(shipment: Shipment, turn: _Turn) -> tuple[Result, float | None]:
     began = time.monotonic()
     batch = turn.runs._batch.reopened(range(len(turn.runs)), turn.threads)
     result, is_endless = Result(turn.runs._setup, batch), False

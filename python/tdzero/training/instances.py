@@ -100,7 +100,9 @@ class Instances:
             self.env_factory = env._env_factory([None] * len(numbers))
             return
         self._template, frozen = template, plan.get("evaluation", False)
-        self._keys = [(plan["seed"], int(frozen), number) for number in numbers]
+        # A run that goes on in a changed environment must not make its first draws again.
+        changed = plan.get("changed_at", {})
+        self._keys = [(plan["seed"], int(frozen), n, *changed.get(n, ())[:1]) for n in numbers]
         self._paused = paused or [Paused(statistics=statistics or {})] * len(numbers)
         self._switcher = StateSwitcher(self._keys, [run.generator_states for run in self._paused])
         self._closing.callback(self._switcher.close)

@@ -13,7 +13,7 @@ from .. import _core
 from .._base.saved import Stream, opened
 from .._core import training
 
-_MOST_APART = 64
+_MAX_APART = 64
 """A joined run is held in memory whole, which only among many runs is a small share."""
 _SMALL_BYTES = 4096
 """A smaller run is mostly the names of its fields, which the next one repeats."""
@@ -23,7 +23,7 @@ _LENGTH_BYTES = 8
 
 
 def saved_runs(runs: training.Runs, chosen: Sequence[int]) -> Stream | list[Stream]:
-    if len(chosen) <= _MOST_APART:
+    if len(chosen) <= _MAX_APART:
         return [Stream(partial(runs.write, position)) for position in chosen]
     return Stream(partial(_write_joined, runs, chosen))
 

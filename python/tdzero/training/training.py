@@ -176,10 +176,9 @@ def resume(
         )
     result._batch.check_resumable(result._chosen, same_env=env is None)
     if env is not None:
-        changed = as_environment(env, action_mask, state=result.env._state)
+        changed = as_environment(env, action_mask, state=result.env._state_function())
         result = _moved(result, changed, call.threads)
-    elif any(compiled for _, compiled in result.agent._hooks().values()):
-        # The runs hold machine code with the globals of an earlier call. New learners compile anew.
+    elif _keeps_old_globals(result._setup):
         setup = result._setup
         result = Result(
             setup, result._batch.moved(result._chosen, setup.env, setup.start, [], call.threads)
@@ -193,6 +192,13 @@ def resume(
             raise TypeError("this result has spent its budget: give steps= or episodes=")
         _set_evaluation(batch.monitor, result._setup, evaluate_on, action_mask)
         return call.finish(Result(result._setup, batch))
+
+
+def _keeps_old_globals(setup: Setup) -> bool:
+    """Whether learners hold machine code, or stored features, from a user's function as it was."""
+    parts = () if setup.features is None else setup.features._parts
+    is_compiled = any(compiled for _, compiled in setup.agent._hooks().values())
+    return is_compiled or any(hasattr(part, "function") for part in parts)
 
 
 class _Call:
@@ -247,6 +253,8 @@ def _moved(result: Result, env: Environment, threads: int) -> Result:
     batch = result._batch.moved(result._chosen, setup.env, setup.start, closed, threads, rows)
     kept = batch.paused if setup.env._template() is not None else None
     batch.paused = kept and [Paused(statistics=run.statistics, states=run.states) for run in kept]
+    if batch.monitor:
+        batch.monitor.refusals.clear()
     batch.plan = batch.plan | {"changed_at": Result(setup, batch)._totals()}
     return Result(setup, batch)
 
@@ -259,7 +267,7 @@ def _set_evaluation(monitor: Monitor | None, setup: Setup, given: Any, masked: b
             raise TypeError(f"{name} needs evaluations: train with evaluate_every= too")
         return
     if given is not None:
-        env = seen_by(setup.agent, as_environment(given, masked, state=setup.env._state))
+        env = seen_by(setup.agent, as_environment(given, masked, state=setup.env._state_function()))
         check_spaces("evaluate_on", env, setup.env)
         if setup.features is None and not setup.env._grows and env.states != setup.env.states:
             known = set(setup.env.states or ())
@@ -269,6 +277,7 @@ def _set_evaluation(monitor: Monitor | None, setup: Setup, given: Any, masked: b
                     " has no values for it: give both environments the same states="
                 )
         monitor.evaluation_env, monitor.lost_env = env, None
+        monitor.refusals.clear()
     if monitor.lost_env is not None:
         raise ValueError(
             f"a file cannot keep the code of {monitor.lost_env}, on which these runs are evaluated:"

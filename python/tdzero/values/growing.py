@@ -24,19 +24,19 @@ class GrowingQ(QTable):
         row = self.states.find(state)
         if row is not None:
             return np.array(self.values[row])
+        if isinstance(state, list) and state and all(part in self.states for part in state):
+            raise ValueError(f"give one state at a time, not the list {checks.describe(state)}")
         if self._mapping == "function":
             self._refuse_observation(state)
         return np.full(len(self.actions), self.init)
 
     def _refuse_observation(self, state: Any) -> None:
         """An observation in its state's place would pass for a new state, and have no values."""
-        forms = map(_form, self.states)
+        forms, label = map(_form, self.states), frozen(state)
         first = next(forms, None)
-        if (
-            len(self.states) > 1
-            and _form(frozen(state)) != first
-            and all(x == first for x in forms)
-        ):
+        has_other_form = _form(label) != first and all(x == first for x in forms)
+        is_unrounded = _has_fraction(label) and not any(map(_has_fraction, self.states))
+        if len(self.states) > 1 and (has_other_form or is_unrounded):
             raise ValueError(
                 f"these values were learned through state=, on states like {self.states[0]!r}, not"
                 f" {checks.describe(state)}: pass what that function makes of the observation"
@@ -68,6 +68,12 @@ class GrowingQ(QTable):
 
     def _title(self) -> str:
         return f"QTable({len(self.states):,} states so far, {len(self.actions):,} actions)"
+
+
+def _has_fraction(label: Any) -> bool:
+    if isinstance(label, tuple):
+        return any(map(_has_fraction, label))
+    return isinstance(label, float) and not label.is_integer()
 
 
 def _form(label: Any) -> object:

@@ -199,7 +199,7 @@ class StateSwitcher:
     """Gives everything in a `SharedState` each run's own state while that run steps, and at
     `close` puts back the state that it had. Only one thread at a time can do so."""
 
-    _lock = threading.RLock()
+    lock = threading.RLock()
 
     def __init__(self, keys: Sequence[Key], states: Sequence[dict[str, bytes]]) -> None:
         self._keys, self._states = keys, [dict(known) for known in states]
@@ -207,7 +207,7 @@ class StateSwitcher:
         self._named: dict[str, Any] = {}
         self._original: dict[str, bytes] = {}
         self._installed: dict[str, bytes] = {}
-        self._held = self._lock
+        self._held = self.lock
 
     def include(self, shared: SharedState) -> None:
         if not shared.may_be_used:

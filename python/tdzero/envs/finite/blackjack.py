@@ -3,7 +3,10 @@
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ..._base import checks
+from ..._base.checks import Floats
 from ..._core import training
 from ..._core.models import Model
 from ...environment.base import checked_time_limit
@@ -17,7 +20,8 @@ class Blackjack(MDP):
     A state is the observation: (the player's total, the dealer's card, 1 if an ace counts 11).
     Training and rollouts play the game itself. There an observation does not say whether a soft 21
     is a natural, so the solvers take it for one, and charge the difference to a hit that makes any
-    other. That gives the game's own values for every policy that sticks on a soft 21.
+    other. At `gamma=1` that gives the game's own values for every policy that sticks on a soft
+    21. Elsewhere a solution's `bound` covers the difference.
 
     Args:
         natural: Whether a natural that wins pays 1.5. It has no effect with `sab`.
@@ -38,6 +42,15 @@ class Blackjack(MDP):
     @cached_property
     def _game(self) -> tuple[Model, list[int]]:
         return Rules(self.natural, self.sab).game()
+
+    def _model_error(self, v: Floats, gamma: float) -> float:
+        """The most by which a policy's values `v` in the model differ from those in the game.
+
+        The charge for a soft 21 is paid a step early, and even by a policy that then hits.
+        """
+        soft_21s = [self.states.position((21, card, 1)) for card in range(1, 11)]
+        sticks = np.allclose(v[soft_21s], self.expected_rewards[soft_21s, 0], rtol=1e-9)
+        return Rules(self.natural, self.sab).largest_charge() * (1 - gamma * sticks)
 
     def _env_factory(self, instances: Any) -> training.EnvFactory:
         return training.EnvFactory.aliased(*self._game, self.time_limit)

@@ -19,6 +19,8 @@ SHAPE = (32, 11, 2)
 """The observation space: the player's total, the dealer's card, and whether an ace counts 11."""
 _STICK, _HIT = 0, 1
 _DRAWS = {card: count / len(DECK) for card, count in Counter(DECK).items()}
+_MAX_SOFT_21_PROBABILITY = (1 + 1 / 13) ** 8 / 13
+"""That of hitting soft 12 until it is soft 21, where one card in 13 gives each total on the way."""
 
 _Outcomes = Iterator[tuple[float, Any, float, bool]]
 
@@ -91,6 +93,14 @@ class Rules(NamedTuple):
 
         deals = {hand[:3]: probability for hand, probability in _deals().items()}
         return _explore.explore(deals, actions, outcomes, _observations(), None, 10_000, False)
+
+    def largest_charge(self) -> float:
+        """At least the expected charge for a soft 21, from any hand and under any policy."""
+        gaps = (
+            self._stick_value(_seen(21, card, 1)) - self._stick_value(_Hand(21, card, 1))
+            for card in _DRAWS
+        )
+        return _MAX_SOFT_21_PROBABILITY * max(gaps)
 
     def _outcomes(self, state: tuple[Any, ...], action: int) -> _Outcomes:
         hand = _Hand(*state)
