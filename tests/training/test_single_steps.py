@@ -63,7 +63,8 @@ def test_double_q_learning_takes_the_mean_of_tied_actions():
 
 
 @pytest.mark.parametrize(
-    "name", sorted({*td.agents.__all__} - {"Agent", "DQN", "FeatureStep", "RMax", "Rule", "RuleStep"})
+    "name",
+    sorted({*td.agents.__all__} - {"Agent", "DQN", "FeatureStep", "RMax", "Rule", "RuleStep"}),
 )
 def test_an_abandoned_episode_gets_no_credit_for_the_next(name):
     learner = learner_of(getattr(td, name)(), actions=2)

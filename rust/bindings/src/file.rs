@@ -5,7 +5,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tdzero_core::Result;
-use tdzero_core::saving::{self, Source};
+use tdzero_core::files::{self, Source};
 
 use crate::call::{guarded, raise};
 
@@ -81,7 +81,7 @@ pub fn write_to(
     File::using(file, |file| {
         let mut buffered = BufWriter::with_capacity(BUFFER_BYTES, file);
         work(&mut buffered)?;
-        buffered.flush().map_err(saving::unwritten)
+        buffered.flush().map_err(files::unwritten)
     })
 }
 

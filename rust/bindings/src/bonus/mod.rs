@@ -65,7 +65,7 @@ impl Payer {
     }
 
     fn save(&self) -> Vec<u8> {
-        tdzero_core::saving::collect(|out| self.0.write(out))
+        tdzero_core::files::collect(|out| self.0.write(out))
     }
 
     fn load(&mut self, saved: &[u8]) -> PyResult<()> {

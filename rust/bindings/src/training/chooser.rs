@@ -3,8 +3,8 @@
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use tdzero_core::context::Context;
+use tdzero_core::files;
 use tdzero_core::policies::Policy;
-use tdzero_core::saving;
 use tdzero_core::values::{Argmax, Row, Table};
 
 use crate::call::{from_spec, guarded, raise};
@@ -69,11 +69,11 @@ impl Chooser {
     }
 
     fn save(&self, py: Python) -> PyResult<Vec<u8>> {
-        Ok(saving::to_bytes(&*self.cx.lock(py)?))
+        Ok(files::to_bytes(&*self.cx.lock(py)?))
     }
 
     fn load(&self, py: Python, saved: &[u8]) -> PyResult<()> {
-        let loaded = saving::from_bytes(saved).map_err(raise)?;
+        let loaded = files::from_bytes(saved).map_err(raise)?;
         let cx = &mut *self.cx.lock(py)?;
         cx.hooks = std::mem::replace(cx, loaded).hooks;
         Ok(())

@@ -11,7 +11,7 @@ use pyo3::types::{IntoPyDict, PyDict, PyList};
 use serde::Deserialize;
 use tdzero_core::envs::{Ending, Env, LARGEST_REWARD, Outcome, State};
 use tdzero_core::random::{Rng, below};
-use tdzero_core::{Result, saving};
+use tdzero_core::{Result, files};
 
 use crate::call::carry;
 
@@ -282,11 +282,11 @@ impl Env for Gymnasium {
 
     /// The environment's own state is Python's to copy.
     fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&self.seeded)
+        files::to_bytes(&self.seeded)
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
-        self.seeded = saving::from_bytes(saved)?;
+        self.seeded = files::from_bytes(saved)?;
         Ok(())
     }
 }

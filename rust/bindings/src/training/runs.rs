@@ -11,7 +11,7 @@ use tdzero_core::play::Measure;
 use tdzero_core::schedules::Unit;
 use tdzero_core::training::{Curve, Run, RunState, TransitionLog, finish_all};
 use tdzero_core::values::Snapshot;
-use tdzero_core::{Result, memory, random, saving};
+use tdzero_core::{Result, files, memory, random};
 
 use super::env_factory::EnvFactory;
 use super::fixed_action::ActionPicker;
@@ -304,7 +304,7 @@ fn take_place(run: &mut Run, old: &Run, closed: Option<&[bool]>) -> Result<()> {
         None => false,
         Some([]) => true,
         // Only a finite model has such flags, and its place is the number of a state.
-        Some(closed) => !closed[saving::from_bytes::<usize>(&place)?],
+        Some(closed) => !closed[files::from_bytes::<usize>(&place)?],
     };
     let RunState { loop_state, curve, log, .. } = &mut run.state;
     if goes_on {

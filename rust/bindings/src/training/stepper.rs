@@ -2,8 +2,8 @@
 
 use pyo3::prelude::*;
 use tdzero_core::envs::{Ending, Env, State};
+use tdzero_core::files;
 use tdzero_core::random::{Rng, Role, stream};
-use tdzero_core::saving;
 
 use super::env_factory::EnvFactory;
 use crate::call::{guarded, raise};
@@ -41,11 +41,11 @@ impl Stepper {
     }
 
     fn save(&self) -> (Vec<u8>, Vec<u8>) {
-        (self.env.save(), saving::to_bytes(&self.rng))
+        (self.env.save(), files::to_bytes(&self.rng))
     }
 
     fn load(&mut self, env: &[u8], rng: &[u8]) -> PyResult<()> {
-        self.rng = saving::from_bytes(rng).map_err(raise)?;
+        self.rng = files::from_bytes(rng).map_err(raise)?;
         self.env.load(env).map_err(raise)
     }
 }

@@ -176,7 +176,7 @@ fn summarise(run: &Run, early: EpisodeStats, plan: &Plan) -> Summary {
     Summary {
         status,
         means,
-        saved: plan.keep.map(|_| tdzero_core::saving::collect(|out| run.write(out))),
+        saved: plan.keep.map(|_| tdzero_core::files::collect(|out| run.write(out))),
     }
 }
 

@@ -10,7 +10,7 @@ use pyo3::types::PyTuple;
 use serde::{Deserialize, Serialize};
 use tdzero_core::envs::{Ending, Env, LARGEST_REWARD, Outcome, SharedEnv, State};
 use tdzero_core::random::Rng;
-use tdzero_core::{Result, require, saving};
+use tdzero_core::{Result, files, require};
 
 use super::calls::{Move, RESET};
 use super::compiled::{Compiled, Trial};
@@ -242,11 +242,11 @@ impl Env for Simulator {
     }
 
     fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&self.place)
+        files::to_bytes(&self.place)
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
-        let place: Place = saving::from_bytes(saved)?;
+        let place: Place = files::from_bytes(saved)?;
         require!(
             place.point.len() == self.place.point.len(),
             "the saved run is from another simulator"

@@ -34,9 +34,9 @@ use serde::Deserialize;
 
 use crate::Result;
 use crate::context::Context;
+use crate::files::Part;
 use crate::group::{GroupAgent, Kind};
 use crate::policies::Policy;
-use crate::saving::Part;
 use crate::values::{Masks, Row, Snapshot, Table, Values};
 
 /// One transition, as an agent learns from it.

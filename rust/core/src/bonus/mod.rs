@@ -21,10 +21,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::envs::{Ending, Outcome, State};
+use crate::files::Source;
 use crate::random::{Rng, Role, stream, uniform};
-use crate::saving::Source;
 use crate::schedules::{Clock, Schedule};
-use crate::{Error, Result, saving};
+use crate::{Error, Result, files};
 use count::Count;
 use empowerment::Learned;
 use forward::Prediction;
@@ -286,11 +286,11 @@ impl Bonuses {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
-        saving::write(out, &self.live)
+        files::write(out, &self.live)
     }
 
     pub fn read(&mut self, source: &mut dyn Source) -> Result<()> {
-        saving::restore(&mut self.live, source)
+        files::restore(&mut self.live, source)
     }
 }
 

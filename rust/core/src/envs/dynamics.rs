@@ -9,9 +9,9 @@ use super::mountain_car::MountainCar;
 use super::sparse_car::SparseCar;
 use super::swing_up::SwingUp;
 use super::{Ending, Env, Outcome, State};
+use crate::files::Part;
 use crate::random::{Rng, uniform};
-use crate::saving::Part;
-use crate::{Result, saving};
+use crate::{Result, files};
 
 pub trait Dynamics: Part {
     type Internal: Part + Default;
@@ -95,11 +95,11 @@ impl<D: Dynamics> Env for Moving<D> {
     }
 
     fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&self.state)
+        files::to_bytes(&self.state)
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
-        self.state = saving::from_bytes(saved)?;
+        self.state = files::from_bytes(saved)?;
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Ending, Env, Outcome, Sampler, SharedEnv, State};
 use crate::random::Rng;
-use crate::{Result, require, saving};
+use crate::{Result, files, require};
 
 /// The tables of more states than this do not stay in a core's own cache.
 const CACHED_STATES: usize = 1 << 15;
@@ -56,11 +56,11 @@ impl Env for Finite {
     }
 
     fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&self.state)
+        files::to_bytes(&self.state)
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
-        self.state = saving::from_bytes(saved)?;
+        self.state = files::from_bytes(saved)?;
         require!(self.state < self.sampler.states, "the saved run is from another model");
         Ok(())
     }

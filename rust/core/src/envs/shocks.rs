@@ -8,7 +8,7 @@ use super::{Ending, Env, Outcome, State};
 use crate::models::Model;
 use crate::models::shocks::Shocks;
 use crate::random::Rng;
-use crate::{Error, Result, memory, require, saving};
+use crate::{Error, Result, files, memory, require};
 
 /// What all the runs of a model share.
 pub struct ShockSampler {
@@ -106,11 +106,11 @@ impl Env for ShockEnv {
     }
 
     fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&self.state)
+        files::to_bytes(&self.state)
     }
 
     fn load(&mut self, saved: &[u8]) -> Result<()> {
-        self.state = saving::from_bytes(saved)?;
+        self.state = files::from_bytes(saved)?;
         require!(self.state < self.sampler.model.states(), "the saved run is from another model");
         Ok(())
     }

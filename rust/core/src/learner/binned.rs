@@ -5,8 +5,8 @@ use std::io::Write;
 use super::Learner;
 use crate::Result;
 use crate::envs::{Outcome, State};
+use crate::files::Source;
 use crate::play::Player;
-use crate::saving::Source;
 use crate::schedules::Clock;
 use crate::values::{Encoder, Snapshot};
 

@@ -11,13 +11,13 @@ use crate::agents::{Agent, QLearning, Step};
 use crate::context::Context;
 use crate::divergence::{SUSPICIOUS, check_error};
 use crate::envs::{Ending, Env, Finite, Outcome, State, WIDTH};
+use crate::files::{Part, Source};
 use crate::group::{Group, Kind, Lane};
 use crate::play::{LoopState, Player, play};
 use crate::policies::Policy;
-use crate::saving::{Part, Source};
 use crate::schedules::Clock;
 use crate::values::{Point, Row, Snapshot, Table, Values};
-use crate::{Result, rare, saving};
+use crate::{Result, files, rare};
 
 #[derive(Clone)]
 #[repr(align(128))]
@@ -293,12 +293,12 @@ impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {
     }
 
     fn write(&self, out: &mut dyn Write) -> Result<()> {
-        saving::write(out, &self.live)
+        files::write(out, &self.live)
     }
 
     fn read(&mut self, source: &mut dyn Source) -> Result<()> {
         let unsaved = (self.live.cx.hooks.clone(), self.live.cx.max_poll_interval);
-        saving::restore(&mut self.live, source)?;
+        files::restore(&mut self.live, source)?;
         (self.live.cx.hooks, self.live.cx.max_poll_interval) = unsaved;
         Ok(())
     }

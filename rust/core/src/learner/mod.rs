@@ -26,9 +26,9 @@ use std::io::{Cursor, Write};
 use crate::Result;
 use crate::bonus::Bonuses;
 use crate::envs::{Finite, Outcome, State};
+use crate::files::{self, Source};
 use crate::group::{Group, Kind};
 use crate::play::{LoopState, Player, play};
-use crate::saving::{self, Source};
 use crate::schedules::Clock;
 use crate::values::{Row, Snapshot};
 
@@ -131,7 +131,7 @@ pub trait Learner: Player + Send + Sync + Any {
 
 impl dyn Learner {
     pub fn save(&self) -> Vec<u8> {
-        saving::collect(|out| self.write(out))
+        files::collect(|out| self.write(out))
     }
 
     pub fn load(&mut self, saved: &[u8]) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Learner;
 use crate::envs::{Ending, Outcome, State};
-use crate::{Result, require, saving};
+use crate::{Result, files, require};
 use masks::{Key, Masks, key};
 
 /// The most states at which steps may wait for a mask.
@@ -319,11 +319,11 @@ impl OnlineLearner {
     }
 
     pub fn save(&self) -> Vec<u8> {
-        saving::to_bytes(&(&self.place, serde_bytes::ByteBuf::from(self.learner.save())))
+        files::to_bytes(&(&self.place, serde_bytes::ByteBuf::from(self.learner.save())))
     }
 
     pub fn load(&mut self, saved: &[u8]) -> Result<()> {
-        let (place, learner): (Place, serde_bytes::ByteBuf) = saving::from_bytes(saved)?;
+        let (place, learner): (Place, serde_bytes::ByteBuf) = files::from_bytes(saved)?;
         let same_actions = place.masks.actions == self.place.masks.actions;
         require!(same_actions, "the saved learner has other actions");
         self.learner.load(&learner)?;

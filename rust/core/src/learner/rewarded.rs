@@ -6,11 +6,11 @@ use std::io::Write;
 use super::Learner;
 use crate::bonus::{Action, Bonuses, Counter};
 use crate::envs::{Finite, Outcome, State};
+use crate::files::{Source, read_nested, write_nested};
 use crate::play::{LoopState, Player, play};
-use crate::saving::{Source, read_nested, write_nested};
 use crate::schedules::Clock;
 use crate::values::Snapshot;
-use crate::{Result, require, saving};
+use crate::{Result, files, require};
 
 #[repr(align(128))]
 pub struct Rewarded {
@@ -124,15 +124,15 @@ impl Learner for Rewarded {
 
     fn write(&self, mut out: &mut dyn Write) -> Result<()> {
         let parts = 2 + u32::from(self.task.is_some());
-        rmp::encode::write_array_len(&mut out, parts).map_err(saving::unwritten)?;
+        rmp::encode::write_array_len(&mut out, parts).map_err(files::unwritten)?;
         write_nested(out, &|out| self.learner.write(out))?;
         write_nested(out, &|out| self.bonuses.write(out))?;
         self.task.iter().try_for_each(|task| write_nested(out, &|out| task.write(out)))
     }
 
     fn read(&mut self, mut source: &mut dyn Source) -> Result<()> {
-        let parts = rmp::decode::read_array_len(&mut source).map_err(saving::damaged)?;
-        require!(matches!(parts, 2 | 3), "{}: its bonus is incomplete", saving::DAMAGED);
+        let parts = rmp::decode::read_array_len(&mut source).map_err(files::damaged)?;
+        require!(matches!(parts, 2 | 3), "{}: its bonus is incomplete", files::DAMAGED);
         read_nested(source, |source| self.learner.read(source))?;
         read_nested(source, |source| self.bonuses.read(source))?;
         match &mut self.task {

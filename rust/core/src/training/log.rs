@@ -7,8 +7,8 @@ use serde::ser::SerializeSeq;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::envs::{Ending, Outcome, State};
+use crate::files::exact;
 use crate::play::Player;
-use crate::saving::exact;
 use crate::{Result, memory};
 
 /// A part with fewer steps is copied, since sharing it would cost more memory than it saves.

@@ -17,12 +17,12 @@ use serde_bytes::ByteBuf;
 
 use crate::bonus::Bonuses;
 use crate::envs::Env;
+use crate::files::{DAMAGED, Source, read_nested, write_nested};
 use crate::learner::Learner;
 use crate::play::{EpisodeStats, LoopState, Player, play};
 use crate::random::{Role, stream};
-use crate::saving::{DAMAGED, Source, read_nested, write_nested};
 use crate::schedules::{Clock, Unit};
-use crate::{Error, Result, require, saving};
+use crate::{Error, Result, files, require};
 use log::Recording;
 
 /// A curve is not made to fit more than this in advance, so that a run which is interrupted long
@@ -140,27 +140,27 @@ impl Run {
     }
 
     pub fn write(&self, mut out: &mut dyn Write) -> Result<()> {
-        rmp::encode::write_map_len(&mut out, 3).map_err(saving::unwritten)?;
-        saving::write(out, &"env")?;
-        saving::write(out, &ByteBuf::from(self.env.save()))?;
-        saving::write(out, &"learner")?;
+        rmp::encode::write_map_len(&mut out, 3).map_err(files::unwritten)?;
+        files::write(out, &"env")?;
+        files::write(out, &ByteBuf::from(self.env.save()))?;
+        files::write(out, &"learner")?;
         write_nested(out, &|out| self.learner.write(out))?;
-        saving::write(out, &"books")?;
-        saving::write(out, &self.state)
+        files::write(out, &"books")?;
+        files::write(out, &self.state)
     }
 
     pub fn read(&mut self, mut source: &mut dyn Source) -> Result<()> {
         let expect = |source: &mut dyn Source, name: &str| {
-            require!(saving::read::<String>(source)? == name, "{DAMAGED}: it lacks its `{name}`");
+            require!(files::read::<String>(source)? == name, "{DAMAGED}: it lacks its `{name}`");
             Ok(())
         };
-        rmp::decode::read_map_len(&mut source).map_err(saving::damaged)?;
+        rmp::decode::read_map_len(&mut source).map_err(files::damaged)?;
         expect(source, "env")?;
-        self.env.load(&saving::read::<ByteBuf>(source)?)?;
+        self.env.load(&files::read::<ByteBuf>(source)?)?;
         expect(source, "learner")?;
         read_nested(source, |source| self.learner.read(source))?;
         expect(source, "books")?;
-        let state: RunState = saving::read(source)?;
+        let state: RunState = files::read(source)?;
         let follows = state.curve.follows(&self.state.curve, &state.loop_state.stats);
         require!(follows, "{DAMAGED}: its curve does not fit its steps");
         self.state = state;

@@ -20,7 +20,7 @@ pub use traced::Traced;
 
 use crate::Result;
 use crate::envs::State;
-use crate::saving::Part;
+use crate::files::Part;
 
 /// Compiles `$body` once for each short length, which it then knows as a constant.
 #[macro_export]

@@ -29,7 +29,7 @@ pub struct Table<const PLAIN: bool = false> {
 #[derive(Deserialize)]
 struct SavedTable {
     actions: usize,
-    #[serde(deserialize_with = "crate::saving::exact")]
+    #[serde(deserialize_with = "crate::files::exact")]
     values: Vec<f64>,
     allowed: Arc<[bool]>,
     #[serde(default)]

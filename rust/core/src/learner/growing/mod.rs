@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::Learner;
 use crate::bonus::Bonuses;
 use crate::envs::{Outcome, State};
+use crate::files::{self, DAMAGED, Source, read_nested, write_nested};
 use crate::play::Player;
-use crate::saving::{self, DAMAGED, Source, read_nested, write_nested};
 use crate::schedules::Clock;
 use crate::values::Snapshot;
 use crate::{Error, Result, memory, require};
@@ -213,15 +213,15 @@ impl Learner for Growing {
     }
 
     fn write(&self, mut out: &mut dyn Write) -> Result<()> {
-        rmp::encode::write_array_len(&mut out, 2).map_err(saving::unwritten)?;
+        rmp::encode::write_array_len(&mut out, 2).map_err(files::unwritten)?;
         let (rows, states, words) = (self.rows, self.states, self.keys.words());
-        saving::write(out, &Saved { rows, states, words })?;
+        files::write(out, &Saved { rows, states, words })?;
         write_nested(out, &|out| self.learner.write(out))
     }
 
     fn read(&mut self, mut source: &mut dyn Source) -> Result<()> {
-        rmp::decode::read_array_len(&mut source).map_err(saving::damaged)?;
-        let Saved { rows, states, words } = saving::read(source)?;
+        rmp::decode::read_array_len(&mut source).map_err(files::damaged)?;
+        let Saved { rows, states, words } = files::read(source)?;
         let Spec { width, limit, .. } = *self.spec;
         let sizes_fit = states <= rows && (self.rows..=limit.max(self.rows)).contains(&rows);
         require!(sizes_fit, "{DAMAGED}: its table does not fit its states");
