@@ -46,7 +46,8 @@ def test_features_follow_a_changed_global(monkeypatch, compile):
     features = td.CustomFeatures(lambda state: [SCALE], 1, compile=compile)
     result = td.train(td.QLearning(features=features), noisy(lambda: 1.0, states=1), steps=3)
     monkeypatch.setitem(globals(), "SCALE", 0.0)
-    assert td.resume(result, steps=3).q.weights == result.q.weights != 0
+    # Only the state that the run is in already has its old features.
+    assert td.resume(result, steps=3).q.weights == td.resume(result, steps=1).q.weights != 0
 
 
 def test_what_is_surely_no_state_is_refused():

@@ -144,4 +144,4 @@ def _broadcast(name: str, array: Any, shape: tuple[int, ...], axes: str) -> Any:
 def _filled(indices: Any, shape: tuple[int, ...]) -> Any:
     full = np.broadcast_to(indices, shape)
     _core.ensure_memory(8.0 * full.size, "this model", "use fewer states or actions")
-    return np.require(full, np.int64, "CA")
+    return np.require(full, np.int64, ["C", "A"])

@@ -352,7 +352,8 @@ class MDP(Environment):
         that is not terminal is left out, so that `R + gamma * P @ v` is always a pair's value.
         It lists every outcome, even of a model with shared shocks.
         """
-        return vars(self)["P"] if "P" in vars(self) else self._matrix
+        own = vars(self).get("P")
+        return self._matrix if own is None else own
 
     @P.setter
     def P(self, own: Any) -> None:

@@ -226,7 +226,9 @@ def _run(
     show: bool | None,
 ) -> Solution:
     if not isinstance(mdp, BeliefMDP):
-        return solve_as_given(mdp, policy, wanted, final, init, reach, threads, show)
+        solution = solve_as_given(mdp, policy, wanted, final, init, reach, threads, show)
+        solution._cover_model_error(is_optimal=policy is None)
+        return solution
     try:
         by_default = wanted | {"tol": None}
         solution = solve_as_given(mdp, policy, by_default, final, init, reach, threads, show)

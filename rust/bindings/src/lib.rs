@@ -30,7 +30,7 @@ const AREAS: [(&str, Register); 6] = [
 fn _core(core: &Bound<PyModule>) -> PyResult<()> {
     core.add("__version__", env!("CARGO_PKG_VERSION"))?;
     // As a package, it lets old pickles ask for submodules that have since been renamed.
-    core.add("__path__", Vec::<String>::new())?;
+    core.setattr("__path__", Vec::<String>::new())?;
     call::register(core)?;
     let modules = core.py().import("sys")?.getattr("modules")?;
     for (name, register) in AREAS {
