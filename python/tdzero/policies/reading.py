@@ -257,6 +257,8 @@ def _from_rows(rows: Any, query: _Query) -> NDArray[Any]:
     actions, live = query.env.actions, query.live
     positions = np.arange(len(rows))[query.positions]
     if isinstance(rows, np.ndarray) and rows.ndim == 1:
+        # Copied before it is checked, since another thread may change the user's array.
+        rows = rows.copy()
         is_position = rows.dtype.kind in "iu" and actions == range(len(actions))
         if is_position and 0 <= rows.min() <= rows.max() < len(actions):
             return np.array(rows[query.positions], dtype=np.uint32)
