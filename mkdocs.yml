@@ -38,17 +38,17 @@ nav:
       - logs.md
       - planning.md
       - soft-and-constrained.md
-      - hidden-states.md
+      - pomdps.md
   - Bandits:
       - bandits.md
       - live-bandits.md
-      - judging-logs.md
-      - judging-episodes.md
+      - off-policy-bandits.md
+      - off-policy-evaluation.md
   - Experiments:
       - sweeps.md
       - workers.md
       - saving.md
-      - pictures.md
+      - plots.md
       - gallery.md
   - Moving over:
       - moving-from-pymdptoolbox.md
