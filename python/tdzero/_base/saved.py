@@ -17,6 +17,7 @@ from .docstrings import inherit_parameters
 
 PRIVATE_CLASSES = {
     "Absent": "files.env_stub.EnvStub",
+    "ActionBox": "environment.action_box.ActionBox",
     "BeliefMDP": "models.pomdp.BeliefMDP",
     "BinnedQ": "values.tabulated.BinnedQ",
     "EstimatedMDP": "models.mdp.EstimatedMDP",

@@ -70,6 +70,8 @@ class Agent(Description):
 
     _controls: ClassVar[bool] = True
     """Whether it seeks a better policy, and does not merely predict the values of a given one."""
+    _acts_continuously: ClassVar[bool] = False
+    """Whether it takes continuous actions too."""
     _checks: ClassVar = {"init": _frozen_init, "scale_alpha": checks.flag}
 
     def __post_init__(self) -> None:

@@ -12,6 +12,7 @@ from .._base.growing import GrowingLabels
 from .._base.labels import Labels
 from .._core import training
 from ..environment import Environment
+from ..environment.action_box import CONTINUOUS_AGENTS
 from ..features import Features, Tiles, box
 from ..features.domain import Domain
 from ..policies import ValuePolicy
@@ -36,6 +37,12 @@ def fitted(agent: object, env: Environment) -> "Setup":
 
 def seen_by(agent: Agent, env: Environment) -> Environment:
     """The environment that is stepped: the `env` of `fitted`, without the rest of its work."""
+    if env._action_box and not agent._acts_continuously:
+        raise TypeError(
+            f"{type(agent).__name__} needs discrete actions, but those of {env!r} are continuous,"
+            f" in {env.actions!r}. {CONTINUOUS_AGENTS} can act continuously"
+            + env._discretising_hint()
+        )
     is_network = getattr(setup_of.dispatch(type(agent)), "_family", None) == "network"
     return growing.as_seen_by(agent, env, is_network)
 
@@ -51,6 +58,8 @@ class Setup(EnvSetup):
 
     _family = "agent"
     """The field of the engine's description that the agent goes in."""
+    has_own_policy = False
+    """Whether a run's policy is an object of its own kind, and not a rule on action values."""
 
     def __init__(self, agent: Agent, env: Environment) -> None:
         super().__init__(env, _features(agent, env), agent.scale_alpha)
@@ -157,6 +166,10 @@ class Setup(EnvSetup):
         if self.features is None and self.env.states is not None and isinstance(memory, np.ndarray):
             return memory[:, : len(self.env.states)]
         return memory
+
+    def own_policy(self, parts: Parts, seed: int) -> Any:
+        """A run's policy, where `has_own_policy`."""
+        raise NotImplementedError
 
     def given_policy(self, seed: int) -> ValuePolicy | None:
         """The policy whose values the agent predicts, if that is what it does."""

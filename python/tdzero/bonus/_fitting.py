@@ -4,7 +4,7 @@ from typing import Any
 
 from .. import schedules
 from ..schedules import Schedule
-from ._views import BonusContext, visit_map
+from ._views import BonusContext, axes, visit_map
 from .base import Bonus
 
 
@@ -19,5 +19,8 @@ def fitted(bonus: Bonus, context: BonusContext, unit: float = 1.0) -> tuple[dict
         terms.append({"beta": schedules.spec(beta), "view": term.view.spec, "kind": term.kind})
         if part.optimistic:
             peak += term.peak * (beta.start if isinstance(beta, Schedule) else beta)
-    actions = {"count": len(env.actions), "dimensions": context.action_dimensions}
-    return {"terms": terms, "actions": actions, "map": visit_map(env)}, peak
+    actions = {"count": context.action_count, "dimensions": env._action_size}
+    spec: dict[str, Any] = {"terms": terms, "actions": actions, "map": visit_map(env)}
+    if box := env._action_box:
+        spec["action_axes"] = [axis or (0.0, 1.0) for axis in axes(*box._limits)]
+    return spec, peak

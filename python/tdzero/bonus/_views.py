@@ -21,8 +21,11 @@ class BonusContext(NamedTuple):
     env: Environment
     features: Features | None = None
     """The agent's."""
-    action_dimensions: int = 0
-    """The coordinates of a continuous action. `env` then has a single action."""
+
+    @property
+    def action_count(self) -> int:
+        """A continuous action counts as one, whose coordinates a bonus may read."""
+        return 1 if self.env._action_box else len(self.env.actions)
 
 
 class View(NamedTuple):

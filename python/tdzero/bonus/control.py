@@ -80,8 +80,8 @@ class Empowerment(Weighted):
         return VisitDecay(0.001 * unit)
 
     def _term(self, context: BonusContext) -> Term:
-        env, actions = context.env, len(context.env.actions)
-        if context.action_dimensions:
+        env, actions = context.env, context.action_count
+        if env._action_box:
             raise ValueError("Empowerment needs finite actions")
         model = env if self.model is None and self.bins is None else self.model
         if isinstance(model, MDP):

@@ -46,7 +46,7 @@ class Count(Weighted):
         return self.bins is None
 
     def _term(self, context: BonusContext) -> Term:
-        if self.on == "pairs" and context.action_dimensions:
+        if self.on == "pairs" and context.env._action_box:
             raise ValueError('continuous actions cannot be counted: use on="states"')
         view = _views.cells("Count", context, self.bins)
         return Term({"Count": {"pairs": self.on == "pairs"}}, view)

@@ -35,7 +35,7 @@ class Prediction(Weighted):
 
     def _term(self, context: BonusContext) -> Term:
         view = _views.vectors(context, self.features)
-        _check_size(view.size * (view.size + context.action_dimensions + 1), view.size)
+        _check_size(view.size * (view.size + context.env._action_size + 1), view.size)
         return Term({"Prediction": {"rate": self.alpha}}, view)
 
 
@@ -70,7 +70,7 @@ class ICM(Prediction):
 
     def _term(self, context: BonusContext) -> Term:
         view = _views.vectors(context, self.features)
-        actions = len(context.env.actions) + context.action_dimensions
+        actions = context.action_count + context.env._action_size
         networks = (view.size + 3) * self.size + (2 * self.size + actions + 3) * self.hidden
         _check_size(networks, view.size)
         names = ("size", "hidden", "learning_rate", "forward_weight")

@@ -10,9 +10,10 @@ from .._base import checks
 from .._base.checks import Floats
 from .._base.saved import Saved, publish
 from .._core import bonus as engine
+from ..environment.action_box import ActionBox
 from ..environment.spaces import Spaces
 from ._fitting import fitted
-from ._views import BonusContext, axes
+from ._views import BonusContext
 from .base import Bonus, checked_bonus
 
 _NO_POINT = np.empty(0)
@@ -45,10 +46,9 @@ class Wrapper(Saved, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         self._seen = _Reader("observation", self.env.observation_space)
         self._taken = _Reader("action", self.env.action_space)
         seen, taken = self._seen, self._taken
-        problem = Spaces(taken.count or 1, seen.count, seen.low, seen.high)
-        self._fitted = fitted(self.bonus, BonusContext(problem, None, taken.dimensions))[0]
-        bounds = [] if taken.count else axes(taken.low, taken.high)
-        self._middle, self._scale = np.reshape([axis or (0, 1) for axis in bounds], (-1, 2)).T
+        actions = taken.count or ActionBox(taken.low, taken.high)
+        problem = Spaces(actions, seen.count, seen.low, seen.high)
+        self._fitted = fitted(self.bonus, BonusContext(problem))[0]
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -80,16 +80,15 @@ class Wrapper(Saved, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         """
         if self._payer is None:
             raise gymnasium.error.ResetNeeded("no episode is under way: call reset before step")
-        index, point = self._taken(action)
+        taken = self._taken(action)
         observation, reward, terminated, truncated, info = self.env.step(action)
         reached = (0, _NO_POINT) if terminated else self._seen(observation)
-        taken = (index, (point - self._middle) * self._scale)
         bonus = self._payer.pay(taken, reached, (bool(terminated), bool(truncated)))
         info = info | {"task_reward": reward, "bonus": bonus}
         return observation, float(reward) + bonus, terminated, truncated, info
 
     def _saved_state(self) -> dict[str, Any]:
-        derived = ("_seen", "_taken", "_fitted", "_middle", "_scale")
+        derived = ("_seen", "_taken", "_fitted")
         state = {name: part for name, part in vars(self).items() if name not in derived}
         return state | {"_payer": self._payer and self._payer.save()}
 

@@ -14,6 +14,7 @@ from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels
 from .._base.saved import Saved
 from .._core import training
+from .action_box import ActionBox
 
 Template = Snapshot | Callable[[], Any]
 """What each run's instance is made from: a snapshot to copy, or a factory."""
@@ -30,6 +31,7 @@ class Environment(Saved):
     """
 
     actions: Labels
+    """Their labels. Continuous actions have `low`, `high`, `shape` and `dtype` here instead."""
     states: Labels | None = None
     low: Floats | None = None
     high: Floats | None = None
@@ -65,7 +67,7 @@ class Environment(Saved):
 
     def _set_spaces(self, actions: Any, states: Any, low: Any, high: Any) -> None:
         """Take finite states, or bounds that may be infinite, or neither for any states at all."""
-        self.actions = Labels("action", actions)
+        self.actions = as_actions(actions)
         if states is None and low is None and high is None:
             self.states = GrowingLabels()
             return
@@ -105,6 +107,29 @@ class Environment(Saved):
     def _dimensions(self) -> int:
         """The coordinates of a continuous state, and 0 where states are finite."""
         return 0 if self.low is None else len(self.low)
+
+    @property
+    def _action_box(self) -> ActionBox | None:
+        """The actions, if they are continuous."""
+        return self.actions if isinstance(self.actions, ActionBox) else None
+
+    @property
+    def _action_size(self) -> int:
+        """The coordinates of a continuous action, and 0 where actions are discrete."""
+        return box.size if (box := self._action_box) else 0
+
+    def _action_spec(self) -> dict[str, Any] | None:
+        """`_action_box` as the engine reads it."""
+        return box._spec() if (box := self._action_box) else None
+
+    def _discretising_hint(self) -> str:
+        """The end of a message: how to offer an agent a few of its continuous actions."""
+        return ""
+
+    def _gymnasium_actions(self) -> dict[str, Any]:
+        """The actions as the engine reads them, to step a Gymnasium environment."""
+        first, count = (0, 0) if self._action_box else (self.actions[0], len(self.actions))
+        return {"first_action": first, "actions": count, "action_box": self._action_spec()}
 
     @property
     def _native(self) -> bool:
@@ -224,11 +249,17 @@ class Environment(Saved):
     def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         """What the engine steps. A loaded run has None for its instance, and is only read."""
         if self.states is None:
-            return training.EnvFactory.dynamics(self._engine(), self.time_limit)
+            return training.EnvFactory.dynamics(
+                self._engine(), self.time_limit, self._action_spec()
+            )
         model = self._engine()
         return run_interruptibly(
             lambda: training.EnvFactory.finite(model, self.time_limit), model.outcome_count
         )
+
+
+def as_actions(actions: Any) -> Labels:
+    return actions if isinstance(actions, ActionBox) else Labels("action", actions)
 
 
 def checked_time_limit(time_limit: object) -> int | None:

@@ -18,7 +18,7 @@ class Exported(Saved, gymnasium.Env[Any, Any]):
 
     `info["action_mask"]` and `action_masks()` flag the allowed actions. Gymnasium lets an agent
     take any action, so one that is not allowed is replaced by the first that is, which
-    `info["action"]` gives.
+    `info["action"]` gives. Continuous actions have no masks, and are clipped to their bounds.
     """
 
     _saved_as: ClassVar = {"_stepper": "stepper", "_instance": "instance"}
@@ -27,7 +27,10 @@ class Exported(Saved, gymnasium.Env[Any, Any]):
     def __init__(self, source: Any) -> None:
         """`source` is an `Environment`, whose module imports this one."""
         self.source = source
-        self.action_space = spaces.Discrete(len(source.actions))
+        if box := source._action_box:
+            self.action_space = spaces.Box(box.low, box.high, box.shape, box.dtype)
+        else:
+            self.action_space = spaces.Discrete(len(source.actions))
         if source.states is None:
             self.observation_space = spaces.Box(*source._hard_bounds(), dtype=np.float64)
         else:
@@ -38,7 +41,7 @@ class Exported(Saved, gymnasium.Env[Any, Any]):
             self._instance = Copy(template(), [])
         self._stepper = self._new_stepper()
         self._is_new = True
-        self._mask = np.ones(len(source.actions), np.int8)
+        self._mask = np.ones(0 if box else len(source.actions), np.int8)
         self._age: int | None = None
 
     def reset(
@@ -52,22 +55,28 @@ class Exported(Saved, gymnasium.Env[Any, Any]):
         self._is_new = False
         observation = self._observation(*self._stepper.reset(int(self.np_random.integers(2**63))))
         self._age = 0
-        return observation, {"action_mask": self._mask.copy()}
+        return observation, self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self._age is None:
             raise gymnasium.error.ResetNeeded("no episode is under way: call reset before step")
-        if not self.action_space.contains(action):
+        if box := self.source._action_box:
+            taken = box.clipped(box.read("action", action))
+            seen, reward, terminated = self._stepper.step_continuous(taken.ravel().tolist())
+        elif self.action_space.contains(action):
+            taken = int(action if self._mask[int(action)] else self._mask.argmax())
+            seen, reward, terminated = self._stepper.step(taken)
+        else:
             raise ValueError(f"action must be in {self.action_space}, not {action!r}")
-        taken = int(action if self._mask[int(action)] else self._mask.argmax())
-        seen, reward, terminated = self._stepper.step(taken)
         self._age += 1
         limit = self.source.time_limit
         truncated = not terminated and limit is not None and self._age >= limit
         self._age = None if terminated else self._age
         observation = self._observation(*seen)
-        info = {"action_mask": self._mask.copy(), "action": taken}
-        return observation, reward, terminated, truncated, info
+        return observation, reward, terminated, truncated, self._info() | {"action": taken}
+
+    def _info(self) -> dict[str, Any]:
+        return {"action_mask": self._mask.copy()} if self._mask.size else {}
 
     def action_masks(self) -> Any:
         """Whether the present state allows each action."""

@@ -7,8 +7,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
-from .._base.labels import Labels
-from ..environment.base import Environment, checked_time_limit
+from ..environment.base import Environment, as_actions, checked_time_limit
 
 __all__ = ["Acrobot", "CartPole", "ContinuousWalk", "MountainCar"]
 
@@ -19,7 +18,7 @@ class _Dynamics(Environment):
     _stays_in_bounds: ClassVar[bool] = True
 
     def __init__(self, actions: Any, low: Any, high: Any, time_limit: int | None) -> None:
-        self.actions = Labels("action", actions)
+        self.actions = as_actions(actions)
         self.low, self.high = checks.bounded("low", low), checks.bounded("high", high)
         self.time_limit = checked_time_limit(time_limit)
 

@@ -78,7 +78,7 @@ class EnvStub(Environment):
             spec |= {"direct": None, "flags": len(self.actions) * self._masked}
             return training.EnvFactory.simulator(spec)
         spec |= {"observations": self._observations, "masked": self._masked}
-        spec |= {"first_action": self.actions[0], "actions": len(self.actions)}
+        spec |= self._gymnasium_actions()
         calls = [(self._refuse, self._refuse)] * len(instances or ())
         return training.EnvFactory.gymnasium(spec, calls)
 

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._base import checks
 from ..environment import Environment
+from ..environment.action_box import ActionBox
 from . import forms, reading
 from .base import ValuePolicy
 from .planned import PlannedPolicy
@@ -20,6 +22,8 @@ def picker(
     action's position. Probabilities are drawn from with `rng`, or without one their cumulative
     sums are returned for the engine to draw from.
     """
+    if box := env._action_box:
+        return _continuous_picker(policy, env, box, np.random.default_rng(rng))
     forms.check_form(policy)
     actions = env.actions
     is_table = not (callable(policy) or isinstance(policy, Mapping))
@@ -57,6 +61,30 @@ def picker(
     return pick
 
 
+def _continuous_picker(
+    policy: Any, env: Environment, box: ActionBox, rng: "np.random.Generator"
+) -> Callable[..., list[float]]:
+    """The same where actions are continuous. The engine clips the coordinates that it returns."""
+    if isinstance(policy, str) and policy == "uniform":
+        function = box.uniform(rng)
+    elif isinstance(policy, Mapping):
+        function = forms.as_function(policy, env, "policy")
+    elif callable(policy) and not isinstance(policy, ValuePolicy):
+        function = policy
+    else:
+        raise TypeError(
+            f"the actions of {env!r} are continuous, so policy must be a function from a state to"
+            f' an array of shape {box.shape}, or "uniform", not {checks.describe(policy)}'
+        )
+
+    def pick(seen: Any, *_: Any) -> list[float]:
+        state = seen if env._numbers_in_python else env._state_at(seen)
+        coordinates: list[float] = box.read("the policy's action", function(state)).tolist()
+        return coordinates
+
+    return pick
+
+
 def horizon_of(policy: Any) -> int | None:
     """The steps of a plan that changes from step to step."""
     changes = isinstance(policy, PlannedPolicy) and policy.indices.ndim == 2
@@ -68,6 +96,8 @@ def playable(policy: Any, env: Environment) -> Any:
 
     Anything else is returned as it is, to be asked only about the states that come up.
     """
+    if env._action_box:
+        return policy
     forms.check_form(policy)
     if callable(policy) or env.states is None or env._grows:
         return policy

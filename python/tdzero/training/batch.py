@@ -314,6 +314,7 @@ def _new_runs(
     threads: int,
 ) -> training.Runs:
     sizes = {"first_run": numbers[0], "runs": len(numbers), "dimensions": env._dimensions}
+    sizes["action_size"] = env._action_size
     runs = training.Runs(envs, learners(envs), plan | sizes, length, threads)
     runs.allow(plan["unit"], length)
     return runs

@@ -166,6 +166,8 @@ class Result(Saved):
         That of a policy gradient stays stochastic, and that of a prediction is the one given.
         """
         run = self._only("policy")
+        if (own := self._own_policy(run)) is not None:
+            return own  # type: ignore[no-any-return]
         target = self._setup.given_policy(self.seed)
         if isinstance(target, ValuePolicy) and target is not getattr(self.agent, "policy", None):
             masks = self._batch.runs.snapshot(run)[1]
@@ -174,6 +176,14 @@ class Result(Saved):
         if isinstance(policy, ValuePolicy):
             policy._env = self.env
         return policy
+
+    def _own_policy(self, run: int) -> Any:
+        """A run's policy, if that is no rule on action values."""
+        if not self._setup.has_own_policy:
+            return None
+        policy = self._setup_of(run).own_policy(self._batch.runs.snapshot(run)[0], self.seed)
+        policy._env = self.env
+        return statistics.attach(policy, self._batch.statistics(run))
 
     @cached_property
     def exploring_policy(self) -> ValuePolicy:
@@ -184,7 +194,7 @@ class Result(Saved):
         snapshot = self._batch.runs.exploring_snapshot(self._only("exploring_policy"))
         # A new view of the run, whose cached `q` can be replaced.
         shaped = self[0]
-        if self.agent.bonus is not None:
+        if self.agent.bonus is not None and not self._setup.has_own_policy:
             learned = self._batch.statistics(self._chosen[0])
             values = self._setup_of(self._chosen[0]).values(*snapshot)
             shaped.q = statistics.attach(values, learned)

@@ -138,9 +138,10 @@ def rollout(
 
 def _learned_through(policy: Any) -> Any:
     """The `state=` of a policy's training. Without it, every observation would be a new state."""
-    if not isinstance(policy, ValuePolicy) or horizon_of(policy) or policy.q._mapping != "function":
+    learned = policy.q if isinstance(policy, ValuePolicy) and not horizon_of(policy) else policy
+    if getattr(learned, "_mapping", None) != "function":
         return None
-    if (state := getattr(policy._env, "_state", None)) is None:
+    if (state := getattr(getattr(policy, "_env", None), "_state", None)) is None:
         raise ValueError("the policy was learned through state=: give rollout that function too")
     return state
 
@@ -150,11 +151,14 @@ def _as_seen_by(policy: Any, env: Environment, record: bool) -> Environment:
     if isinstance(policy, ValuePolicy) and not horizon_of(policy) and policy.q.states is None:
         features = getattr(policy.q, "features", None)
         return seen_as_points(env, getattr(features, "dimensions", None))
+    is_learned = hasattr(policy, "_player")
+    if is_learned and policy._dimensions is not None:
+        return seen_as_points(env, policy._dimensions)
     if env._is_raw and not record:
         # A function takes observations as they are, whatever they hold.
         env = Mapped(env, None)._replaced(_is_continuous=False)
     env = seen_as_keys(env)
-    asks_only = env._mapping and not (record or isinstance(policy, ValuePolicy))
+    asks_only = env._mapping and not (record or is_learned or isinstance(policy, ValuePolicy))
     return env._replaced(_numbers_states=False) if asks_only else env
 
 
@@ -235,6 +239,8 @@ def _learners(
 ) -> tuple[Environment, MakeLearners]:
     """The environment to step, and the policy as a learner for the engine: its values where
     possible, or else a callback."""
+    if hasattr(policy, "_player") and (native := policy._player(env)) is not None:
+        return env, native
     if isinstance(policy, ValuePolicy) and not horizon_of(policy) and _runs_natively(policy, env):
         q: Any = policy.q
         features = q.features if isinstance(q, LinearQ) else None

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base import extras
 from .._base.checks import Booleans, Floats, Integers
+from .._base.labels import Labels
 from .._base.saved import Saved
 from ..environment import Environment
 from . import seen
@@ -17,13 +18,14 @@ _MASKS = ("allowed", "next_allowed")
 class Transitions(Saved):
     """Columns with one entry a step.
 
-    `actions` are positions in `env.actions`. Finite `states` are positions in `env.states`, and
-    continuous ones are rows of coordinates. `to_pandas` gives labels instead. Where nobody listed
-    the states, this `env` has those that the run saw.
+    Discrete `actions` are positions in `env.actions`, and continuous ones are the arrays that the
+    environment got. Finite `states` are positions in `env.states`, and continuous ones are rows of
+    coordinates. `to_pandas` gives labels instead. Where nobody listed the states, this `env` has
+    those that the run saw.
     """
 
     states: Any
-    actions: Integers
+    actions: Any
     rewards: Floats
     next_states: Any
     terminated: Booleans
@@ -39,7 +41,9 @@ class Transitions(Saved):
         if env._layout is not None:
             env, columns = seen.numbered(env, columns)
         self.env = env
-        self.actions, self.rewards = columns["actions"].astype(np.int64), columns["rewards"]
+        actions, self.rewards = columns["actions"], columns["rewards"]
+        box = env._action_box
+        self.actions = actions.reshape(-1, *box.shape) if box else actions.astype(np.int64)
         self.terminated, self.truncated = columns["terminated"], columns["truncated"]
         if "observations" in columns:
             self.observations = columns["observations"]
@@ -94,10 +98,12 @@ class Transitions(Saved):
         }
 
     def _labelled_columns(self) -> dict[str, Any]:
-        labels, actions, columns = self.env.states, self.env.actions, self._columns()
+        states, actions, columns = self.env.states, self.env.actions, self._columns()
 
-        def named(states: Any) -> list[Any]:
-            return [tuple(x) if labels is None else labels[x] for x in states.tolist()]
+        def named(column: Any, labels: Labels | None) -> list[Any]:
+            return [tuple(x) if labels is None else labels[x] for x in column.tolist()]
+
+        size = self.env._action_size
 
         for name in columns.keys() & _MASKS:
             from .._data import lists
@@ -106,9 +112,11 @@ class Transitions(Saved):
             listed = [tuple(itertools.compress(actions, mask)) for mask in masks]
             columns[name] = [listed[place] for place in places.tolist()]
         return columns | {
-            "state": named(self.states),
-            "action": [actions[action] for action in self.actions.tolist()],
-            "next_state": named(self.next_states),
+            "state": named(self.states, states),
+            "action": named(self.actions.reshape(-1, size), None)
+            if size
+            else named(self.actions, actions),
+            "next_state": named(self.next_states, states),
         }
 
     def __repr__(self) -> str:

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+mod action_array;
 mod allocator;
 mod bandits;
 mod bonus;

@@ -43,6 +43,12 @@ pub fn uniform(rng: &mut Rng) -> f64 {
     (rng.next_u64() >> 11) as i64 as f64 / (1u64 << 53) as f64
 }
 
+/// A standard normal draw.
+pub fn normal(rng: &mut Rng) -> f64 {
+    let radius = (-2.0 * libm::log(1.0 - uniform(rng))).sqrt();
+    radius * libm::cos(std::f64::consts::TAU * uniform(rng))
+}
+
 /// A draw from `0..count`, biased by at most `count / 2^64`.
 #[inline(always)]
 pub fn below(rng: &mut Rng, count: usize) -> usize {

@@ -47,7 +47,7 @@ class Stepped(Environment):
         self.action_mask = found.info == "obey" or found.method
 
     def _read_spaces(self, env: Any) -> None:
-        self.actions = Labels("action", spaces.action_values(env.action_space))
+        self.actions = spaces.actions_of(env.action_space)
         space = env.observation_space
         self._observations: Any
         digits = spaces.digits(space)
@@ -62,6 +62,10 @@ class Stepped(Environment):
             self._has_keys = spaces.has_keys(space)
             self._is_raw = not isinstance(space, gymnasium.spaces.Box)
             self._observations = "Other" if self._is_raw else {"Box": self._dimensions}
+
+    def _discretising_hint(self) -> str:
+        box: Any = self.actions
+        return spaces.discretising_hint(gymnasium.spaces.Box(box.low, box.high, dtype=box.dtype))
 
     def _unread(self, present: Present) -> tuple[Self, Callable[[Any], Any]]:
         return self._replaced(_present=present), present._labels.__getitem__
@@ -119,8 +123,7 @@ class Stepped(Environment):
     def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         spec = {
             "observations": self._observations,
-            "first_action": self.actions[0],
-            "actions": len(self.actions),
+            **self._gymnasium_actions(),
             "masked": self.action_mask,
             "info_mask": self._info_mask or ("obey" if self.action_mask else "ignore"),
             "time_limit": self.time_limit,

@@ -31,7 +31,10 @@ def method_of(env: Any) -> Callable[[], Any] | None:
 
 def published(probe: Any, asked: bool | None) -> Masks:
     """`asked` is the user's `action_mask`. `probe` may be reset and stepped."""
-    if asked is False:
+    is_continuous = isinstance(probe.action_space, gymnasium.spaces.Box)
+    if asked and is_continuous:
+        raise ValueError("action_mask=True needs discrete actions, but these are continuous")
+    if asked is False or is_continuous:
         return Masks("ignore", False)
     layers = recognise.layers_of(probe)
     inner, method = layers[-1], method_of(probe)

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from ..._base.labels import Labels
+from ...environment.action_box import ActionBox
+
 _MAX_COMBINED = 3
 """Up to so many dimensions, the hint for continuous actions combines the levels of all."""
 
@@ -15,10 +18,18 @@ def values(space: Any) -> range:
     return range(int(space.start), int(space.start) + int(space.n))
 
 
-def action_values(space: Any) -> range:
+def actions_of(space: Any) -> Labels:
     if isinstance(space, spaces.Discrete):
-        return values(space)
-    message = f"tdzero needs Discrete actions, not {space}"
+        return Labels("action", values(space))
+    if isinstance(space, spaces.Box) and space.dtype in (np.float32, np.float64):
+        return ActionBox(space.low, space.high, space.dtype)
+    message = f"tdzero needs Discrete actions, or a Box of float32 or float64, not {space}"
+    raise TypeError(message + discretising_hint(space))
+
+
+def discretising_hint(space: Any) -> str:
+    """The end of a message: code that gives an environment a few of the actions in its space."""
+    message = ""
     if choices := _choices(space):
         message += (
             f". Choose among a few of them:\n    space = env.action_space\n    {choices}\n"
@@ -26,7 +37,7 @@ def action_values(space: Any) -> range:
             "        env, lambda i: choices[i], gym.spaces.Discrete(len(choices))\n"
             "    )"
         )
-    raise TypeError(message)
+    return message
 
 
 def _choices(space: Any) -> str | None:

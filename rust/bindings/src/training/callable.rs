@@ -17,7 +17,8 @@ use tdzero_core::{Error, Result};
 
 use crate::call::carry;
 
-/// Calls `pick(index or point, allowed, step of the episode)`, which returns a valid action's index.
+/// Calls `pick(index or point, allowed, step of the episode)`, which returns a valid action's index,
+/// or the coordinates of a continuous one.
 #[derive(Clone)]
 pub struct Callable {
     pick: Arc<Py<PyAny>>,
@@ -37,6 +38,14 @@ impl Callable {
         state.point.clone_into(&mut self.point);
         state.allowed.clone_into(&mut self.allowed);
     }
+
+    fn ask<T: for<'a, 'py> FromPyObject<'a, 'py, Error = PyErr>>(&self) -> Result<T> {
+        let state = State { index: self.index, point: &self.point, allowed: &self.allowed };
+        Python::attach(|py| {
+            self.pick.call1(py, (index_or_point(py, state), state.allowed, self.step))?.extract(py)
+        })
+        .map_err(carry)
+    }
 }
 
 pub fn index_or_point<'py>(py: Python<'py>, state: State) -> Bound<'py, PyAny> {
@@ -53,17 +62,22 @@ impl Player for Callable {
     }
 
     fn act(&mut self) -> Result<usize> {
-        let state = State { index: self.index, point: &self.point, allowed: &self.allowed };
-        Python::attach(|py| {
-            self.pick.call1(py, (index_or_point(py, state), state.allowed, self.step))?.extract(py)
-        })
-        .map_err(carry)
+        self.ask()
     }
 
     fn observe(&mut self, _: usize, &outcome: &Outcome) -> Result<()> {
         self.step += 1;
         self.arrive(outcome.next);
         Ok(())
+    }
+
+    fn act_continuous(&mut self, action: &mut [f64]) -> Result<()> {
+        action.copy_from_slice(&self.ask::<Vec<f64>>()?);
+        Ok(())
+    }
+
+    fn observe_continuous(&mut self, _: &[f64], outcome: &Outcome) -> Result<f64> {
+        self.observe(0, outcome).map(|()| 0.0)
     }
 }
 

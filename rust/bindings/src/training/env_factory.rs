@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyList;
-use tdzero_core::envs::{Aliased, DynamicsSpec, Env, Finite, Sampler, ShockSampler};
+use tdzero_core::envs::{ActionBox, Aliased, DynamicsSpec, Env, Finite, Sampler, ShockSampler};
 
 use super::gymnasium::{Gymnasium, Methods, Spaces};
 use crate::call::{from_spec, raise};
@@ -36,6 +36,7 @@ enum Kind {
     },
     Dynamics {
         spec: DynamicsSpec,
+        bounds: Option<Arc<ActionBox>>,
         time_limit: Option<u64>,
     },
     Simulator(Arc<SimulatorFunctions>),
@@ -81,8 +82,14 @@ impl EnvFactory {
     }
 
     #[staticmethod]
-    fn dynamics(spec: &Bound<PyAny>, time_limit: Option<u64>) -> PyResult<Self> {
-        Ok(Self(Kind::Dynamics { spec: from_spec(spec)?, time_limit }))
+    #[pyo3(signature = (spec, time_limit, action_box=None))]
+    fn dynamics(
+        spec: &Bound<PyAny>,
+        time_limit: Option<u64>,
+        action_box: Option<&Bound<PyAny>>,
+    ) -> PyResult<Self> {
+        let bounds = action_box.map(from_spec).transpose()?;
+        Ok(Self(Kind::Dynamics { spec: from_spec(spec)?, bounds, time_limit }))
     }
 
     #[staticmethod]
@@ -143,7 +150,7 @@ impl EnvFactory {
                 Box::new(Aliased { env, observations: observations.clone() })
             }
             Kind::Shocks { sampler, time_limit } => sampler.clone().start(*time_limit, !informed),
-            Kind::Dynamics { spec, time_limit } => spec.start(*time_limit),
+            Kind::Dynamics { spec, bounds, time_limit } => spec.start(*time_limit, bounds.clone()),
             Kind::Simulator(functions) => Box::new(Simulator::new(functions.clone())),
             Kind::Gymnasium { spaces, methods, present } => {
                 Box::new(Gymnasium::new(spaces.clone(), methods[position].clone(), present.clone()))

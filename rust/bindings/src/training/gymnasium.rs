@@ -9,10 +9,11 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyList};
 use serde::Deserialize;
-use tdzero_core::envs::{Ending, Env, LARGEST_REWARD, Outcome, State};
+use tdzero_core::envs::{ActionBox, Ending, Env, LARGEST_REWARD, Outcome, State};
 use tdzero_core::random::{Rng, below};
 use tdzero_core::{Result, files};
 
+use crate::action_array::action_array;
 use crate::call::carry;
 
 const MAX_VIEWED_DIMENSIONS: usize = 32;
@@ -22,6 +23,9 @@ pub struct Spaces {
     observations: Observations,
     first_action: i64,
     actions: usize,
+    /// Present where actions are continuous, and then the two above are not read.
+    #[serde(default)]
+    action_box: Option<Arc<ActionBox>>,
     /// Whether states restrict their actions.
     masked: bool,
     #[serde(default)]
@@ -109,9 +113,12 @@ impl Gymnasium {
         self.see_masks(&info, Ending::Continues)
     }
 
-    fn call_step(&mut self, py: Python, action: usize) -> PyResult<(f64, Ending)> {
-        let returned =
-            self.methods.step.bind(py).call1((self.spaces.first_action + action as i64,))?;
+    fn call_step<'py>(
+        &mut self,
+        py: Python<'py>,
+        action: impl IntoPyObject<'py>,
+    ) -> PyResult<(f64, Ending)> {
+        let returned = self.methods.step.bind(py).call1((action,))?;
         let parts = "(observation, reward, terminated, truncated, info)";
         let (observation, reward, terminated, truncated, info): (Any, f64, Any, Any, Any) =
             returned.extract().map_err(|_| misshapen("step", parts, &returned))?;
@@ -272,7 +279,19 @@ impl Env for Gymnasium {
     }
 
     fn step(&mut self, action: usize, _: &mut Rng) -> Result<Outcome<'_>> {
+        let action = self.spaces.first_action + action as i64;
         let (reward, ending) = Python::attach(|py| self.call_step(py, action)).map_err(carry)?;
+        Ok(Outcome { next: self.state(), reward, ending })
+    }
+
+    fn action_box(&self) -> Option<&ActionBox> {
+        self.spaces.action_box.as_deref()
+    }
+
+    fn step_continuous(&mut self, action: &[f64], _: &mut Rng) -> Result<Outcome<'_>> {
+        let bounds = self.spaces.action_box.clone().expect("its actions are continuous");
+        let step = |py: Python| self.call_step(py, action_array(py, &bounds, action)?);
+        let (reward, ending) = Python::attach(step).map_err(carry)?;
         Ok(Outcome { next: self.state(), reward, ending })
     }
 

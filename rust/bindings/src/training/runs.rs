@@ -35,13 +35,16 @@ struct Plan {
     points: usize,
     record: bool,
     dimensions: usize,
+    /// The coordinates of a continuous action, and otherwise 0.
+    #[serde(default)]
+    action_size: usize,
 }
 
 #[pyclass(module = "tdzero._core.training")]
 pub struct Runs {
     runs: Vec<Run>,
     learner_bytes: f64,
-    dimensions: usize,
+    logged_step_bytes: f64,
     informed: bool,
     new_values: Vec<f64>,
     picker: Option<ActionPicker>,
@@ -68,7 +71,7 @@ impl Runs {
         let mut made = Self {
             runs: Vec::new(),
             learner_bytes: start.bytes,
-            dimensions: plan.dimensions,
+            logged_step_bytes: TransitionLog::bytes_per_step(plan.dimensions, plan.action_size),
             informed: start.informed,
             new_values: start.new_values.clone(),
             picker: start.picker.clone(),
@@ -253,12 +256,15 @@ impl Runs {
     fn log<'py>(&self, py: Python<'py>, position: usize) -> PyResult<Option<Bound<'py, PyDict>>> {
         let Some(log) = &self.runs[position].state.log else { return Ok(None) };
         let log = log.columns();
-        let bytes =
-            2.0 * log.actions.length() as f64 * TransitionLog::bytes_per_step(self.dimensions);
+        let bytes = 2.0 * log.actions.length() as f64 * self.logged_step_bytes;
         memory::ensure(bytes, "a copy of the transitions", "free some memory").map_err(raise)?;
         let columns = PyDict::new(py);
         columns.set_item("states", log.states.joined().into_pyarray(py))?;
-        columns.set_item("actions", log.actions.joined().into_pyarray(py))?;
+        if log.continuous_actions.length() > 0 {
+            columns.set_item("actions", log.continuous_actions.joined().into_pyarray(py))?;
+        } else {
+            columns.set_item("actions", log.actions.joined().into_pyarray(py))?;
+        }
         columns.set_item("rewards", log.rewards.joined().into_pyarray(py))?;
         columns.set_item("next_states", log.next_states.joined().into_pyarray(py))?;
         columns.set_item("terminated", log.terminated.joined().into_pyarray(py))?;
@@ -329,7 +335,7 @@ pub fn snapshot_arrays(py: Python, snapshot: Snapshot) -> PyResult<Bound<PyAny>>
 impl Runs {
     fn ensure_room(&self, runs: usize, marks: u64, recorded_steps: u64) -> PyResult<()> {
         let curve = (marks + 1) as f64 * Curve::BYTES_PER_POINT;
-        let log = 2.0 * recorded_steps as f64 * TransitionLog::bytes_per_step(self.dimensions);
+        let log = 2.0 * recorded_steps as f64 * self.logged_step_bytes;
         let bytes = runs as f64 * (self.learner_bytes + curve + log + RUN_OVERHEAD_BYTES);
         let fix = if log > 0.0 {
             "lower runs or the budget, or leave record=False"

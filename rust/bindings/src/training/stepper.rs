@@ -1,7 +1,7 @@
 //! One environment, stepped from Python.
 
 use pyo3::prelude::*;
-use tdzero_core::envs::{Ending, Env, State};
+use tdzero_core::envs::{Ending, Env, Outcome, State};
 use tdzero_core::files;
 use tdzero_core::random::{Rng, Role, stream};
 
@@ -21,6 +21,10 @@ fn seen(state: State) -> Seen {
     (state.index, state.point.to_vec(), state.allowed.to_vec())
 }
 
+fn moved(outcome: Outcome) -> (Seen, f64, bool) {
+    (seen(outcome.next), outcome.reward, outcome.ending == Ending::Terminated)
+}
+
 #[pymethods]
 impl Stepper {
     #[new]
@@ -36,8 +40,17 @@ impl Stepper {
     /// Takes an action that the state allows. Returns the next state, the reward, and whether the
     /// task is over.
     fn step(&mut self, action: usize) -> PyResult<(Seen, f64, bool)> {
-        let outcome = guarded(|| self.env.step(action, &mut self.rng))?.map_err(raise)?;
-        Ok((seen(outcome.next), outcome.reward, outcome.ending == Ending::Terminated))
+        guarded(|| self.env.step(action, &mut self.rng).map(moved))?.map_err(raise)
+    }
+
+    /// The same for a flat continuous action, which is clipped to its bounds.
+    fn step_continuous(&mut self, mut action: Vec<f64>) -> PyResult<(Seen, f64, bool)> {
+        let Self { env, rng } = self;
+        let step = || {
+            env.action_box().expect("its actions are continuous").clip(&mut action)?;
+            env.step_continuous(&action, rng).map(moved)
+        };
+        guarded(step)?.map_err(raise)
     }
 
     fn save(&self) -> (Vec<u8>, Vec<u8>) {

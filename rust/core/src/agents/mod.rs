@@ -84,6 +84,9 @@ pub trait Agent<V: Values>: Part {
     /// Whether it is compiled for tables.
     const TAKES_TABLES: bool = true;
 
+    /// Whether its actions are continuous. It then has `draw` and `note_action` for `choice`.
+    const CONTINUOUS: bool = false;
+
     /// The most memory that it will need besides its first store.
     fn bytes(_settings: &Self::Settings, _shape: &Shape) -> f64 {
         0.0
@@ -114,6 +117,12 @@ pub trait Agent<V: Values>: Part {
 
     /// The policy that picks the action at a point, and the row that it picks from.
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>);
+
+    /// Picks a continuous action at a point.
+    fn draw(&mut self, _point: &V::Point, _cx: &mut Context<V>, _action: &mut [f64]) {}
+
+    /// Told the continuous action of the step that `learn` is about to get.
+    fn note_action(&mut self, _action: &[f64]) {}
 
     /// Returns the prediction error.
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64>;

@@ -15,7 +15,7 @@ pub struct Counter {
 }
 
 impl Counter {
-    pub fn take_from(Bonuses { spec, live }: &mut Bonuses) -> Option<Self> {
+    pub fn take_from(Bonuses { spec, live, .. }: &mut Bonuses) -> Option<Self> {
         match (&spec.terms[..], &mut live.memories[..]) {
             (
                 &[Term { beta: Schedule::Constant(beta), view: View::Finite { .. }, .. }],

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::envs::{Ending, Outcome, State};
 use crate::files::Source;
-use crate::random::{Rng, Role, stream, uniform};
+use crate::random::{Rng, Role, normal, stream};
 use crate::schedules::{Clock, Schedule};
 use crate::{Error, Result, files};
 use count::Count;
@@ -41,6 +41,9 @@ pub const MAP_SIDE: usize = 40;
 pub struct Spec {
     terms: Vec<Term>,
     actions: Actions,
+    /// For each coordinate of a continuous action, its middle and one over its reach.
+    #[serde(default)]
+    action_axes: Vec<(f64, f64)>,
     map: Map,
     /// Present where the weights are relative to rewards whose size is not known in advance.
     #[serde(default)]
@@ -143,6 +146,8 @@ impl Map {
 pub struct Bonuses {
     spec: Arc<Spec>,
     live: Live,
+    /// The last continuous action, brought to within about 1 of zero.
+    scaled_action: Vec<f64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -188,7 +193,7 @@ impl Bonuses {
             paid: 0.0,
             scale: RewardScale::default(),
         };
-        Self { spec: spec.clone(), live }
+        Self { spec: spec.clone(), live, scaled_action: Vec::new() }
     }
 
     /// Makes room for so many finite states in all. Of the kinds that learn, only counts can.
@@ -242,6 +247,12 @@ impl Bonuses {
     /// Learns from a step, and returns the sum of each bonus times its weight.
     pub fn pay(&mut self, action: Action, next: State, ending: Ending) -> Result<f64> {
         let unit = self.unit();
+        if !action.point.is_empty() {
+            let axes = action.point.iter().zip(&self.spec.action_axes);
+            self.scaled_action.clear();
+            self.scaled_action.extend(axes.map(|(x, (middle, scale))| (x - middle) * scale));
+        }
+        let action = Action { index: action.index, point: &self.scaled_action };
         let Live { memories, rng, clock, here, visits, paid, .. } = &mut self.live;
         let reached = (ending != Ending::Terminated).then_some(next);
         let mut sum = 0.0;
@@ -292,10 +303,4 @@ impl Bonuses {
     pub fn read(&mut self, source: &mut dyn Source) -> Result<()> {
         files::restore(&mut self.live, source)
     }
-}
-
-/// A standard normal draw.
-fn normal(rng: &mut Rng) -> f64 {
-    let radius = (-2.0 * libm::log(1.0 - uniform(rng))).sqrt();
-    radius * libm::cos(std::f64::consts::TAU * uniform(rng))
 }

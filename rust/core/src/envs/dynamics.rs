@@ -1,5 +1,8 @@
 //! Continuous environments, each given by its equations. Each is one file and one line of `Spec`.
 
+use std::marker::PhantomData;
+use std::sync::Arc;
+
 use serde::Deserialize;
 
 use super::acrobot::Acrobot;
@@ -8,21 +11,45 @@ use super::continuous_walk::ContinuousWalk;
 use super::mountain_car::MountainCar;
 use super::sparse_car::SparseCar;
 use super::swing_up::SwingUp;
-use super::{Ending, Env, Outcome, State};
+use super::{ActionBox, Ending, Env, Outcome, State};
 use crate::files::Part;
 use crate::random::{Rng, uniform};
 use crate::{Result, files};
 
-pub trait Dynamics: Part {
+/// `A` is the action: an index, or an array of floats that is within its bounds.
+pub trait Dynamics<A = usize>: Part {
     type Internal: Part + Default;
     type Seen: AsRef<[f64]> + Default + Send + Sync;
 
     fn reset(&self, rng: &mut Rng) -> Self::Internal;
 
     /// Moves the state, and returns the reward and whether the task is over.
-    fn step(&self, state: &mut Self::Internal, action: usize, rng: &mut Rng) -> (f64, bool);
+    fn step(&self, state: &mut Self::Internal, action: A, rng: &mut Rng) -> (f64, bool);
 
     fn observe(&self, state: &Self::Internal) -> Self::Seen;
+}
+
+/// An action of either kind, as equations take it.
+trait Action: Send + Sync + Sized + 'static {
+    fn of_index(_index: usize) -> Self {
+        unreachable!("its actions are continuous")
+    }
+
+    fn of_point(_point: &[f64]) -> Self {
+        unreachable!("its actions are discrete")
+    }
+}
+
+impl Action for usize {
+    fn of_index(index: usize) -> Self {
+        index
+    }
+}
+
+impl<const N: usize> Action for [f64; N] {
+    fn of_point(point: &[f64]) -> Self {
+        point.try_into().expect("its box has this size")
+    }
 }
 
 /// Gymnasium shows states in single precision.
@@ -46,30 +73,43 @@ pub enum Spec {
 }
 
 impl Spec {
-    pub fn start(&self, time_limit: Option<u64>) -> Box<dyn Env> {
+    pub fn start(&self, time_limit: Option<u64>, bounds: Option<Arc<ActionBox>>) -> Box<dyn Env> {
+        let limits = (time_limit, bounds);
         match self {
-            Self::Acrobot(dynamics) => Moving::boxed(dynamics, time_limit),
-            Self::CartPole(dynamics) => Moving::boxed(dynamics, time_limit),
-            Self::ContinuousWalk(dynamics) => Moving::boxed(dynamics, time_limit),
-            Self::MountainCar(dynamics) => Moving::boxed(dynamics, time_limit),
-            Self::SparseCar(dynamics) => Moving::boxed(dynamics, time_limit),
-            Self::SwingUp(dynamics) => Moving::boxed(dynamics, time_limit),
+            Self::Acrobot(dynamics) => Moving::boxed(dynamics, limits),
+            Self::CartPole(dynamics) => Moving::boxed(dynamics, limits),
+            Self::ContinuousWalk(dynamics) => Moving::boxed(dynamics, limits),
+            Self::MountainCar(dynamics) => Moving::boxed(dynamics, limits),
+            Self::SparseCar(dynamics) => Moving::boxed(dynamics, limits),
+            Self::SwingUp(dynamics) => Moving::boxed(dynamics, limits),
         }
     }
 }
 
 #[repr(align(128))]
-struct Moving<D: Dynamics> {
+struct Moving<D: Dynamics<A>, A> {
     dynamics: D,
     state: D::Internal,
     seen: D::Seen,
     time_limit: Option<u64>,
+    bounds: Option<Arc<ActionBox>>,
+    action: PhantomData<A>,
 }
 
-impl<D: Dynamics> Moving<D> {
-    fn boxed(dynamics: &D, time_limit: Option<u64>) -> Box<dyn Env> {
-        let (state, seen) = Default::default();
-        Box::new(Self { dynamics: dynamics.clone(), state, seen, time_limit })
+impl<D: Dynamics<A>, A: Action> Moving<D, A> {
+    fn boxed(
+        dynamics: &D,
+        (time_limit, bounds): (Option<u64>, Option<Arc<ActionBox>>),
+    ) -> Box<dyn Env> {
+        let (state, seen, action) = Default::default();
+        Box::new(Self { dynamics: dynamics.clone(), state, seen, time_limit, bounds, action })
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, action: A, rng: &mut Rng) -> Result<Outcome<'_>> {
+        let (reward, terminated) = self.dynamics.step(&mut self.state, action, rng);
+        let ending = Ending::new(terminated, false);
+        Ok(Outcome { next: self.look(), reward, ending })
     }
 
     fn look(&mut self) -> State<'_> {
@@ -78,16 +118,22 @@ impl<D: Dynamics> Moving<D> {
     }
 }
 
-impl<D: Dynamics> Env for Moving<D> {
+impl<D: Dynamics<A>, A: Action> Env for Moving<D, A> {
     fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
         self.state = self.dynamics.reset(rng);
         Ok(self.look())
     }
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
-        let (reward, terminated) = self.dynamics.step(&mut self.state, action, rng);
-        let ending = Ending::new(terminated, false);
-        Ok(Outcome { next: self.look(), reward, ending })
+        self.advance(A::of_index(action), rng)
+    }
+
+    fn action_box(&self) -> Option<&ActionBox> {
+        self.bounds.as_deref()
+    }
+
+    fn step_continuous(&mut self, action: &[f64], rng: &mut Rng) -> Result<Outcome<'_>> {
+        self.advance(A::of_point(action), rng)
     }
 
     fn time_limit(&self) -> Option<u64> {

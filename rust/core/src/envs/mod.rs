@@ -1,6 +1,7 @@
 //! Environments: a finite model that is sampled, or equations of motion.
 
 mod acrobot;
+mod action_box;
 mod alias;
 mod aliased;
 mod cart_pole;
@@ -15,6 +16,7 @@ mod sparse_car;
 mod swing_up;
 
 pub use crate::models::LARGEST_REWARD;
+pub use action_box::ActionBox;
 pub use aliased::Aliased;
 pub use dynamics::Spec as DynamicsSpec;
 pub use finite::Finite;
@@ -67,6 +69,16 @@ pub trait Env: Send + Sync {
     fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>>;
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>>;
+
+    /// Present where actions are continuous. The loop then calls `step_continuous`, never `step`.
+    fn action_box(&self) -> Option<&ActionBox> {
+        None
+    }
+
+    /// Takes a flat action that `ActionBox::clip` has passed.
+    fn step_continuous(&mut self, _action: &[f64], _rng: &mut Rng) -> Result<Outcome<'_>> {
+        unreachable!("its actions are discrete")
+    }
 
     /// The steps after which the loop truncates an episode.
     fn time_limit(&self) -> Option<u64>;

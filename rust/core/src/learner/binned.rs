@@ -41,6 +41,15 @@ impl Player for Binned {
     fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
         self.learner.observe(action, &Outcome { next: self.binned(outcome.next), ..outcome })
     }
+
+    fn act_continuous(&mut self, action: &mut [f64]) -> Result<()> {
+        self.learner.act_continuous(action)
+    }
+
+    fn observe_continuous(&mut self, action: &[f64], outcome: &Outcome) -> Result<f64> {
+        let next = self.binned(outcome.next);
+        self.learner.observe_continuous(action, &Outcome { next, ..*outcome })
+    }
 }
 
 impl Learner for Binned {

@@ -195,6 +195,25 @@ impl<V: Values, A: Agent<V>> Player for Driver<V, A> {
     fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
         self.learn(action, outcome, None, false).map(drop)
     }
+
+    fn act_continuous(&mut self, action: &mut [f64]) -> Result<()> {
+        if const { !A::CONTINUOUS } {
+            unreachable!("its actions are discrete")
+        }
+        let Live { agent, cx, here, .. } = &mut self.live;
+        here.finish(&self.encoder)?;
+        agent.draw(here, cx, action);
+        Ok(())
+    }
+
+    fn observe_continuous(&mut self, action: &[f64], outcome: &Outcome) -> Result<f64> {
+        if const { A::CONTINUOUS } {
+            self.live.agent.note_action(action);
+            self.learn(0, *outcome, None, true)
+        } else {
+            unreachable!("its actions are discrete")
+        }
+    }
 }
 
 impl<V: Values, A: Agent<V>> Learner for Driver<V, A> {

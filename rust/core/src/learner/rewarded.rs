@@ -58,6 +58,16 @@ impl Player for Rewarded {
         let outcome = self.rewarded(action, outcome)?;
         self.learner.observe(action, &outcome)
     }
+
+    fn act_continuous(&mut self, action: &mut [f64]) -> Result<()> {
+        self.learner.act_continuous(action)
+    }
+
+    fn observe_continuous(&mut self, action: &[f64], outcome: &Outcome) -> Result<f64> {
+        let reward = self.bonuses.add_to(Action { index: 0, point: action }, outcome)?;
+        let error = self.learner.observe_continuous(action, &Outcome { reward, ..*outcome })?;
+        Ok(error * self.bonuses.unit())
+    }
 }
 
 impl Learner for Rewarded {

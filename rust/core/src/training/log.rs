@@ -27,6 +27,9 @@ struct Part {
     states: Vec<f64>,
     #[serde(deserialize_with = "exact")]
     actions: Vec<u32>,
+    /// The coordinates of continuous actions, whose entries in `actions` are 0.
+    #[serde(default, deserialize_with = "exact")]
+    continuous_actions: Vec<f64>,
     #[serde(deserialize_with = "exact")]
     rewards: Vec<f64>,
     #[serde(deserialize_with = "exact")]
@@ -61,6 +64,7 @@ impl Drop for Part {
 pub struct Columns<'a> {
     pub states: Column<'a, f64>,
     pub actions: Column<'a, u32>,
+    pub continuous_actions: Column<'a, f64>,
     pub rewards: Column<'a, f64>,
     pub next_states: Column<'a, f64>,
     pub terminated: Column<'a, bool>,
@@ -116,19 +120,19 @@ impl Serialize for TransitionLog {
 }
 
 impl TransitionLog {
-    pub fn bytes_per_step(dimensions: usize) -> f64 {
-        14.0 + 16.0 * dimensions.max(1) as f64
+    pub fn bytes_per_step(dimensions: usize, action_size: usize) -> f64 {
+        14.0 + 16.0 * dimensions.max(1) as f64 + 8.0 * action_size as f64
     }
 
     /// Fails, before the vectors next double, if there is no room for them to.
-    pub fn check_room(&self, steps: u64) -> Result<()> {
+    pub fn check_room(&self, steps: u64, action_size: usize) -> Result<()> {
         let part = &self.0;
         let needed = part.steps() as f64 + steps as f64;
         if needed <= part.actions.capacity() as f64 {
             return Ok(());
         }
         let masks = 2.0 * part.mask_width() as f64;
-        let bytes = 2.0 * needed * (Self::bytes_per_step(part.here.len()) + masks);
+        let bytes = 2.0 * needed * (Self::bytes_per_step(part.here.len(), action_size) + masks);
         memory::ensure(
             bytes,
             "recording more transitions",
@@ -143,6 +147,7 @@ impl TransitionLog {
         Columns {
             states: Column::of(&parts, |part| &part.states),
             actions: Column::of(&parts, |part| &part.actions),
+            continuous_actions: Column::of(&parts, |part| &part.continuous_actions),
             rewards: Column::of(&parts, |part| &part.rewards),
             next_states: Column::of(&parts, |part| &part.next_states),
             terminated: Column::of(&parts, |part| &part.terminated),
@@ -189,6 +194,7 @@ impl Part {
         let flags = [terminated, truncated, &mut self.allowed, &mut self.next_allowed];
         flags.into_iter().for_each(Vec::shrink_to_fit);
         self.actions.shrink_to_fit();
+        self.continuous_actions.shrink_to_fit();
     }
 
     fn arrive(&mut self, state: State) {
@@ -198,6 +204,23 @@ impl Part {
         }
         self.here.extend_from_slice(state.point);
         state.allowed.clone_into(&mut self.allowed_here);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, action: usize, outcome: &Outcome) {
+        self.states.extend_from_slice(&self.here);
+        if !(self.allowed.is_empty()
+            && self.allowed_here.is_empty()
+            && outcome.next.allowed.is_empty())
+        {
+            self.push_masks(outcome.next);
+        }
+        self.arrive(outcome.next);
+        self.next_states.extend_from_slice(&self.here);
+        self.actions.push(action as u32);
+        self.rewards.push(outcome.reward);
+        self.terminated.push(outcome.ending == Ending::Terminated);
+        self.truncated.push(outcome.ending == Ending::Truncated);
     }
 
     fn mask_width(&self) -> usize {
@@ -233,21 +256,18 @@ impl Player for Recording<'_> {
         self.player.act()
     }
 
-    fn observe(&mut self, action: usize, &outcome: &Outcome) -> Result<()> {
-        let log = &mut *self.log.0;
-        log.states.extend_from_slice(&log.here);
-        if !(log.allowed.is_empty()
-            && log.allowed_here.is_empty()
-            && outcome.next.allowed.is_empty())
-        {
-            log.push_masks(outcome.next);
-        }
-        log.arrive(outcome.next);
-        log.next_states.extend_from_slice(&log.here);
-        log.actions.push(action as u32);
-        log.rewards.push(outcome.reward);
-        log.terminated.push(outcome.ending == Ending::Terminated);
-        log.truncated.push(outcome.ending == Ending::Truncated);
-        self.player.observe(action, &outcome)
+    fn observe(&mut self, action: usize, outcome: &Outcome) -> Result<()> {
+        self.log.0.push(action, outcome);
+        self.player.observe(action, outcome)
+    }
+
+    fn act_continuous(&mut self, action: &mut [f64]) -> Result<()> {
+        self.player.act_continuous(action)
+    }
+
+    fn observe_continuous(&mut self, action: &[f64], outcome: &Outcome) -> Result<f64> {
+        self.log.0.push(0, outcome);
+        self.log.0.continuous_actions.extend_from_slice(action);
+        self.player.observe_continuous(action, outcome)
     }
 }

@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use crate::bonus::Bonuses;
-use crate::envs::Env;
+use crate::envs::{ActionBox, Env};
 use crate::files::{DAMAGED, Source, read_nested, write_nested};
 use crate::learner::Learner;
-use crate::play::{EpisodeStats, LoopState, Player, play};
+use crate::play::{EpisodeStats, LoopState, Player, play, play_continuous};
 use crate::random::{Role, stream};
 use crate::schedules::{Clock, Unit};
 use crate::{Error, Result, files, require};
@@ -100,6 +100,19 @@ fn next_stop(stats: &EpisodeStats, curve: &Curve, pause: Clock, cap: u64) -> Res
     Ok(pause.at_most(curve.unit, curve.next_mark()).at_most(Unit::Steps, capped))
 }
 
+fn play_either(
+    env: &mut dyn Env,
+    player: &mut dyn Player,
+    loop_state: &mut LoopState,
+    until: Clock,
+) -> Result<()> {
+    if env.action_box().is_some() {
+        play_continuous(env, player, loop_state, until)
+    } else {
+        play(env, player, loop_state, until)
+    }
+}
+
 impl Run {
     /// Makes up to `steps` steps toward the goal. Where that is a number of episodes, one that
     /// outlasts `cap` steps is an error, since it may never end.
@@ -113,18 +126,19 @@ impl Run {
         let cap = state.cap(cap);
         let RunState { loop_state, curve, log, broken, .. } = state;
         log.as_ref().map_or(Ok(()), |log| {
-            log.check_room(pause.steps.saturating_sub(loop_state.stats.steps))
+            let action_size = env.action_box().map_or(0, ActionBox::size);
+            log.check_room(pause.steps.saturating_sub(loop_state.stats.steps), action_size)
         })?;
         learner.refresh();
         while loop_state.stats.clock().is_before(pause) {
             let until = next_stop(&loop_state.stats, curve, pause, cap)?;
             let played = if let Some(log) = log {
                 let mut recording = Recording { player: &mut **learner, log };
-                play::<_, dyn Player>(&mut **env, &mut recording, loop_state, until)
+                play_either(&mut **env, &mut recording, loop_state, until)
             } else if let Some(finite) = env.as_finite() {
                 learner.play_finite(finite, loop_state, until)
             } else {
-                play::<_, dyn Player>(&mut **env, &mut **learner, loop_state, until)
+                play_either(&mut **env, &mut **learner, loop_state, until)
             };
             loop_state.stats.bonus = learner.bonuses().map_or(0.0, Bonuses::paid);
             curve.note(&loop_state.stats);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use tdzero_core::Result;
-use tdzero_core::envs::{Env, Outcome, State};
+use tdzero_core::envs::{ActionBox, Env, Outcome, State};
 use tdzero_core::random::Rng;
 
 use crate::call::carry;
@@ -42,6 +42,15 @@ impl Env for Mapped {
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
         let outcome = self.env.step(action, rng)?;
+        Ok(Outcome { next: map(&self.function, outcome.next, &mut self.point)?, ..outcome })
+    }
+
+    fn action_box(&self) -> Option<&ActionBox> {
+        self.env.action_box()
+    }
+
+    fn step_continuous(&mut self, action: &[f64], rng: &mut Rng) -> Result<Outcome<'_>> {
+        let outcome = self.env.step_continuous(action, rng)?;
         Ok(Outcome { next: map(&self.function, outcome.next, &mut self.point)?, ..outcome })
     }
 

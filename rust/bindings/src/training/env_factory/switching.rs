@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use pyo3::prelude::*;
 use tdzero_core::Result;
-use tdzero_core::envs::{Env, Outcome, State};
+use tdzero_core::envs::{ActionBox, Env, Outcome, State};
 use tdzero_core::random::Rng;
 
 use crate::call::carry;
@@ -52,6 +52,15 @@ impl Env for Switching {
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
         self.enter()?;
         self.env.step(action, rng)
+    }
+
+    fn action_box(&self) -> Option<&ActionBox> {
+        self.env.action_box()
+    }
+
+    fn step_continuous(&mut self, action: &[f64], rng: &mut Rng) -> Result<Outcome<'_>> {
+        self.enter()?;
+        self.env.step_continuous(action, rng)
     }
 
     fn time_limit(&self) -> Option<u64> {

@@ -141,6 +141,17 @@ impl Player for Growing {
         let next = self.numbered(outcome.next)?;
         self.learner.observe(action, &Outcome { next, ..*outcome })
     }
+
+    fn act_continuous(&mut self, action: &mut [f64]) -> Result<()> {
+        self.check_has_row()?;
+        self.learner.act_continuous(action)
+    }
+
+    fn observe_continuous(&mut self, action: &[f64], outcome: &Outcome) -> Result<f64> {
+        self.check_has_row()?;
+        let next = self.numbered(outcome.next)?;
+        self.learner.observe_continuous(action, &Outcome { next, ..*outcome })
+    }
 }
 
 impl Learner for Growing {
