@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 from matplotlib.figure import Figure
 
 import tdzero as td
@@ -75,11 +74,7 @@ def mountain_car(curve_ax: Any, value_ax: Any) -> None:
     print(f"Reaches the flag in {reached:.1%} of episodes in Gymnasium, in {-mean:.0f} steps")
     require(reached >= 0.95, "the car should reach the flag in at least 95% of episodes")
     result.plot("lengths", ax=curve_ax).set(title="MountainCar-v0: 8 seeds")
-    curve_ax.locator_params("x", nbins=4)
-
-    position, velocity = np.meshgrid(*np.linspace(low, high, 100).T)
-    values = result[0].q(np.stack([position, velocity], axis=-1)).max(axis=-1)
-    value_ax.figure.colorbar(value_ax.pcolormesh(position, velocity, values), label="largest Q")
+    result[0].q.plot(ax=value_ax).locator_params("x", nbins=4)
     value_ax.set(title="MountainCar-v0: learned values", xlabel="position", ylabel="velocity")
 
 
@@ -92,18 +87,16 @@ def testbed(reward_ax: Any, optimal_ax: Any) -> None:
         curves = timed(td.bandits.simulate, rule, arms, steps=1000, runs=2000, seed=0)
         rewards.append(curves.reward.mean())
         print(f"  mean reward {rewards[-1]:.3f}")
-        reward_ax.plot(curves.x, curves.reward, label=name, linewidth=0.8)
-        optimal_ax.plot(curves.x, curves.optimal, label=name, linewidth=0.8)
+        curves.plot("reward", ax=reward_ax, label=name)
+        curves.plot("optimal", ax=optimal_ax, label=name)
     require(rewards == sorted(rewards), "UCB should earn the most, and greedy the least")
-    reward_ax.set(title="Testbed: reward", xlabel="pulls", ylabel="mean reward")
-    optimal_ax.set(title="Testbed: best arm", xlabel="pulls", ylabel="share of optimal pulls")
-    reward_ax.legend()
-    optimal_ax.legend()
+    reward_ax.set(title="Testbed: reward")
+    optimal_ax.set(title="Testbed: best arm")
 
 
 def main() -> None:
     figure = Figure(figsize=(14, 8), layout="constrained")
-    top, bottom = figure.subplots(2, 3)
+    top, bottom = figure.subplots(2, 3, gridspec_kw={"wspace": 0.06, "hspace": 0.06})
     random_walk(top[0])
     taxi(bottom[0])
     mountain_car(top[1], bottom[1])

@@ -54,3 +54,29 @@ def test_blackjack_is_a_strategy_card(ax):
 def test_a_function_is_drawn_as_a_policy(ax):
     td.plots.strategy_card(lambda state: int(state[0] < 20), ax=ax)
     assert sum(text.get_text() == "S" for text in ax.texts) == 40
+
+
+@pytest.mark.parametrize("env", ["FrozenLake-v1", td.envs.Maze("S...\n.X.X\n...X\nX..G")])
+def test_action_values_alone_are_drawn_on_their_grid(ax, env):
+    q = td.solve(env, 0.9).q
+    q.plot(ax=ax)
+    drawn = ax.images[0].get_array()
+    assert drawn.shape == (4, 4)
+    assert drawn[0, 0] == q.values[0].max()
+    assert (1, 1) not in arrows(ax)
+    assert (3, 2) in arrows(ax)
+
+
+def test_learned_values_of_a_lake_are_drawn_on_it(ax):
+    td.train(td.QLearning(), "FrozenLake-v1", steps=100, seed=0).q.plot(ax=ax)
+    td.train(td.TD(), "FrozenLake-v1", steps=100, seed=0).v.plot(ax=ax)
+    assert {image.get_array().shape[:2] for image in ax.images} == {(4, 4)}
+
+
+def test_a_large_lake_shows_its_start_and_goal_but_no_letter_for_each_hole(ax):
+    rows = ["S" + "F" * 59, *["FFFH" * 15] * 58, "F" * 59 + "G"]
+    td.solve(gym.make("FrozenLake-v1", desc=rows), 0.9).plot(ax=ax)
+    assert {text.get_text(): text.get_position() for text in ax.texts} == {
+        "S": (0, 0),
+        "G": (59, 59),
+    }

@@ -61,8 +61,9 @@ def count_ticks(axis: Any) -> None:
     """Whole numbers with thousands separators, as for steps and episodes."""
     if axis.get_scale() == "linear":
         # Labels such as "15,000" are wider than matplotlib expects, so there are fewer.
-        wide = axis.get_data_interval()[1] >= 10_000
-        whole_ticks(axis, min(9, max(2, int(0.7 * axis.get_tick_space()))) if wide else "auto")
+        letters = len(f"{axis.get_data_interval()[1]:,.0f}")
+        fitting = min(9, max(2, int(4 * axis.get_tick_space() / letters)))
+        whole_ticks(axis, fitting if letters > 5 else "auto")
         axis.set_major_formatter("{x:,.0f}")
 
 

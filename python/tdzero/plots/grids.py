@@ -16,7 +16,7 @@ from ._canvas import Limits
 
 _TERRAIN = {"#": "#3b3b3b", "C": "#d9b99b", "G": "#bfe3c0", "X": "#f2b8b5"}
 _MARKED = ["G", "X", "C"]
-_WIDEST_WRITTEN, _MAX_ARROWED = 14, 2500
+_WIDEST_WRITTEN, _MAX_ARROWED, _MAX_BADGES = 14, 2500, 20
 
 
 def maze(
@@ -65,7 +65,8 @@ def maze(
     image = _canvas.colour_cells(ax, grid, limits)
     small = max(rows, columns) <= _WIDEST_WRITTEN
     if kinds is not None:
-        _draw_terrain(ax, kinds, _canvas.text_colours(image))
+        _draw_terrain(ax, kinds, small)
+        _mark_starts(ax, kinds, _canvas.text_colours(image), small)
     if small:
         _canvas.write_cells(ax, image, 8, drop=0.33 if len(arrows) else 0)
         ax.hlines(np.arange(rows - 1) + 0.5, -0.5, columns - 0.5, "0.75", linewidth=0.5)
@@ -79,6 +80,28 @@ def maze(
     if colorbar and values is not None:
         _canvas.colour_bar(ax, image, "value")
     return ax
+
+
+def grid_of(values: Any) -> MDP | None:
+    """For values that come without their model, one with their cells and moves to draw them on.
+
+    None unless the states are a Gymnasium grid, or cells in which the actions are directions,
+    and it is known which actions each allows.
+    """
+    from scipy import sparse
+
+    states, q = _reading.states_of(values), _reading.columns(values)
+    if states is None or not len(states) or np.any(q._unknown):
+        return None
+    moves = all(action in DIRECTIONS for action in q.actions)
+    if states.grid is None and not (moves and _reading.cells(states) is not None):
+        return None
+    shape = len(states), len(q.actions)
+    allowed = np.ones(shape, np.bool_) if q.allowed is None else q.allowed
+    stay = sparse.kron(sparse.identity(shape[0]), np.ones((shape[1], 1)))
+    ends = ~allowed.any(axis=1)
+    labels: dict[str, Any] = {"states": states, "actions": q.actions}
+    return MDP(stay, np.zeros(shape), allowed=allowed, terminal=ends, **labels)
 
 
 def _terrain(env: MDP) -> Any:
@@ -128,17 +151,34 @@ def _arrows(env: MDP, values: Any, policy: Any) -> Floats:
     return lengths
 
 
-def _draw_terrain(ax: Any, kinds: Any, text_colours: Any) -> None:
+def _draw_terrain(ax: Any, kinds: Any, small: bool) -> None:
     colours = np.zeros((*kinds.shape, 4))
     for kind, colour in _TERRAIN.items():
         colours[kinds == kind] = extras.require("matplotlib.colors").to_rgba(colour)
     ax.imshow(colours, interpolation="nearest")
-    if kinds.size <= _MAX_ARROWED:
+    if small:
         for row, column in np.argwhere(np.isin(kinds, _MARKED)):
             ax.text(column, row, kinds[row, column], ha="center", va="center", weight="bold")
+    else:
+        _draw_badges(ax, kinds, "G")
+
+
+def _mark_starts(ax: Any, kinds: Any, text_colours: Any, small: bool) -> None:
+    if not small:
+        _draw_badges(ax, kinds, "S")
+    # Where an episode may start anywhere, marks would only be in the way.
+    elif (kinds == ".").any() or (kinds == "S").sum() == 1:
         for row, column in np.argwhere(kinds == "S"):
             corner = (column - 0.44, row - 0.44)
             ax.text(*corner, "S", color=text_colours[row, column], size=8, va="top", weight="bold")
+
+
+def _draw_badges(ax: Any, kinds: Any, kind: str) -> None:
+    """Letters on discs, which can be read however small the cells are."""
+    disc = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "linewidth": 0.6}
+    if len(places := np.argwhere(kinds == kind)) <= _MAX_BADGES:
+        for row, column in places:
+            ax.text(column, row, kind, ha="center", va="center", size=8, weight="bold", bbox=disc)
 
 
 def _draw_arrows(ax: Any, places: Any, arrows: Floats, text_colours: Any, raised: float) -> None:

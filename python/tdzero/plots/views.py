@@ -18,7 +18,7 @@ from ._canvas import Limits
 from .blackjack import is_blackjack, strategy_card
 from .continuous import policy_map, value_lines, value_map
 from .finite import heat_map, state_values
-from .grids import maze, takes_arrows
+from .grids import grid_of, maze, takes_arrows
 
 _MAX_PANELS, _PANELS_ACROSS = 36, 6
 _PANEL_SIZES = {heat_map: (1.9, 3.0), maze: (4.2, 3.0), strategy_card: (3.2, 6.0)}
@@ -99,7 +99,9 @@ def snapshots(source: Any, *, ax: Any = None, limits: Limits = None) -> Any:
 def _env_of(source: Any) -> Any:
     if isinstance(source, Result):
         return source.env
-    return source.mdp if isinstance(source, Solution) else None
+    if isinstance(source, Solution):
+        return source.mdp
+    return grid_of(source) if isinstance(source, _reading.VALUES) else None
 
 
 def _corners(env: Any) -> dict[str, Any]:
