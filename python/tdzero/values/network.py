@@ -65,16 +65,29 @@ class NetworkQ(InputValues):
             first += block.size
         return layers
 
+    def _activations(self, inputs: Floats) -> list[Floats]:
+        """The inputs, each hidden layer, and the outputs, in float64."""
+        values, layers = [inputs], self.layers
+        for depth, (matrix, biases) in enumerate(layers, 1):
+            sums = values[-1].dot(matrix)
+            sums += biases
+            values.append(np.maximum(sums, 0.0, out=sums) if depth < len(layers) else sums)
+        return values
+
     def _predict(self, inputs: Floats) -> Floats:
-        weights = np.ascontiguousarray(self.weights, dtype=np.float64)
-        rows = max(1, _PRODUCTS_AT_ONCE // len(weights))
-        pieces = (inputs[first : first + rows].ravel() for first in range(0, len(inputs), rows))
-        outputs = [network.forward(self.sizes, weights, piece) for piece in pieces]
-        return np.concatenate(outputs).reshape(len(inputs), -1)
+        rows = max(1, _PRODUCTS_AT_ONCE // len(self.weights))
+        pieces = (inputs[first : first + rows] for first in range(0, len(inputs), rows))
+        with np.errstate(all="ignore"):
+            return np.concatenate([self._activations(piece)[-1] for piece in pieces])
 
     def _move(self, state: Any, column: int, change: float) -> None:
-        gradient = change * np.eye(1, len(self.actions), column)[0]
-        step = network.gradients(self.sizes, self.weights, self._inputs(state)[0], gradient)[0]
+        gradient, parts = change * np.eye(1, len(self.actions), column)[0], []
+        with np.errstate(all="ignore"):
+            values = self._activations(self._inputs(state)[0])
+            for (matrix, _), below in zip(self.layers[::-1], values[-2::-1], strict=True):
+                parts += [gradient, (below[:, None] * gradient).ravel()]
+                gradient = matrix.dot(gradient) * (below > 0)
+        step = np.concatenate(parts[::-1])
         if not np.abs(step).max() <= checks.LARGEST_MAGNITUDE:
             raise DivergenceError("the network's weights diverged: lower alpha")
         self.weights += step

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::forward::{Forward, dot};
 use super::{Action, Actions, View};
 use crate::envs::State;
-use crate::network::{Network, Pass};
+use crate::network::{Network, Pass, narrow};
 use crate::random::Rng;
 
 /// Inputs whose squared length passes this take a smaller step, so that any number are stable.
@@ -40,6 +40,8 @@ pub struct Icm {
     #[serde(skip)]
     passes: [Pass; 2],
     #[serde(skip)]
+    features: Vec<f64>,
+    #[serde(skip)]
     gradients: Vec<f64>,
 }
 
@@ -56,6 +58,7 @@ impl Icm {
             forward: Forward::new(size, actions, rate),
             pair: vec![0.0; 2 * inputs],
             passes: Default::default(),
+            features: Vec::new(),
             gradients: Vec::new(),
         }
     }
@@ -65,21 +68,22 @@ impl Icm {
     }
 
     pub fn pay(&mut self, view: &View, action: Action, state: State, rng: &mut Rng) -> f64 {
-        let Self {
-            encoder, inverse, forward, pair, passes: [encoding, guessing], gradients, ..
-        } = self;
+        let Self { encoder, inverse, forward, pair, passes, features, gradients, .. } = self;
+        let [encoding, guessing] = passes;
         let Settings { size, learning_rate, forward_weight, .. } = self.settings;
         view.fill(state, &mut pair[view.size()..], rng);
-        let features = encoder.forward(pair, encoding);
+        widen(encoder.forward(pair, encoding), features);
         let surprise = forward.surprise(&features[..size], action, &features[size..]);
 
-        inverse.forward(features, guessing).clone_into(gradients);
+        widen(inverse.forward(features, guessing), gradients);
         into_gradients(gradients, action);
-        inverse.backward(guessing, gradients);
-        inverse.input_gradients(guessing).clone_into(gradients);
+        narrow(gradients, guessing.output_gradients().1);
+        inverse.backward(guessing);
+        widen(inverse.input_gradients(guessing), gradients);
         let (from, to) = gradients.split_at_mut(size);
         forward.add_slopes(action.index, forward_weight, from, to);
-        encoder.backward(encoding, gradients);
+        narrow(gradients, encoding.output_gradients().1);
+        encoder.backward(encoding);
 
         encoder.descend(encoding, learning_rate / (dot(pair, pair) / USUAL_SQUARE).max(1.0));
         inverse.descend(guessing, learning_rate);
@@ -87,6 +91,11 @@ impl Icm {
         pair.copy_within(view.size().., 0);
         surprise
     }
+}
+
+fn widen(from: &[f32], to: &mut Vec<f64>) {
+    to.clear();
+    to.extend(from.iter().map(|&x| f64::from(x)));
 }
 
 /// Turns the inverse model's outputs into the gradient of its loss: the cross-entropy, or for a

@@ -4,7 +4,7 @@ use super::{Driver, Init};
 use crate::agents::dqn::{Dqn, Settings};
 use crate::agents::{Agent, Shape};
 use crate::context::Context;
-use crate::network::{Inputs, Network, NetworkValues, weight_count};
+use crate::network::{Inputs, NetworkValues, QNetwork, rounded, uniform_weights, weight_count};
 use crate::values::Encoder;
 use crate::{Result, require};
 
@@ -35,20 +35,21 @@ impl DqnFactory {
     }
 
     pub fn learner(&self, mut cx: Context<NetworkValues>) -> Driver<NetworkValues, Dqn> {
-        let network = match &self.init {
-            Init::Given(weights) => Network::new(&self.sizes, weights),
+        let (weights, level) = match &self.init {
+            Init::Given(weights) => (weights.to_vec(), None),
             Init::Constant(value) => {
-                let mut network = Network::random(&self.sizes, &mut cx.learning_rng);
-                network.weights.iter_mut().rev().take(cx.actions).for_each(|bias| *bias += value);
-                network
+                // Rounded first, so that the biases less this level are only their random part.
+                let level = rounded(*value);
+                let mut weights = uniform_weights(&self.sizes, &mut cx.learning_rng);
+                weights.iter_mut().rev().take(cx.actions).for_each(|bias| *bias += level);
+                (weights, Some(level))
             }
         };
-        let scale = network.weights.iter().fold(1.0, |most: f64, weight| most.max(weight.abs()));
+        let scale = weights.iter().fold(1.0, |most: f64, weight| most.max(weight.abs()));
+        let network = QNetwork::new(&self.sizes, &weights);
         let q = NetworkValues::new(network, matches!(self.inputs, Inputs::OneHot { .. }));
         let mut dqn = Dqn::new(&self.settings, q, &mut cx);
-        if let Init::Constant(value) = self.init {
-            dqn.random_around = Some(value);
-        }
+        (dqn.average, dqn.random_around) = (weights, level);
         Driver::new(dqn, self.inputs.clone(), cx, scale)
     }
 }

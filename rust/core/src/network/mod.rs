@@ -1,26 +1,45 @@
-//! Small multilayer networks, and action values stored in one.
+//! Small multilayer networks in float32, action values stored in one, and PPO's update.
+//!
+//! Their bits repeat on one machine, but may differ between instruction sets.
 
+mod activation;
 mod adam;
+mod init;
+mod matrix;
+pub mod ppo;
+mod q_network;
 mod values;
 
-pub use adam::Adam;
+pub use activation::Activation;
+pub use adam::{Adam, Group};
+pub use init::uniform_weights;
+pub use q_network::{QNetwork, rounded};
 pub use values::{Inputs, NetworkValues, Seen, decode};
 
 use aligned_vec::AVec;
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
 use serde::{Deserialize, Serialize};
 
-use crate::random::{Rng, uniform};
-use crate::{dispatch, simd};
+use crate::random::Rng;
+use crate::{Result, dispatch, simd};
+use matrix::{Matrix, Scratch, Store, multiply};
 
-/// Linear layers with a rectifier after each but the last.
+/// Inputs and gradients below this count as 0, since their products would be subnormal, and slow.
+const NEGLIGIBLE: f32 = 1e-15;
+/// A gradient is summed over so many samples at a time, which then stay in the nearest cache.
+const SAMPLES_AT_ONCE: usize = 64;
+
+/// Called every few milliseconds of a long job, which its error stops.
+pub type Poll<'a> = &'a (dyn Fn() -> Result<()> + Sync);
+
+/// Linear layers with an activation after each but the last.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Network {
     /// The inputs, each hidden layer, and the outputs.
     sizes: Vec<usize>,
     /// Layer by layer: a row for each input and then one of biases, with a column for each unit.
-    pub weights: AVec<f64>,
+    pub weights: AVec<f32>,
+    #[serde(default, skip_serializing_if = "Activation::is_relu")]
+    activation: Activation,
 }
 
 /// What a batch leaves in each layer, with a row for each sample. Reusing one saves allocating.
@@ -28,33 +47,53 @@ pub struct Network {
 pub struct Pass {
     samples: usize,
     layers: Vec<Layer>,
+    scratch: Scratch,
 }
 
 #[derive(Clone)]
 struct Layer {
     width: usize,
-    values: AVec<f64>,
-    /// The gradient of the loss with respect to the layer, before its rectifier.
-    gradients: AVec<f64>,
+    values: AVec<f32>,
+    /// The gradient of the loss with respect to the layer, before its activation.
+    gradients: AVec<f32>,
 }
 
 pub fn weight_count(sizes: &[usize]) -> usize {
     sizes.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum()
 }
 
+/// Rounds inputs or gradients to float32.
+#[inline(always)]
+pub fn narrow<T: Copy + Into<f64>>(from: &[T], to: &mut [f32]) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = flushed(from.into() as f32));
+}
+
+/// An input or a gradient, or 0 if it is negligible.
+#[inline(always)]
+pub fn flushed(x: f32) -> f32 {
+    if x.abs() < NEGLIGIBLE { 0.0 } else { x }
+}
+
+/// The Euclidean length, summed in float64 so that it cannot overflow.
+fn norm(values: &[f32]) -> f64 {
+    let ((blocks, rest), mut sums) = (values.as_chunks::<16>(), [0.0; 16]);
+    dispatch!(simd::level(), _simd => for block in blocks {
+        sums.iter_mut().zip(block).for_each(|(sum, &x)| *sum += f64::from(x) * f64::from(x));
+    });
+    rest.iter().map(|&x| f64::from(x).powi(2)).chain(sums).sum::<f64>().sqrt()
+}
+
 impl Network {
     /// `weights` has `weight_count(sizes)` numbers.
-    pub fn new(sizes: &[usize], weights: &[f64]) -> Self {
+    pub fn new(sizes: &[usize], weights: &[f32], activation: Activation) -> Self {
         assert_eq!(weights.len(), weight_count(sizes));
-        Self { sizes: sizes.to_vec(), weights: AVec::from_slice(0, weights) }
+        Self { sizes: sizes.to_vec(), weights: AVec::from_slice(0, weights), activation }
     }
 
-    /// Each weight and bias is uniform within one over the root of its layer's inputs.
+    /// A network of rectifiers with `uniform_weights`.
     pub fn random(sizes: &[usize], rng: &mut Rng) -> Self {
-        let reaches = sizes.windows(2).flat_map(|pair| {
-            std::iter::repeat_n(1.0 / (pair[0] as f64).sqrt(), (pair[0] + 1) * pair[1])
-        });
-        Self::new(sizes, &Vec::from_iter(reaches.map(|reach| reach * (2.0 * uniform(rng) - 1.0))))
+        let weights = Vec::from_iter(uniform_weights(sizes, rng).iter().map(|&w| w as f32));
+        Self::new(sizes, &weights, Activation::Relu)
     }
 
     pub fn sizes(&self) -> &[usize] {
@@ -66,61 +105,60 @@ impl Network {
         weight_count(&self.sizes[..self.sizes.len() - 1])
     }
 
-    /// The outputs for each row of `inputs`.
-    pub fn forward<'a>(&self, inputs: &[f64], pass: &'a mut Pass) -> &'a [f64] {
-        pass.inputs_for(self, inputs.len() / self.sizes[0]).copy_from_slice(inputs);
+    /// The outputs for each row of `inputs`. A row's bits do not depend on the other rows.
+    pub fn forward<'a, T: Copy + Into<f64>>(&self, inputs: &[T], pass: &'a mut Pass) -> &'a [f32] {
+        narrow(inputs, pass.inputs_for(self, inputs.len() / self.sizes[0]));
         self.propagate(pass)
     }
 
     /// The same, for inputs written to `Pass::inputs_for`.
-    pub fn propagate<'a>(&self, pass: &'a mut Pass) -> &'a [f64] {
+    pub fn propagate<'a>(&self, pass: &'a mut Pass) -> &'a [f32] {
         let (samples, mut weights) = (pass.samples, &self.weights[..]);
+        if samples == 0 {
+            return &[];
+        }
         for depth in 1..self.sizes.len() {
             let [below, layer] = pair(&mut pass.layers, depth);
             let (own, biases);
             (own, weights) = weights.split_at(below.width * layer.width);
             (biases, weights) = weights.split_at(layer.width);
-            let (inputs, own) = (matrix(&below.values, samples), matrix(own, below.width));
-            multiply(&mut layer.values, Accum::Replace, inputs, own, 1.0);
-            let floor = if weights.is_empty() { f64::NEG_INFINITY } else { 0.0 };
-            dispatch!(simd::level(), _simd => for row in layer.values.chunks_exact_mut(biases.len()) {
-                for (value, bias) in row.iter_mut().zip(biases) {
-                    // Written so that a NaN stays one.
-                    *value = if *value + bias < floor { floor } else { *value + bias };
-                }
-            });
+            let activation = (!weights.is_empty()).then_some(self.activation);
+            let floor = if activation == Some(Activation::Relu) { 0.0 } else { f32::NEG_INFINITY };
+            let inputs = Matrix::new(&below.values, samples, below.width);
+            let own = Matrix::new(own, below.width, layer.width);
+            let store = Store::Replace { biases, floor };
+            multiply(&mut layer.values, store, inputs, own, &mut pass.scratch);
+            if activation == Some(Activation::Tanh) {
+                activation::tanh(&mut layer.values);
+            }
         }
         pass.outputs()
     }
 
-    /// Carries the gradient of a loss with respect to the outputs back through the last forward pass.
-    pub fn backward(&self, pass: &mut Pass, output_gradients: &[f64]) {
-        let (last, mut end) = (self.sizes.len() - 1, self.weights.len());
-        pass.layers[last].gradients.clear();
-        pass.layers[last].gradients.extend_from_slice(output_gradients);
-        for depth in (2..=last).rev() {
+    /// Carries the gradients written to `Pass::output_gradients` back through the last forward pass.
+    pub fn backward(&self, pass: &mut Pass) {
+        let mut end = self.weights.len();
+        for depth in (2..self.sizes.len()).rev() {
             end -= (self.sizes[depth - 1] + 1) * self.sizes[depth];
             let Layer { values, gradients, .. } = pass.carry_back(depth, &self.weights[end..]);
-            dispatch!(simd::level(), _simd => for (derivative, &value) in gradients.iter_mut().zip(&**values) {
-                *derivative = if value > 0.0 { *derivative } else { 0.0 };
-            });
+            self.activation.carry_back(gradients, values);
         }
     }
 
     /// The gradient with respect to the inputs, after `backward` and before the weights change.
-    pub fn input_gradients<'a>(&self, pass: &'a mut Pass) -> &'a [f64] {
+    pub fn input_gradients<'a>(&self, pass: &'a mut Pass) -> &'a [f32] {
         &pass.carry_back(1, &self.weights).gradients
     }
 
     /// One step of plain gradient descent, after `backward`.
-    pub fn descend(&mut self, pass: &Pass, learning_rate: f64) {
-        pass.add_gradient(&mut self.weights, -learning_rate);
+    pub fn descend(&mut self, pass: &mut Pass, learning_rate: f64) {
+        pass.add_gradient(&mut self.weights, -learning_rate as f32);
     }
 }
 
 impl Pass {
     /// Makes room for a batch, and returns where to write its inputs.
-    pub fn inputs_for(&mut self, network: &Network, samples: usize) -> &mut [f64] {
+    pub fn inputs_for(&mut self, network: &Network, samples: usize) -> &mut [f32] {
         let empty = || Layer { width: 0, values: AVec::new(0), gradients: AVec::new(0) };
         self.samples = samples;
         self.layers.resize_with(network.sizes.len(), empty);
@@ -131,36 +169,43 @@ impl Pass {
         &mut self.layers[0].values
     }
 
-    pub fn outputs(&self) -> &[f64] {
+    pub fn outputs(&self) -> &[f32] {
         &self.layers[self.layers.len() - 1].values
     }
 
+    /// The outputs, and where to write the gradient of a loss with respect to each of them.
+    pub fn output_gradients(&mut self) -> (&[f32], &mut [f32]) {
+        let Layer { values, gradients, .. } = self.layers.last_mut().expect("a pass was made");
+        gradients.resize(values.len(), 0.0);
+        (values, gradients)
+    }
+
     /// Adds `scale` times the gradient, summed over the samples, to an array shaped like the weights.
-    pub fn add_gradient(&self, mut sums: &mut [f64], scale: f64) {
+    pub fn add_gradient(&mut self, mut sums: &mut [f32], scale: f32) {
+        let (store, scratch) = (Store::Add { scale }, &mut self.scratch);
         for (below, layer) in self.layers.iter().zip(&self.layers[1..]) {
             let (own, biases);
             (own, sums) = sums.split_at_mut(below.width * layer.width);
             (biases, sums) = sums.split_at_mut(layer.width);
-            let inputs = matrix(&below.values, self.samples).transpose();
-            multiply(own, Accum::Add, inputs, matrix(&layer.gradients, self.samples), scale);
-            dispatch!(simd::level(), _simd => for row in layer.gradients.chunks_exact(layer.width) {
-                biases.iter_mut().zip(row).for_each(|(bias, derivative)| *bias += scale * derivative);
-            });
+            for first in (0..self.samples).step_by(SAMPLES_AT_ONCE) {
+                let count = SAMPLES_AT_ONCE.min(self.samples - first);
+                let rows = |width| first * width..(first + count) * width;
+                let inputs = Matrix::new(&below.values[rows(below.width)], count, below.width);
+                let gradients =
+                    Matrix::new(&layer.gradients[rows(layer.width)], count, layer.width);
+                multiply(own, store, inputs.transposed(), gradients, scratch);
+                multiply(biases, store, Matrix::ones(count), gradients, scratch);
+            }
         }
     }
 
     /// Fills the gradients of the layer below `depth`, whose weights begin `weights`.
-    fn carry_back(&mut self, depth: usize, weights: &[f64]) -> &mut Layer {
+    fn carry_back(&mut self, depth: usize, weights: &[f32]) -> &mut Layer {
         let [below, layer] = pair(&mut self.layers, depth);
         below.gradients.resize(below.values.len(), 0.0);
-        let own = matrix(&weights[..below.width * layer.width], below.width).transpose();
-        multiply(
-            &mut below.gradients,
-            Accum::Replace,
-            matrix(&layer.gradients, self.samples),
-            own,
-            1.0,
-        );
+        let own = Matrix::new(&weights[..below.width * layer.width], below.width, layer.width);
+        let above = Matrix::new(&layer.gradients, self.samples, layer.width);
+        multiply(&mut below.gradients, Store::PLAIN, above, own.transposed(), &mut self.scratch);
         below
     }
 }
@@ -168,14 +213,4 @@ impl Pass {
 /// The layer below `depth`, and the one at it.
 fn pair(layers: &mut [Layer], depth: usize) -> &mut [Layer; 2] {
     layers[depth - 1..].first_chunk_mut().expect("a network has two layers or more")
-}
-
-fn matrix(values: &[f64], rows: usize) -> MatRef<'_, f64> {
-    MatRef::from_row_major_slice(values, rows, values.len() / rows)
-}
-
-fn multiply(out: &mut [f64], how: Accum, left: MatRef<f64>, right: MatRef<f64>, scale: f64) {
-    // Transposed, since faer is quickest on columns.
-    let out = MatMut::from_column_major_slice_mut(out, right.ncols(), left.nrows());
-    matmul(out, how, right.transpose(), left.transpose(), scale, Par::Seq);
 }

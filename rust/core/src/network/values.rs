@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Network, Pass};
+use super::{Pass, QNetwork, narrow};
 use crate::Result;
 use crate::envs::State;
 use crate::features::{Failed, Form};
@@ -80,18 +80,19 @@ impl Point for Seen {
 }
 
 /// Writes the inputs that a code stands for.
-pub fn decode(one_hot: bool, code: &[f64], inputs: &mut [f64]) {
+#[inline(always)]
+pub fn decode(one_hot: bool, code: &[f64], inputs: &mut [f32]) {
     if one_hot {
         inputs.fill(0.0);
         inputs[code[0] as usize] = 1.0;
     } else {
-        inputs.copy_from_slice(code);
+        narrow(code, inputs);
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct NetworkValues {
-    network: Network,
+    network: QNetwork,
     pub one_hot: bool,
     /// The last point that was read, if the weights are as they were then.
     #[serde(skip)]
@@ -99,27 +100,34 @@ pub struct NetworkValues {
     #[serde(skip)]
     pass: Pass,
     #[serde(skip)]
+    values: Vec<f64>,
+    #[serde(skip)]
     argmax: Argmax,
 }
 
 impl NetworkValues {
-    pub fn new(network: Network, one_hot: bool) -> Self {
-        Self { network, one_hot, serial: None, pass: Pass::default(), argmax: Argmax::default() }
+    pub fn new(network: QNetwork, one_hot: bool) -> Self {
+        let (pass, values, argmax) = Default::default();
+        Self { network, one_hot, serial: None, pass, values, argmax }
     }
 
-    pub fn network(&self) -> &Network {
+    pub fn network(&self) -> &QNetwork {
         &self.network
     }
 
-    pub fn network_mut(&mut self) -> &mut Network {
+    pub fn network_mut(&mut self) -> &mut QNetwork {
         self.serial = None;
         &mut self.network
     }
 
     fn read(&mut self, point: &Seen) {
         if self.serial.replace(point.serial) != Some(point.serial) {
-            decode(self.one_hot, &point.code, self.pass.inputs_for(&self.network, 1));
-            self.argmax.rescan(self.network.propagate(&mut self.pass), &point.allowed);
+            let (network, scale) = (&self.network.network, self.network.scale());
+            decode(self.one_hot, &point.code, self.pass.inputs_for(network, 1));
+            let outputs = network.propagate(&mut self.pass);
+            self.values.clear();
+            self.values.extend(outputs.iter().map(|&output| scale * f64::from(output)));
+            self.argmax.rescan(&self.values, &point.allowed);
         }
     }
 }
@@ -134,16 +142,11 @@ impl Values for NetworkValues {
 
     fn row<'a>(&'a mut self, point: &'a Seen) -> Row<'a> {
         self.read(point);
-        Row::new(self.pass.outputs(), &point.allowed, &self.argmax)
+        Row::new(&self.values, &point.allowed, &self.argmax)
     }
 
-    /// The features of a network are the gradient of its value.
-    fn correct(&mut self, point: &Seen, action: usize, change: f64) {
-        let mut gradients = vec![0.0; self.row(point).actions];
-        gradients[action] = -1.0;
-        self.network.backward(&mut self.pass, &gradients);
-        self.network.descend(&self.pass, change);
-        self.serial = None;
+    fn correct(&mut self, _: &Seen, _: usize, _: f64) {
+        unreachable!("a network learns from batches")
     }
 
     fn allowed<'a>(&'a self, point: &'a Seen) -> &'a [bool] {
@@ -151,10 +154,10 @@ impl Values for NetworkValues {
     }
 
     fn rows(&self) -> usize {
-        self.network.sizes()[0]
+        self.network.network.sizes()[0]
     }
 
     fn snapshot(&self) -> Snapshot {
-        Snapshot::new(self.network.weights.to_vec(), Vec::new())
+        Snapshot::new(self.network.weights(), Vec::new())
     }
 }

@@ -2,21 +2,29 @@
 
 mod replay;
 
+use std::hint::select_unpredictable;
+
 use serde::{Deserialize, Serialize};
 
 use super::parts::RunningRms;
 use super::{Agent, Shape, Step};
 use crate::context::Context;
-use crate::network::{Adam, Network, NetworkValues, Pass, Seen, decode, weight_count};
+use crate::network::{
+    Adam, Group, NetworkValues, Pass, QNetwork, Seen, decode, flushed, weight_count,
+};
 use crate::policies::Policy;
 use crate::random::below;
 use crate::schedules::Schedule;
-use crate::values::{Argmax, Row, Snapshot, Values};
+use crate::values::{Row, Snapshot, Values};
 use crate::{Error, Result, dispatch, simd};
 use replay::Replay;
 
-/// A squared gradient past this is about to overflow.
-const MAX_ERROR: f64 = 1e140;
+const EPSILON: f64 = 1e-8;
+/// An error past this many units is about to overflow float32.
+const MAX_ERROR: f64 = 1e30;
+/// Gradients are measured in a unit of at least this share of the network's scale, which keeps
+/// them within float32 where `init` dwarfs the rewards.
+const MIN_UNIT: f64 = 1e-9;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -48,8 +56,9 @@ impl Settings {
 pub struct Dqn {
     settings: Settings,
     q: NetworkValues,
-    target: Network,
-    average: Vec<f64>,
+    target: QNetwork,
+    /// In float64, where a small share of a small change is not rounded away.
+    pub average: Vec<f64>,
     updates: u64,
     adam: Adam,
     replay: Replay,
@@ -70,8 +79,7 @@ struct Batch {
     here: Pass,
     next: Pass,
     best: Vec<usize>,
-    gradients: Vec<f64>,
-    gradient: Vec<f64>,
+    gradient: Vec<f32>,
 }
 
 impl Dqn {
@@ -79,15 +87,18 @@ impl Dqn {
     fn unit(&mut self, actions: usize) -> f64 {
         let Some(unit) = self.rewards.get() else { return 1.0 };
         if let Some(level) = self.random_around.take() {
-            let last = self.target.last_layer();
-            let (learning, target) = (&mut self.q.network_mut().weights, &mut self.target.weights);
-            for weights in [&mut learning[..], &mut target[..], &mut self.average[..]] {
-                weights[last..].iter_mut().for_each(|weight| *weight *= unit);
-                weights
-                    .iter_mut()
-                    .rev()
-                    .take(actions)
-                    .for_each(|bias| *bias += level * (1.0 - unit));
+            let (sizes, last) =
+                (self.target.network.sizes().to_vec(), self.target.network.last_layer());
+            let spread = |weights: &mut [f64]| {
+                let (matrix, biases) = weights.split_at_mut(weights.len() - actions);
+                matrix[last..].iter_mut().for_each(|weight| *weight *= unit);
+                biases.iter_mut().for_each(|bias| *bias = level + unit * (*bias - level));
+            };
+            spread(&mut self.average);
+            for network in [self.q.network_mut(), &mut self.target] {
+                let mut weights = network.weights();
+                spread(&mut weights);
+                *network = QNetwork::new(&sizes, &weights);
             }
         }
         unit
@@ -97,8 +108,10 @@ impl Dqn {
     fn update(&mut self, cx: &mut Context<NetworkValues>) -> Result<()> {
         let unit = self.unit(cx.actions);
         let Self { settings, q, target, adam, replay, batch, .. } = self;
-        let Batch { slots, here, next, best, gradients, gradient } = batch;
-        let (samples, actions, network) = (settings.batch_size, cx.actions, q.network());
+        let Batch { slots, here, next, best, gradient } = batch;
+        q.network_mut().rescale(unit);
+        let (network, scale) = (&q.network().network, q.network().scale());
+        let (samples, actions) = (settings.batch_size, cx.actions);
         slots.clear();
         slots.extend((0..samples).map(|_| below(&mut cx.learning_rng, replay.count())));
         let drawn = || slots.iter().map(|&slot| replay.get(slot));
@@ -109,35 +122,40 @@ impl Dqn {
             decode(q.one_hot, transition.next_code, next_inputs);
         }
 
-        let evaluator = if settings.double { network } else { &*target };
+        let evaluator = if settings.double { network } else { &target.network };
         let rows = evaluator.propagate(next).chunks_exact(actions).zip(drawn());
         best.clear();
-        best.extend(rows.map(|(row, t)| Argmax::of(row, t.next_allowed).best.first as usize));
-        let futures = if settings.double { target.propagate(next) } else { next.outputs() };
-        let values = network.propagate(here);
-        gradients.clear();
-        gradients.resize(samples * actions, 0.0);
+        best.extend(rows.map(|(row, transition)| first_best(row, transition.next_allowed)));
+        let futures = if settings.double { target.network.propagate(next) } else { next.outputs() };
+        network.propagate(here);
+        let (values, gradients) = here.output_gradients();
+        gradients.fill(0.0);
+        let (per_unit, mut sound) = (1.0 / unit.max(MIN_UNIT * scale), true);
+        let discount = settings.gamma * target.scale();
         for (i, transition) in drawn().enumerate() {
             let future = if transition.goes_on { futures[i * actions + best[i]] } else { 0.0 };
             let taken = i * actions + transition.action;
-            gradients[taken] = values[taken] - (transition.reward + settings.gamma * future);
+            let goal = transition.reward + discount * f64::from(future);
+            let error = (scale * f64::from(values[taken]) - goal) * per_unit;
+            sound &= error.abs() < MAX_ERROR;
+            gradients[taken] = flushed(error as f32);
         }
-        if !gradients.iter().fold(true, |sound, derivative| sound & (derivative.abs() < MAX_ERROR))
-        {
+        if !sound {
             return Err(Error::Diverged);
         }
 
-        network.backward(here, gradients);
-        gradient.clear();
+        network.backward(here);
         gradient.resize(network.weights.len(), 0.0);
-        here.add_gradient(gradient, 1.0 / (samples as f64 * unit * unit));
+        here.add_gradient(gradient, 1.0 / samples as f32);
         let learning_rate = cx.at_pair(&settings.learning_rate, 0, 0);
         // Adam sees the network whose outputs, and so whose last layer, are divided by the unit.
-        let (last, weights) = (network.last_layer(), &mut q.network_mut().weights);
-        gradient[last..].iter_mut().for_each(|derivative| *derivative *= unit);
-        weights[last..].iter_mut().for_each(|weight| *weight /= unit);
-        adam.step(weights, gradient, learning_rate);
-        weights[last..].iter_mut().for_each(|weight| *weight *= unit);
+        let last = network.last_layer();
+        let (hidden, last) = q.network_mut().network.weights.split_at_mut(last);
+        let groups = [
+            Group { weights: hidden, scale: scale * per_unit, learning_rate },
+            Group { weights: last, scale: 1.0, learning_rate: learning_rate * unit / scale },
+        ];
+        adam.step(groups, gradient, EPSILON);
         Ok(())
     }
 
@@ -145,11 +163,23 @@ impl Dqn {
     fn update_average(&mut self) {
         self.updates += 1;
         let share = self.settings.averaging.max(10.0 / (9 + self.updates) as f64);
-        let pairs = self.average.iter_mut().zip(self.q.network().weights.iter());
-        dispatch!(simd::level(), _simd => for (mean, weight) in pairs {
-            *mean = (1.0 - share) * *mean + share * weight;
-        });
+        let (q, last) = (self.q.network(), self.target.network.last_layer());
+        for (part, scale) in [(0..last, 1.0), (last..self.average.len(), q.scale())] {
+            let pairs = self.average[part.clone()].iter_mut().zip(&q.network.weights[part]);
+            dispatch!(simd::level(), _simd => for (mean, &weight) in pairs {
+                *mean = (1.0 - share) * *mean + share * scale * f64::from(weight);
+            });
+        }
     }
+}
+
+/// The first of the allowed actions that have the highest value.
+fn first_best(values: &[f32], allowed: &[bool]) -> usize {
+    let mut best = (0, f32::NEG_INFINITY);
+    for (action, (&value, &allowed)) in values.iter().zip(allowed).enumerate() {
+        best = select_unpredictable(allowed & (value > best.1), (action, value), best);
+    }
+    best.0
 }
 
 impl Agent<NetworkValues> for Dqn {
@@ -161,7 +191,7 @@ impl Agent<NetworkValues> for Dqn {
         // A growing vector may hold twice what it needs.
         let replay =
             2.0 * settings.buffer_size as f64 * (8 * (3 + 2 * state) + shape.actions) as f64;
-        let batch = 24.0 * settings.batch_size as f64 * layers.iter().sum::<usize>() as f64;
+        let batch = 12.0 * settings.batch_size as f64 * layers.iter().sum::<usize>() as f64;
         replay + batch + 48.0 * weight_count(&layers) as f64
     }
 
@@ -171,12 +201,12 @@ impl Agent<NetworkValues> for Dqn {
 
     fn new(settings: &Settings, q: NetworkValues, cx: &mut Context<NetworkValues>) -> Self {
         let target = q.network().clone();
-        let width = if q.one_hot { 1 } else { target.sizes()[0] };
+        let width = if q.one_hot { 1 } else { target.network.sizes()[0] };
         Self {
             settings: settings.clone(),
-            average: target.weights.to_vec(),
+            average: target.weights(),
             updates: 0,
-            adam: Adam::new(target.weights.len()),
+            adam: Adam::new(target.network.weights.len()),
             replay: Replay::new(settings.buffer_size, width, cx.actions),
             rewards: RunningRms::default(),
             random_around: None,
@@ -205,7 +235,7 @@ impl Agent<NetworkValues> for Dqn {
             self.update_average();
         }
         if syncs {
-            self.target.weights.copy_from_slice(&self.q.network().weights);
+            self.target.clone_from(self.q.network());
         }
         Ok(error)
     }
