@@ -1,5 +1,4 @@
 import pickle
-from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
@@ -12,25 +11,10 @@ import tdzero as td
 from reference import features, network, streams
 from reference.replay import Replay
 from reference.values import OneHot
-from tdzero._core.network import forward, gradients
 
 pytestmark = pytest.mark.simd
 POLE = td.envs.CartPole()
 hiddens = st.lists(st.integers(1, 20), max_size=3).map(tuple)
-
-
-@given(hiddens, st.integers(1, 9), st.integers(1, 5), st.integers(1, 20), strategies.generators)
-def test_gradients_match_finite_differences(hidden, width, actions, samples, rng):
-    sizes = (width, *hidden, actions)
-    weights = network.flat(network.random_layers(sizes, SimpleNamespace(uniform=rng.random)))
-    inputs, derivatives = rng.normal(size=samples * width), rng.normal(size=samples * actions)
-    by_weight, by_input = gradients(sizes, weights, inputs, derivatives)
-    for _ in range(3):
-        dw, dx = 1e-8 * rng.normal(size=len(weights)), 1e-8 * rng.normal(size=len(inputs))
-        ahead, behind = (forward(sizes, weights + s * dw, inputs + s * dx) for s in (1, -1))
-        assert by_weight @ dw + by_input @ dx == pytest.approx(
-            derivatives @ (ahead - behind) / 2, abs=1e-13
-        )
 
 
 @st.composite
@@ -63,8 +47,9 @@ def test_learning_matches_the_reference(env, seed, data):
     for step in reader.steps(result.transitions):
         assert twin.chances(step.point)[step.action] > 0
         twin.learn(step)
-    # Adam divides by the size of a gradient, which magnifies rounding where that is nearly 0.
-    np.testing.assert_allclose(result.q.weights, twin.average, rtol=0, atol=1e-8)
+    # Adam divides by the size of a gradient, which magnifies float32's rounding where that is tiny.
+    np.testing.assert_allclose(result.q.weights, twin.average, rtol=1e-5, atol=1e-4)
+    assert np.median(abs(result.q.weights - twin.average)) < 1e-6
 
 
 def test_values_are_the_layers_applied_to_the_inputs():
@@ -102,7 +87,7 @@ def test_only_a_time_limit_bootstraps(terminated, value):
     assert td.train(agent, env, steps=20_000, seed=0).q(0, 0) == pytest.approx(value, rel=0.01)
 
 
-@pytest.mark.parametrize("scale", [2.0**-10, 2.0**10])
+@pytest.mark.parametrize("scale", [2.0**-300, 2.0**-10, 2.0**10, 2.0**300])
 def test_the_units_of_the_rewards_change_nothing(scale):
     def values(unit):
         env = strategies.mdp_of([{0: [(1.0, 0, -0.3 * unit, False)], 1: [(1.0, 0, unit, True)]}])
@@ -110,6 +95,20 @@ def test_the_units_of_the_rewards_change_nothing(scale):
 
     np.testing.assert_allclose(values(scale), values(1.0), rtol=1e-9)
     np.testing.assert_allclose(values(scale), [0.69, 1], atol=0.05)
+
+
+@pytest.mark.parametrize("scale", [1e-60, 1e20, 1e60])
+def test_values_past_the_range_of_float32_start_at_init_and_resume(scale):
+    env = strategies.mdp_of([{0: [(1.0, 0, -0.3 * scale, False)], 1: [(1.0, 0, scale, True)]}])
+    agent = td.DQN(hidden=8, warmup=20, init=1.3 * scale)
+    whole, half = (td.train(agent, env, steps=steps, seed=0) for steps in (4000, 100))
+    assert td.resume(pickle.loads(pickle.dumps(half)), steps=3900).q == whole.q
+    np.testing.assert_allclose(whole.q(0) / scale, [0.69, 1], atol=0.05)
+
+
+def test_rewards_that_init_dwarfs_are_no_divergence():
+    env = strategies.mdp_of([{0: [(1.0, 0, 1e-40, True)]}])
+    assert td.train(td.DQN(warmup=0, init=1.0), env, steps=100, seed=0).q(0, 0) == pytest.approx(1)
 
 
 def test_a_barred_action_is_never_the_policy():

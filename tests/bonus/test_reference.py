@@ -43,8 +43,10 @@ def test_payments_and_values_match(env, bonus):
     result = trained(env, bonus, runs=2, record=True)[1]
     twin = bonuses.Bonuses(bonus, env, seed=3, run=1)
     paid = twin.along(result.transitions)
-    np.testing.assert_allclose(result.bonus[0], paid, rtol=0, atol=1e-10 * abs(paid).max())
-    assert_learned_from(result, paid, twin.optimism(0.9), run=1)
+    # ICM's networks are in float32.
+    tolerance = 1e-4 if "ICM" in repr(bonus) else 1e-10
+    np.testing.assert_allclose(result.bonus[0], paid, rtol=0, atol=tolerance * abs(paid).max())
+    assert_learned_from(result, result.bonus[0], twin.optimism(0.9), run=1)
     assert_task_learned_from(result, run=1)
     np.testing.assert_array_equal(trained(env, bonus, runs=2)[1].bonus, result.bonus)
 

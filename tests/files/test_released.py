@@ -59,7 +59,9 @@ def assert_holds(found, expected, where):
         for index, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
             assert_holds(ours, theirs, f"{where}[{index}]")
     elif found != expected:
-        assert found == pytest.approx(expected, rel=1e-9, abs=1e-12, nan_ok=True), where
+        # A replay learns its values again when they are read, and DQN learns in float32.
+        rel = 1e-5 if where.startswith("replay/DQN.q") else 1e-9
+        assert found == pytest.approx(expected, rel=rel, abs=1e-12, nan_ok=True), where
 
 
 def assert_goes_on(value):

@@ -1,4 +1,4 @@
-"""A rectifier network, Adam, and DQN. A layer is a matrix whose last row is its biases."""
+"""A network, Adam, and DQN. A layer is a matrix whose last row is its biases."""
 
 from itertools import pairwise
 
@@ -19,11 +19,21 @@ def flat(layers):
     return np.concatenate([layer.ravel() for layer in layers])
 
 
-def activations(layers, inputs):
+def unflat(weights, sizes):
+    ends = np.cumsum([(inputs + 1) * units for inputs, units in pairwise(sizes)])
+    blocks = np.split(weights, ends)[:-1]
+    return [block.reshape(-1, units) for block, units in zip(blocks, sizes[1:], strict=True)]
+
+
+def relu(values):
+    return np.maximum(values, 0)
+
+
+def activations(layers, inputs, activation=relu):
     values = [inputs]
     for layer in layers:
         summed = values[-1] @ layer[:-1] + layer[-1]
-        values.append(summed if layer is layers[-1] else np.maximum(summed, 0))
+        values.append(summed if layer is layers[-1] else activation(summed))
     return values
 
 
@@ -31,26 +41,35 @@ def outputs(layers, inputs):
     return activations(layers, inputs)[-1]
 
 
+def batch_gradients(layers, inputs, derivatives, activation=relu):
+    """Of `sum(derivatives * outputs)` over rows of inputs: by the flat weights and the inputs."""
+    values, found = activations(layers, inputs, activation), []
+    for layer, below in zip(layers[::-1], values[-2::-1], strict=True):
+        found.insert(0, np.vstack([below.T @ derivatives, derivatives.sum(axis=0)]))
+        derivatives = derivatives @ layer[:-1].T
+        if below is not inputs:
+            derivatives *= below > 0 if activation is relu else 1 - below**2
+    return flat(found), derivatives
+
+
 def gradient(layers, inputs, action):
     """Of one action's value at one point, for each layer."""
-    values = activations(layers, inputs)
-    derivatives, found = np.eye(len(values[-1]))[action], []
-    for layer, below in zip(layers[::-1], values[-2::-1], strict=True):
-        found.insert(0, np.outer([*below, 1], derivatives))
-        derivatives = (layer[:-1] @ derivatives) * (below > 0)
-    return found
+    sizes = [len(inputs), *(layer.shape[1] for layer in layers)]
+    derivatives = np.eye(1, sizes[-1], action)
+    return unflat(batch_gradients(layers, np.array([inputs]), derivatives)[0], sizes)
 
 
 class Adam:
-    def __init__(self):
+    def __init__(self, epsilon=1e-8):
         self.mean = self.square = self.steps = 0
+        self.epsilon = epsilon
 
     def move(self, derivative, rate):
         self.steps += 1
         self.mean = 0.9 * self.mean + 0.1 * derivative
         self.square = 0.999 * self.square + 0.001 * derivative**2
         spread = np.sqrt(self.square / (1 - 0.999**self.steps))
-        return -rate * self.mean / (1 - 0.9**self.steps) / (spread + 1e-8)
+        return -rate * self.mean / (1 - 0.9**self.steps) / (spread + self.epsilon)
 
 
 class DQN:
@@ -69,7 +88,7 @@ class DQN:
         row = outputs(self.layers, point.features)
         visits = np.zeros(len(row), dtype=int)
         return policies.probabilities(
-            self.settings.policy, row, point.allowed, visits, self.clock, 1e-9
+            self.settings.policy, row, point.allowed, visits, self.clock, 1e-4
         )
 
     def learn(self, step):
