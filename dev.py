@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -28,8 +29,15 @@ OLDEST_TESTS = [
     "tests/offline/test_logs.py",
     "tests/data/test_estimate.py",
     "tests/process/test_full_disk.py",
+    "tests/envs/test_gymnasium_versions.py",
+    "tests/envs/test_classic_control.py",
+    "tests/envs/test_blackjack.py",
+    "tests/jit/test_faithful_compiling.py",
+    "tests/jit/test_params.py",
 ]
-WHEEL_SOURCES = ["Cargo.lock", "Cargo.toml", "pyproject.toml", "python", "rust"]
+WHEEL_SOURCES = ["Cargo.lock", "Cargo.toml", "licenses", "pyproject.toml", "python", "rust"]
+NOTICES = ROOT / "licenses" / "THIRD-PARTY.txt"
+CARGO_ABOUT = "cargo-about@0.9.3"
 
 
 def python_of(environment: Path) -> Path:
@@ -110,13 +118,14 @@ def test(*arguments: str) -> None:
     if arguments:
         run(PYTHON, "-m", "pytest", *arguments)
         return
-    run("cargo", "test", "--quiet", "--locked", "--package", "tdzero-core")
+    # With less optimisation, the scalar kernels grow so large that they take minutes to compile.
+    run("cargo", "test", "--quiet", "--locked", "--release", "--workspace")
     run(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal")
     run(PYTHON, "-m", "pytest", "-q", "-m", "simd", TDZERO_SIMD="scalar")
 
 
 def oldest() -> None:
-    """run a quick part of the tests on the oldest NumPy and SciPy that pyproject.toml allows"""
+    """run a quick part of the tests on the oldest dependencies that pyproject.toml allows"""
     install_requirements("test")
     install_wheel()
     locked, folder = LOCKS / "oldest.txt", VENV / "oldest"
@@ -164,6 +173,25 @@ def bench(*arguments: str) -> None:
     run(PYTHON, "-m", "benchmarks", *arguments)
 
 
+def notices() -> None:
+    """rewrite the licence notices of the crates in the wheel, and fail if they were out of date"""
+    make_environment()
+    tools, settings = VENV / "tools", NOTICES.parent
+    # Only its matching of licence texts needs optimising. All of it would take far longer to build.
+    quick = ("--debug", "--config=profile.dev.package.spdx.opt-level=2")
+    install = ("cargo", "install", "--quiet", "--locked", "--features=cli", "--root", tools)
+    run(*install, *quick, CARGO_ABOUT, CARGO_PROFILE_DEV_DEBUG="false")
+    run("cargo", "fetch", "--quiet", "--locked")
+    before = NOTICES.read_text("utf-8")
+    # Offline, the notices depend on Cargo.lock alone.
+    generate = (tools / "bin" / "cargo-about", "generate", "--frozen", "--fail", "--workspace")
+    run(*generate, "-c", settings / "about.toml", "-o", NOTICES, settings / "about.hbs")
+    # Some crates' files have Windows line ends, which Git may change.
+    NOTICES.write_text(after := NOTICES.read_text("utf-8"), "utf-8", newline="\n")
+    if after != before:
+        sys.exit(f"{NOTICES.relative_to(ROOT)} was out of date: commit its new contents")
+
+
 def package() -> None:
     """build the sdist and its wheel into dist/, and run the tour from a clean install"""
     install_requirements("tour")
@@ -177,6 +205,10 @@ def package() -> None:
         (wheel,) = outside.glob("*.whl")
         if "-abi3-" not in wheel.name:
             sys.exit(f"{wheel.name} is not an abi3 wheel")
+        with zipfile.ZipFile(wheel) as files:
+            carried = [files.read(x) for x in files.namelist() if x.endswith(NOTICES.name)]
+        if carried != [NOTICES.read_bytes()]:
+            sys.exit(f"{wheel.name} does not carry {NOTICES.name}")
 
         run(sys.executable, "-m", "venv", outside / "clean")
         clean = python_of(outside / "clean")
@@ -204,14 +236,16 @@ def lock(*arguments: str) -> None:
     for group in ("tour", "test", "bench"):
         extras = [f"--extra={x}" for x in TOUR_EXTRAS] if group == "tour" else ["--all-extras"]
         run(*command, *extras, f"--group={group}", "-c", together, "-o", LOCKS / f"{group}.txt")
-    floors = ("--all-extras", "--resolution=lowest-direct", "--only-binary=:all:")
+    # Without --upgrade, the versions in the file would stay even where a floor has been lowered.
+    floors = ("--all-extras", "--resolution=lowest-direct", "--only-binary=:all:", "--upgrade")
     run(*command, *floors, "-o", LOCKS / "oldest.txt")
 
 
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit(f"tdzero needs Python 3.11 or later, not {sys.version.split()[0]}")
-    jobs: list[Callable[..., None]] = [tour, test, oldest, lint, docs, bench, package, lock]
+    jobs: list[Callable[..., None]]
+    jobs = [tour, test, oldest, lint, docs, bench, notices, package, lock]
     parser = argparse.ArgumentParser(prog="python dev.py", description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for job in jobs:

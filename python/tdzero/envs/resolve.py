@@ -9,6 +9,7 @@ from .._base import checks, extras
 from .._base.copies.generators import gymnasium_class
 from .._base.copies.snapshot import ObjectGraph
 from ..environment import Environment
+from ..models.gym.old_gym import refuse_old_gym, unknown_id
 from .mapped import Mapped
 
 
@@ -36,7 +37,7 @@ def _resolved(env: object, action_mask: object, native: bool) -> Environment:
         try:
             env = factory()
         except gymnasium.error.Error as error:
-            raise ValueError(f"Gymnasium cannot make env {env!r}: {error}") from None
+            raise unknown_id(env, error) from None
     elif callable(env) and _takes_no_arguments(env):
         existing = ObjectGraph(env).mutable
         factory, env = env, env()
@@ -45,6 +46,7 @@ def _resolved(env: object, action_mask: object, native: bool) -> Environment:
             factory = None
     if isinstance(env, Environment):
         return env if factory is None else env._made_by(factory)
+    refuse_old_gym(env)
     if isinstance(env, gymnasium_class("Env")):
         from .gym.adopt import adopt
 

@@ -2,11 +2,12 @@
 
 from ..._base import extras
 
-# The bindings lay out Numba's arrays in memory as this version does. pyproject.toml pins it too.
-_NUMBA = (0, 68)
+# pyproject.toml has the same bounds. The bindings lay out arrays as all these versions do, which a
+# later one may not. An earlier one swallows the error that refuses global randomness.
+_OLDEST, _NEWEST = (0, 61), (0, 68)
 
-if (_found := extras.require("numba")).version_info.short != _NUMBA:
+if not _OLDEST <= (_found := extras.require("numba")).version_info.short <= _NEWEST:
     raise ImportError(
-        f"compile=True needs Numba {_NUMBA[0]}.{_NUMBA[1]}, not {_found.__version__}: install"
-        " tdzero with its numba extra"
+        f"compile=True needs Numba {_OLDEST[0]}.{_OLDEST[1]} to {_NEWEST[0]}.{_NEWEST[1]}, not"
+        f" {_found.__version__}: install tdzero with its numba extra"
     )

@@ -14,6 +14,7 @@ from ..._base.labels import Labels
 from ..._core.models import Model
 from .. import _explore
 from . import masks, recognise
+from .old_gym import refuse_old_gym, unknown_id
 
 _MAX_PROBED_STEPS = 50_000
 _PROBED_STARTS = 1000
@@ -26,9 +27,10 @@ def model_of(env: Any, force: bool, action_mask: bool | None) -> recognise.Tabul
         try:
             made = gymnasium.make(env)
         except gymnasium.error.Error as error:
-            raise ValueError(f"Gymnasium cannot make env {env!r}: {error}") from None
+            raise unknown_id(env, error) from None
         with contextlib.closing(made):
             return model_of(made, force, action_mask)
+    refuse_old_gym(env)
     layers = recognise.layers_of(env)
     has_table = isinstance(env, gymnasium.Env) and hasattr(layers[-1], "P")
     may_mask = has_table and (action_mask or any(map(masks.mentions_masks, layers)))

@@ -183,7 +183,8 @@ def why_not_tabular(layers: list[Any]) -> str | None:
         return reason
     if not is_stock(inner, *_TOY_TEXT):
         return f"{type(inner).__name__} is not Gymnasium's own Taxi, FrozenLake or CliffWalking"
-    if getattr(inner, "fickle_passenger", False) and inner.fickle_probability != 0:
+    # Gymnasium 1.2 has a fickle passenger, but no attribute for how fickle.
+    if getattr(inner, "fickle_passenger", False) and getattr(inner, "fickle_probability", 1) != 0:
         return "a fickle passenger changes destination outside P"
     for space in (inner.observation_space, inner.action_space):
         if not is_stock(space, "gymnasium.spaces.discrete.Discrete") or space.start != 0:
