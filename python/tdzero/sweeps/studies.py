@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
+from .._base.copies.generators import StateSwitcher
 from .._core import training
 from ..agents.setup import fitted, seen_by
 from ..bandits import rules, simulate
@@ -116,6 +117,11 @@ class AgentStudy(Study):
 
     def check(self, setting: Setting) -> None:
         fitted(setting.agent, self._with(setting.options).env)
+
+    def outcome_of(self, blocks: Sequence[Block], threads: int) -> Outcome:
+        # Threads share the global generators, from which any library that Python calls may draw.
+        with nullcontext() if self.env._template() is None else StateSwitcher.lock:
+            return super().outcome_of(blocks, threads)
 
     def _with(self, options: dict[str, Any]) -> "AgentStudy":
         """The same, with these values for some of its simulator's params."""

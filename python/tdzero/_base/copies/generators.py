@@ -305,7 +305,7 @@ def preserved() -> Iterator[None]:
 
 if hasattr(os, "register_at_fork"):
     # A thread that holds the lock does not exist in the child.
-    os.register_at_fork(after_in_child=lambda: setattr(StateSwitcher, "_lock", threading.RLock()))
+    os.register_at_fork(after_in_child=lambda: setattr(StateSwitcher, "lock", threading.RLock()))
 
 
 class RngProxy:
