@@ -230,6 +230,11 @@ ARGUMENTS = {
     "plots.values": {"source": td.QTable(2, 2)},
 }
 
+
+def gaussian_learner():
+    return td.Learner(td.ActorCritic(features=RBF), action_low=[-1, 0], action_high=1, seed=0)
+
+
 AT_POINTS = {"points": POINTS, "X": POINTS, "targets": POINTS[:, 0]}
 IN_TABLE = {"state": 0, "action": 0, "target": 1, "reward": 1, "next_state": 1}
 IN_PLANE = IN_TABLE | {"state": POINTS[0], "next_state": POINTS[1]}
@@ -258,6 +263,8 @@ OBJECTS = {
     "policy": (lambda: td.UCB().on(td.QTable(2, 2), seed=0), IN_TABLE),
     "linear_policy": (lambda: td.Softmax().on(plane(), seed=0), IN_PLANE),
     "planned_policy": (lambda: td.solve(MAZE, 0.9, horizon=2).policy, IN_MAZE),
+    "gaussian_policy": (lambda: gaussian_learner().policy, IN_PLANE),
+    "gaussian_learner": (gaussian_learner, IN_PLANE | {"action": R[0]}),
     "result": (watched, {"runs": 0}),
     "transitions": (lambda: watched().transitions, {}),
     "shocks": (lambda: td.MDP.from_shocks(P, P[0]), {"state": (0, 0), "action": 0, "R": P}),
@@ -306,6 +313,7 @@ OWN_ARGUMENTS = {
     "network_q.correct": None,
     "regressor_q.correct": None,
     "lookup_q.plot": None,
+    "gaussian_learner.probabilities": None,
     "policy.plot": None,
     "planned_policy.plot": None,
 }

@@ -29,6 +29,7 @@ PRIVATE_CLASSES = {
     "GrowingLabels": "_base.growing.GrowingLabels",
     "GrowingQ": "values.growing.GrowingQ",
     "Labels": "_base.labels.Labels",
+    "LinearGaussianPolicy": "agents.gaussian.LinearGaussianPolicy",
     "LookupQ": "values.tabulated.LookupQ",
     "Mapped": "envs.mapped.Mapped",
     "Model": "models._listing.Listing",

@@ -21,11 +21,16 @@ _RELATIVE, _ABSOLUTE = 1e-5, 1e-9
 """NumPy and Numba sum in different orders, and mix float32 with floats differently."""
 
 
-def describe_move(action: int, actions: Any, state: Callable[[], Any]) -> str:
+def action_of(action: int | list[float], actions: Any) -> Any:
+    """The user's action, from the engine's: a position, or the coordinates of a continuous one."""
+    return actions.shaped(np.array(action)) if isinstance(action, list) else actions[action]
+
+
+def describe_move(action: int | list[float], actions: Any, state: Callable[[], Any]) -> str:
     """Where a simulator was, for a message. `state` is not called for a reset."""
-    return (
-        "in reset" if action == RESET else f"from state {state()!r} with action {actions[action]!r}"
-    )
+    if action == RESET:
+        return "in reset"
+    return f"from state {state()!r} with action {action_of(action, actions)!r}"
 
 
 @dataclass

@@ -9,7 +9,7 @@ from .._base import checks
 from .._base.description import Description, description, kept
 from .._base.saved import publish
 from ..features import Features
-from ..policies import EpsilonGreedy, FirstBest, Policy
+from ..policies import EpsilonGreedy, FirstBest, GaussianPolicy, Policy
 from ..schedules import Schedule, VisitDecay
 from ..values import ActionValues, StateValues
 from ..values.linear import LARGEST_RAW_ALPHA, checked_features
@@ -117,8 +117,17 @@ class Agent(Description):
         """What the settings that were left as None are on a problem."""
         return {}
 
+    @property
+    def _init_values(self) -> Any:
+        """`init`, or the weights in it if it is a policy for continuous actions."""
+        return (
+            getattr(self.init, "_columns", self.init)
+            if isinstance(self.init, GaussianPolicy)
+            else self.init
+        )
+
     def _initial_values(self, setup: EnvSetup) -> Any:
-        return self.init
+        return self._init_values
 
     def _with(self, **settings: Any) -> Self:
         """The same agent with other settings, which are not checked."""

@@ -11,7 +11,7 @@ from .base import Agent
 
 def as_seen_by(agent: Agent, env: Environment, is_network: bool) -> Environment:
     """The environment with the kind of states that the agent learns from."""
-    init = _action_values(agent.init)
+    init = _action_values(agent._init_values)
     features = agent.features or getattr(init, "features", None)
     if is_network or features is not None:
         return seen_as_points(env, getattr(features, "dimensions", None))
@@ -27,7 +27,7 @@ def why_cannot_grow(agent: Agent) -> str | None:
         return "LSTD needs them all in advance: list them, give it features, or use TDLambda"
     if getattr(agent, "_named_memory", None):
         return "memory is a dict: list them, or give it as a count of tables, which grow with q"
-    if not isinstance(_action_values(agent.init), float | QTable):
+    if not isinstance(_action_values(agent._init_values), float | QTable):
         given = checks.describe(agent.init)
         return f"init is {given}: give a number, or a table such as an earlier result.q"
     for part in agent.bonus._parts() if agent.bonus else ():

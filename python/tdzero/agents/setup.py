@@ -1,6 +1,7 @@
 """Fitting an agent to an environment: its features, its starting values, and its engine."""
 
 import copy
+import sys
 from functools import singledispatch
 from typing import Any, TypeAlias
 
@@ -15,7 +16,7 @@ from ..environment import Environment
 from ..environment.action_box import CONTINUOUS_AGENTS
 from ..features import Features, Tiles, box
 from ..features.domain import Domain
-from ..policies import ValuePolicy
+from ..policies import GaussianPolicy, ValuePolicy
 from ..values import ActionValues, LinearQ, QTable, StateValues, arrays
 from ..values.growing import GrowingQ
 from ..values.state import ONE_COLUMN
@@ -37,14 +38,26 @@ def fitted(agent: object, env: Environment) -> "Setup":
 
 def seen_by(agent: Agent, env: Environment) -> Environment:
     """The environment that is stepped: the `env` of `fitted`, without the rest of its work."""
-    if env._action_box and not agent._acts_continuously:
-        raise TypeError(
-            f"{type(agent).__name__} needs discrete actions, but those of {env!r} are continuous,"
-            f" in {env.actions!r}. {CONTINUOUS_AGENTS} can act continuously"
-            + env._discretising_hint()
-        )
+    _check_kind_of_actions(agent, env)
     is_network = getattr(setup_of.dispatch(type(agent)), "_family", None) == "network"
     return growing.as_seen_by(agent, env, is_network)
+
+
+def _check_kind_of_actions(agent: Agent, env: Environment) -> None:
+    if (actions := env._action_box) is None:
+        if isinstance(agent.init, GaussianPolicy):
+            raise TypeError(f"init has continuous actions, but those of {env!r} are discrete")
+    elif not agent._acts_continuously:
+        message = (
+            f"{type(agent).__name__} needs discrete actions, but those of {env!r} are continuous,"
+            f" in {actions!r}. {CONTINUOUS_AGENTS} can act continuously"
+        )
+        if gymnasium := sys.modules.get("gymnasium"):
+            from ..models.gym.spaces import discretising_hint
+
+            space = gymnasium.spaces.Box(actions.low, actions.high, dtype=actions.dtype)
+            message += discretising_hint(space)
+        raise TypeError(message)
 
 
 @singledispatch
@@ -70,6 +83,11 @@ class Setup(EnvSetup):
         twin = copy.copy(self)
         twin.env = env
         return twin
+
+    @property
+    def columns(self) -> Labels:
+        """What each column of the weights is for."""
+        return self.env.actions
 
     def start(self, envs: training.EnvFactory | None) -> training.LearnerFactory:
         """What the engine makes each run's learner from."""
@@ -117,7 +135,7 @@ class Setup(EnvSetup):
             "bonus": bonus,
             "shape": {
                 "rows": self.rows,
-                "actions": len(env.actions),
+                "actions": len(self.columns),
                 "active_features": active,
                 "time_limit": getattr(env, "time_limit", None),
                 "outcomes": None if model is None else model.outcome_count,
@@ -203,7 +221,7 @@ class Setup(EnvSetup):
         return linear
 
     def _first_weights(self) -> float | Floats:
-        init, states, actions = self.agent._initial_values(self), self.env.states, self.env.actions
+        init, states, actions = self.agent._initial_values(self), self.env.states, self.columns
         if states is not None and not len(states):
             return self._new_value()
         if isinstance(init, float) and (self.features is None or init == 0):
@@ -221,8 +239,8 @@ class Setup(EnvSetup):
 
 def _features(agent: Agent, env: Environment) -> Features | None:
     features, is_finite = agent.features, env.low is None
-    if features is None and not is_finite and isinstance(agent.init, LinearQ):
-        features = agent.init.features
+    if features is None and not is_finite and isinstance(init := agent._init_values, LinearQ):
+        features = init.features
     features = None if features is None else features._on(Domain.of(env))
     if env.low is None or env.high is None:
         return features

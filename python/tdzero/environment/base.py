@@ -122,10 +122,6 @@ class Environment(Saved):
         """`_action_box` as the engine reads it."""
         return box._spec() if (box := self._action_box) else None
 
-    def _discretising_hint(self) -> str:
-        """The end of a message: how to offer an agent a few of its continuous actions."""
-        return ""
-
     def _gymnasium_actions(self) -> dict[str, Any]:
         """The actions as the engine reads them, to step a Gymnasium environment."""
         first, count = (0, 0) if self._action_box else (self.actions[0], len(self.actions))
@@ -258,7 +254,15 @@ class Environment(Saved):
         )
 
 
-def as_actions(actions: Any) -> Labels:
+def as_actions(actions: Any, low: Any = None, high: Any = None) -> Labels:
+    """From a user's `actions`, or else `action_low` and `action_high`."""
+    if (actions is None, actions is None) != (low is not None, high is not None):
+        raise TypeError(
+            "give either actions=, or for continuous actions both action_low= and action_high="
+        )
+    if actions is None:
+        box = ActionBox(low, high)
+        return box if box.shape else ActionBox([box.low], [box.high])
     return actions if isinstance(actions, ActionBox) else Labels("action", actions)
 
 

@@ -15,8 +15,8 @@ from .._base.copies.snapshot import Copy, ObjectGraph, Snapshot, UncopyableError
 from .._base.saved import publish_all
 from .._core import training
 from .._jit import Compilable, checked_params, signatures, with_params, words
-from .._jit.checks import RESET, describe_move
-from ..environment.base import Environment, Template, checked_time_limit
+from .._jit.checks import RESET, action_of, describe_move
+from ..environment.base import Environment, Template, as_actions, checked_time_limit
 
 __all__ = ["Simulator"]
 if TYPE_CHECKING:
@@ -31,13 +31,16 @@ class Simulator(Environment, Compilable):
     Args:
         reset: `reset(rng)` returns the first state. `rng` is a `numpy.random.Generator`.
         step: `step(state, action, rng)` returns `(next_state, reward, terminated)`.
-        actions: Labels, or a count.
+        actions: Labels, or a count, for discrete actions.
         states: Labels or a count, for finite states. Without it or bounds, a state is anything
             hashable, and the table grows as states appear.
         low: The lower bounds of continuous states, which may be infinite. They say what features
             should cover, and limit nothing. `step` is given floats, as a number, a tuple, a list
             or an array: whichever `reset` returns.
         high: The upper bounds.
+        action_low: The lower bounds of continuous actions, which may be infinite. `step` is always
+            given a float64 array of their shape, and within them.
+        action_high: The upper bounds.
         time_limit: The steps after which an episode is truncated.
         allowed: `allowed(state)` returns the actions that a state allows, or a mask with a 0 or 1
             for each. With the two actions 0 and 1, a mask must be of booleans or `int8`.
@@ -63,10 +66,12 @@ class Simulator(Environment, Compilable):
         reset: Callable[..., Any],
         step: Callable[..., tuple[Any, float, bool]],
         *,
-        actions: int | Iterable[Hashable],
+        actions: int | Iterable[Hashable] | None = None,
         states: int | Iterable[Hashable] | None = None,
         low: "ArrayLike | None" = None,
         high: "ArrayLike | None" = None,
+        action_low: "ArrayLike | None" = None,
+        action_high: "ArrayLike | None" = None,
         time_limit: int | None = None,
         allowed: Callable[..., Iterable[Any]] | None = None,
         params: Mapping[str, Any] | None = None,
@@ -77,7 +82,12 @@ class Simulator(Environment, Compilable):
         self._reset = checked("reset", reset, "rng")
         self._step = checked("step", step, "state, action, rng")
         self._allowed = None if allowed is None else checked("allowed", allowed, "state")
-        self._set_spaces(actions, states, low, high)
+        self._set_spaces(as_actions(actions, action_low, action_high), states, low, high)
+        if (box := self._action_box) is not None:
+            if allowed is not None:
+                raise TypeError("allowed needs discrete actions: let step limit continuous ones")
+            # Another environment's `actions` may be of float32, or have no axis.
+            self.actions = as_actions(None, box.low, box.high)
         self.time_limit = checked_time_limit(time_limit)
         self.compile = checks.flag("compile", compile)
         # What cannot be compiled should fail here, and not in the middle of an experiment.
@@ -198,6 +208,7 @@ class Simulator(Environment, Compilable):
                 "compiled": compiled,
                 "dimensions": words.width(self._layout) if self._layout else self._dimensions,
                 "flags": 0 if self._allowed is None else len(self.actions),
+                "action_box": self._action_box,
                 "time_limit": self.time_limit,
             }
         )
@@ -213,7 +224,7 @@ class Simulator(Environment, Compilable):
 
     def _compile_options(self) -> tuple[Any, ...]:
         states = words.outline(self._first) if self._grows else self.states
-        return states, self.actions, self._dimensions
+        return states, box.shape if (box := self._action_box) else self.actions, self._dimensions
 
     def _build(self) -> Any:
         from .._jit.compiler.simulator import compile_simulator
@@ -237,7 +248,7 @@ class Simulator(Environment, Compilable):
         reset: Callable[..., Any],
         step: Callable[..., Any],
         allowed: Callable[..., Any] | None,
-        action: int,
+        action: int | list[float],
         index: int,
         point: list[float],
         steps: int,
@@ -255,7 +266,10 @@ class Simulator(Environment, Compilable):
                     vars(self).setdefault("_form", _form_of(arrived))
             else:
                 state = self._decode(index, point)
-                returned, raised = called or (step(state, self.actions[action], rng), None)
+                returned, raised = called or (
+                    step(state, action_of(action, self.actions), rng),
+                    None,
+                )
                 if raised is not None:
                     raise raised
                 arrived, reward, terminated = _checked_outcome(returned)
@@ -307,7 +321,9 @@ class Simulator(Environment, Compilable):
         size = "states not listed" if self._grows else size
         compiled = ", compiled" * self.compile
         params = "" if self.params is None else f", params={self.params}"
-        return f"<Simulator: {size}, {len(self.actions):,} actions{params}{compiled}>"
+        box = self._action_box
+        actions = f"actions in {box!r}" if box else f"{len(self.actions):,} actions"
+        return f"<Simulator: {size}, {actions}{params}{compiled}>"
 
 
 class _BadReturnError(Exception):

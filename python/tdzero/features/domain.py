@@ -21,9 +21,10 @@ class Domain(NamedTuple):
     @classmethod
     def of(cls, env: Any) -> Self:
         """That of an environment."""
+        actions = None if env._action_box else env.actions
         if env.states is not None:
-            return cls(env.actions, env.states, allowed=getattr(env, "allowed", None))
-        return cls(env.actions, None, len(env.low), None, env.low, env.high)
+            return cls(actions, env.states, allowed=getattr(env, "allowed", None))
+        return cls(actions, None, len(env.low), None, env.low, env.high)
 
     @classmethod
     def of_data(

@@ -75,7 +75,8 @@ class EnvStub(Environment):
         if self._observations is None:
             dimensions = self._dimensions or self._words(())[0]
             spec |= {"plain": self._refuse, "compiled": None, "dimensions": dimensions}
-            spec |= {"direct": None, "flags": len(self.actions) * self._masked}
+            spec |= {"direct": None, "flags": len(self.actions) if self._masked else 0}
+            spec["action_box"] = self._action_box
             return training.EnvFactory.simulator(spec)
         spec |= {"observations": self._observations, "masked": self._masked}
         spec |= self._gymnasium_actions()

@@ -10,6 +10,7 @@ from ..environment import Environment
 from ..environment.action_box import ActionBox
 from . import forms, reading
 from .base import ValuePolicy
+from .gaussian import GaussianPolicy
 from .planned import PlannedPolicy
 
 
@@ -24,6 +25,8 @@ def picker(
     """
     if box := env._action_box:
         return _continuous_picker(policy, env, box, np.random.default_rng(rng))
+    if isinstance(policy, GaussianPolicy):
+        raise TypeError(f"the policy has continuous actions, but those of {env!r} are discrete")
     forms.check_form(policy)
     actions = env.actions
     is_table = not (callable(policy) or isinstance(policy, Mapping))
@@ -67,6 +70,8 @@ def _continuous_picker(
     """The same where actions are continuous. The engine clips the coordinates that it returns."""
     if isinstance(policy, str) and policy == "uniform":
         function = box.uniform(rng)
+    elif isinstance(policy, GaussianPolicy) and policy._samples:
+        function = policy.sampling(int(rng.integers(2**63)))
     elif isinstance(policy, Mapping):
         function = forms.as_function(policy, env, "policy")
     elif callable(policy) and not isinstance(policy, ValuePolicy):

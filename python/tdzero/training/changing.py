@@ -44,7 +44,10 @@ def changed_setup(setup: Setup, env: Environment) -> Setup:
 
 def check_spaces(name: str, env: Environment, trained: Environment) -> None:
     """Raise unless `env`, the argument `name`, has the same actions and kind of states."""
-    if set(env.actions) != set(trained.actions):
+    is_continuous = env._action_box or trained._action_box
+    if env.actions != trained.actions and (
+        is_continuous or set(env.actions) != set(trained.actions)
+    ):
         raise ValueError(
             f"{name} must have the actions that the agent learns, {trained.actions!r}, but {env!r}"
             f" has {env.actions!r}"

@@ -13,10 +13,9 @@ from .._base.saved import Saved
 from .._core import training
 from ..agents import Agent
 from ..agents.setup import Setup, fitted
-from ..environment.base import Statistics
+from ..environment.base import Statistics, as_actions
 from ..environment.flat import unnested
 from ..environment.spaces import Spaces
-from ..policies import ValuePolicy
 from ..values import ActionValues, StateValues
 from ..values.base import MaskFunction, masks_of_run
 from . import statistics
@@ -34,11 +33,14 @@ class Learner(Saved, training.LiveLearner):
 
     Args:
         agent: Any agent, such as `td.QLearning()`.
-        actions: Labels, or a count.
+        actions: Labels, or a count, for discrete actions.
         states: Labels or a count, for finite states. Without it, bounds or features, a state is
             anything hashable, an array or a dict, and the table grows as states appear.
         low: The lower bounds of continuous states, unless the agent has features.
         high: The upper bounds.
+        action_low: The lower bounds of continuous actions, which may be infinite. `act` then
+            returns a float64 array of their shape.
+        action_high: The upper bounds.
         seed: Decides every random choice. By default it is drawn.
 
     Example:
@@ -61,12 +63,15 @@ class Learner(Saved, training.LiveLearner):
         cls,
         agent: Agent,
         *,
-        actions: int | Iterable[Hashable],
+        actions: int | Iterable[Hashable] | None = None,
         states: int | Iterable[Hashable] | None = None,
         low: "ArrayLike | None" = None,
         high: "ArrayLike | None" = None,
+        action_low: "ArrayLike | None" = None,
+        action_high: "ArrayLike | None" = None,
         seed: int | None = None,
     ) -> Self:
+        actions = as_actions(actions, action_low, action_high)
         spaces = Spaces.for_agent(agent, actions, states, low, high)
         return cls._of(fitted(agent, spaces), checks.seed(seed), [])
 
@@ -86,10 +91,12 @@ class Learner(Saved, training.LiveLearner):
         with _jit.single_steps():
             env, factory = setup.env, setup.start(None)
         numbering = Numbering(seen or env.states or ()) if env._grows else None
-        spaces = numbering or env.states, env._dimensions, env.actions
+        spaces = numbering or env.states, env._dimensions, setup.columns
         table = setup.features is None and setup._family != "network"
         constant_table = table and isinstance(setup.agent.init, float)
-        made = super().__new__(cls, factory, seed, spaces, constant_table, masks, function)
+        made = super().__new__(
+            cls, factory, seed, spaces, constant_table, masks, function, env._action_box
+        )
         made._setup, made.seed, made._mask_function = setup, seed, function
         made._statistics, made._numbering = {}, numbering
         if env._mapping == "flat":
@@ -125,8 +132,11 @@ class Learner(Saved, training.LiveLearner):
         return self._setup_so_far().memory(self._snapshot()[0])
 
     @property
-    def policy(self) -> ValuePolicy:
+    def policy(self) -> Any:
         """The policy learned so far, as `result.policy` would be, on a copy of the values."""
+        if self._setup.has_own_policy:
+            own = self._setup_so_far().own_policy(self._snapshot()[0], self.seed)
+            return statistics.attach(own, self._statistics)
         target = self._setup.given_policy(self.seed)
         if target is None:
             return self.agent._learned_rule().on(self.q, self.seed)
@@ -150,9 +160,9 @@ class Learner(Saved, training.LiveLearner):
         return q
 
     @property
-    def exploring_policy(self) -> ValuePolicy:
+    def exploring_policy(self) -> Any:
         """The policy that a bonus has shaped, as `result.exploring_policy` would be."""
-        if self.agent.bonus is None:
+        if self.agent.bonus is None or self._setup.has_own_policy:
             return self.policy
         return self.agent._learned_rule().on(self._values(self._exploring_snapshot()), self.seed)
 

@@ -136,9 +136,9 @@ class Result(Saved):
     @cached_property
     def values(self) -> Floats:
         """Every run's `q` at `states`, as (runs, states, actions); or its `v`, as (runs,
-        states), if the agent learns only that. With continuous states, their `weights`."""
+        states), if the agent has no `q`. With continuous states, their `weights`."""
         states, actions, stacked = self.states, self.env.actions, np.empty(0)
-        name = getattr(self.agent, "learn", "q")
+        name = "v" if self.env._action_box else getattr(self.agent, "learn", "q")
         for row, run in enumerate(self):
             own = run._table(name, states, actions) if states else getattr(run, name).weights
             if row == 0:
@@ -222,7 +222,8 @@ class Result(Saved):
 
     @cached_property
     def snapshots(self) -> dict[int, Any]:
-        """The one run's values at each position given as `snapshots=`: its `q`, or else its `v`."""
+        """The one run's values at each position given as `snapshots=`: its `q`, or else its `v`.
+        Where actions are continuous, its `policy`."""
         monitor = self._batch.monitor
         if monitor is None or not monitor.snapshot_at:
             raise ValueError("no snapshots were taken: train with snapshots=[...]")

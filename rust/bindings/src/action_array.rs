@@ -4,6 +4,23 @@ use numpy::{Element, PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use tdzero_core::envs::ActionBox;
 
+use crate::call::from_spec;
+
+/// A Python `ActionBox`.
+pub struct PyActionBox {
+    pub bounds: ActionBox,
+    pub object: Py<PyAny>,
+}
+
+impl FromPyObject<'_, '_> for PyActionBox {
+    type Error = PyErr;
+
+    fn extract(given: Borrowed<PyAny>) -> PyResult<Self> {
+        let bounds = from_spec(&given.call_method0("_spec")?)?;
+        Ok(Self { bounds, object: given.to_owned().unbind() })
+    }
+}
+
 /// A new array, since whoever gets it may keep it or change it.
 pub fn action_array<'py>(
     py: Python<'py>,

@@ -20,7 +20,7 @@ from .stream import GENERATOR, STREAMS, generator
 
 _MOVE = {"count": int64} | dict.fromkeys(("states", "actions", "next"), CPointer(int64))
 _MOVE |= {"rewards": CPointer(float64), "terminated": CPointer(int64), "rngs": STREAMS}
-_MOVE |= {"points": CPointer(float64), "allowed": CPointer(uint8)}
+_MOVE |= {"points": CPointer(float64), "allowed": CPointer(uint8), "coordinates": CPointer(float64)}
 
 
 class SimulatorParts(NamedTuple):
@@ -55,7 +55,7 @@ class _States(NamedTuple):
 def compile_simulator(*parts: Any) -> EntryPoint:
     """Takes the fields of `SimulatorParts`."""
     simulator = SimulatorParts(*parts)
-    actions = codecs.labels_codec(simulator.actions)
+    actions, read_action = _actions(simulator.actions)
     sample = simulator.states[0] if simulator.states else simulator.first
     jitted = functools.partial(
         functions.jitted,
@@ -76,7 +76,7 @@ def compile_simulator(*parts: Any) -> EntryPoint:
         _check_states(simulator, states.kind, reset=first, step=reached)
     write_mask = _mask_writer(simulator, jitted, states, actions)
     read, fits, write = states.read, states.index, states.write
-    action_label, dimensions = actions.label, simulator.dimensions
+    dimensions = simulator.dimensions
     dimensions += 0 if states.layout is None else words.width(states.layout)
     flags = 0 if simulator.allowed is None else len(simulator.actions)
 
@@ -95,7 +95,7 @@ def compile_simulator(*parts: Any) -> EntryPoint:
             stream = on_stack(call.rngs[0])
             return arrive(call, 0, reset(generator(stream), params), False, stream, params)
         for lane in range(call.count):
-            stream, action = on_stack(call.rngs[lane]), action_label(call.actions[lane])
+            stream, action = on_stack(call.rngs[lane]), read_action(call, lane)
             state = read(call.states[lane], offset(call.points, lane * dimensions))
             reached, reward, ends = step(state, action, generator(stream), params)
             call.rewards[lane] = paid = floats(reward)[0]
@@ -109,6 +109,16 @@ def compile_simulator(*parts: Any) -> EntryPoint:
     entry = entry_point("the simulator", move, reader, _MOVE, simulator.params)
     entry.layout = states.layout
     return entry
+
+
+def _actions(actions: Any) -> tuple[codecs.Codec, Any]:
+    """Their codec, and a function that reads a lane's action from the call."""
+    if shape := getattr(actions, "shape", None):
+        codec = codecs.Codec(numba.types.Array(float64, len(shape), "C"), None, None)
+        return codec, inline(lambda call, _: numba.carray(call.coordinates, shape))
+    codec = codecs.labels_codec(actions)
+    label = codec.label
+    return codec, inline(lambda call, lane: label(call.actions[lane]))
 
 
 def _read_move(

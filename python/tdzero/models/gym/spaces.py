@@ -32,7 +32,8 @@ def discretising_hint(space: Any) -> str:
     message = ""
     if choices := _choices(space):
         message += (
-            f". Choose among a few of them:\n    space = env.action_space\n    {choices}\n"
+            ". A Gymnasium environment can offer a few of its actions instead:\n"
+            f"    space = env.action_space\n    {choices}\n"
             "    env = gym.wrappers.TransformAction(\n"
             "        env, lambda i: choices[i], gym.spaces.Discrete(len(choices))\n"
             "    )"

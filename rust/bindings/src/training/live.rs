@@ -1,5 +1,7 @@
 //! `act` and `observe`. They read labels themselves, since a Python layer would triple their time.
 
+mod continuous;
+
 use numpy::PyArray1;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -9,6 +11,7 @@ use tdzero_core::learner::OnlineLearner;
 
 use super::gymnasium::read_point;
 use super::learner_factory::LearnerFactory;
+use crate::action_array::PyActionBox;
 use crate::call::{guarded, raise};
 use crate::exclusive::Exclusive;
 use crate::reading::Names;
@@ -35,6 +38,8 @@ struct Reader {
     states: Option<Names>,
     dimensions: usize,
     actions: Names,
+    /// Present where actions are continuous, and then `actions` is not read.
+    action_box: Option<PyActionBox>,
     /// Gives a state's mask, for a learner that came from a simulator.
     mask_function: Option<Py<PyAny>>,
 }
@@ -113,6 +118,7 @@ impl LiveLearner {
     /// `spaces` has the finite states, the dimensions of continuous ones, and the actions. `masks` is
     /// as for `OnlineLearner::new`.
     #[new]
+    #[pyo3(signature = (start, seed, spaces, constant_table, masks, mask_function, action_box=None))]
     fn new(
         start: &LearnerFactory,
         seed: u64,
@@ -120,17 +126,24 @@ impl LiveLearner {
         constant_table: bool,
         masks: Vec<bool>,
         mask_function: Option<Py<PyAny>>,
+        action_box: Option<PyActionBox>,
     ) -> PyResult<Self> {
         let (states, dimensions, actions) = spaces;
         let mut live = OnlineLearner::new(start.learner(seed, 0), actions.len()?, masks);
         live.constant_table = constant_table;
         Ok(Self {
             live: Exclusive::new((live, Default::default())),
-            reader: Reader { states, dimensions, actions: actions.extract()?, mask_function },
+            reader: Reader {
+                states,
+                dimensions,
+                actions: actions.extract()?,
+                action_box,
+                mask_function,
+            },
         })
     }
 
-    /// Return an action for a state.
+    /// Return an action for a state: a label, or an array within the bounds.
     ///
     /// Args:
     ///     state: A label, or a point.
@@ -138,6 +151,10 @@ impl LiveLearner {
     ///         the state last allowed, or all.
     #[pyo3(signature = (state, allowed=None))]
     fn act<'py>(&self, state: &Any<'py>, allowed: Option<&Any<'py>>) -> PyResult<Any<'py>> {
+        if let Some(action_box) = &self.reader.action_box {
+            continuous::refuse_mask("allowed", allowed)?;
+            return self.act_continuous(action_box, state);
+        }
         let (live, [here, _]) = &mut *self.live.lock(state.py())?;
         let new_states = self.reader.new_states(state.py());
         self.reader.read(HERE, state, allowed, here)?;
@@ -160,6 +177,11 @@ impl LiveLearner {
         state: &Any<'py>,
         allowed: Option<&Any<'py>>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        if self.reader.action_box.is_some() {
+            return Err(PyTypeError::new_err(
+                "continuous actions have no probabilities: ask policy.mean and policy.std",
+            ));
+        }
         let (live, [here, _]) = &mut *self.live.lock(state.py())?;
         let _new_states = self.reader.new_states(state.py());
         self.reader.read(HERE, state, allowed, here)?;
@@ -172,7 +194,7 @@ impl LiveLearner {
     ///
     /// Args:
     ///     state: Where the step began.
-    ///     action: The action that was taken.
+    ///     action: The action that was taken. A continuous one is clipped to its bounds.
     ///     reward: What it paid.
     ///     next_state: Where it led. It is not read if `terminated`.
     ///     terminated: Whether the task is over, so that the target is the reward alone.
@@ -198,12 +220,21 @@ impl LiveLearner {
         next_allowed: Option<&Any>,
         next_action: Option<&Any>,
     ) -> PyResult<f64> {
+        let ending = Ending::new(flag("terminated", terminated)?, flag("truncated", truncated)?);
+        let reward = checked_reward(reward)?;
+        if let Some(action_box) = &self.reader.action_box {
+            continuous::refuse_mask("next_allowed", next_allowed)?;
+            return self.observe_continuous(
+                action_box,
+                [state, action, next_state],
+                reward,
+                ending,
+            );
+        }
         let (live, [here, next]) = &mut *self.live.lock(state.py())?;
         let reader = &self.reader;
         let new_states = reader.new_states(state.py());
-        let ending = Ending::new(flag("terminated", terminated)?, flag("truncated", truncated)?);
-        let (reward, taken) =
-            (checked_reward(reward)?, reader.actions.position_at(here.action, action)?);
+        let taken = reader.actions.position_at(here.action, action)?;
         reader.read(HERE, state, None, here)?;
         reader.ask(state, here, |state| live.remembers(state))?;
         if !guarded(|| live.allows(here.state(), taken))? {

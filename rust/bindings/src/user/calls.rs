@@ -30,6 +30,9 @@ pub struct Move {
     points: *mut f64,
     /// A row of flags for each lane, where states restrict the actions.
     allowed: *mut bool,
+    /// The coordinates of a continuous action, which the user's code may overwrite. There is then
+    /// one lane.
+    coordinates: *mut f64,
 }
 
 impl Call for Move {
@@ -43,7 +46,7 @@ impl Compiled<Move> {
     #[inline]
     pub fn move_one(
         &self,
-        action: i64,
+        (action, coordinates): (i64, &mut [f64]),
         (index, point): (&mut i64, &mut [f64]),
         allowed: &mut [bool],
         rng: &mut Rng,
@@ -59,12 +62,13 @@ impl Compiled<Move> {
             rngs: rng,
             points: point.as_mut_ptr(),
             allowed: allowed.as_mut_ptr(),
+            coordinates: coordinates.as_mut_ptr(),
         };
         // SAFETY: every pointer is exclusive for the call, and only 0 or 1 is written to a flag.
         (unsafe { self.call(&mut call) } != 0).then_some((reward, terminated != 0))
     }
 
-    /// Steps every lane of a simulator whose states are listed.
+    /// Steps every lane of a simulator whose states and actions are listed.
     #[inline]
     pub fn move_all(&self, moves: &mut Moves, allowed: &mut [bool]) -> bool {
         let mut call = Move {
@@ -77,6 +81,7 @@ impl Compiled<Move> {
             rngs: moves.rngs.as_mut_ptr(),
             points: std::ptr::dangling_mut(),
             allowed: allowed.as_mut_ptr(),
+            coordinates: std::ptr::dangling_mut(),
         };
         // SAFETY: as for `move_one`. The columns are `WIDTH` long, and listed states have no point.
         unsafe { self.call(&mut call) != 0 }

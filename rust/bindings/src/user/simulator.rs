@@ -8,7 +8,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use serde::{Deserialize, Serialize};
-use tdzero_core::envs::{Ending, Env, LARGEST_REWARD, Outcome, SharedEnv, State};
+use tdzero_core::envs::{ActionBox, Ending, Env, LARGEST_REWARD, Outcome, SharedEnv, State};
 use tdzero_core::random::Rng;
 use tdzero_core::{Result, files, require};
 
@@ -16,11 +16,23 @@ use super::calls::{Move, RESET};
 use super::compiled::{Compiled, Trial};
 use super::failed_only_compiled;
 use super::stream::Generator;
+use crate::action_array::{PyActionBox, action_array};
 use crate::call::carry;
 use crate::reading::{Names, plain_number, plain_point};
 
 /// The next state's index, point and allowed flags, the reward, and whether it terminated.
 type Moved = (i64, Vec<f64>, Vec<bool>, f64, bool);
+
+/// The action's index or `RESET`, and its coordinates if it is continuous.
+type Taken<'a> = (i64, &'a [f64]);
+
+/// An index, or a list of coordinates.
+fn plain_action<'py>(py: Python<'py>, taken: Taken) -> PyResult<Bound<'py, PyAny>> {
+    match taken {
+        (index, []) => index.into_bound_py_any(py),
+        (_, coordinates) => coordinates.into_bound_py_any(py),
+    }
+}
 
 /// Both versions check everything that the user's code returns.
 #[derive(FromPyObject)]
@@ -34,6 +46,8 @@ pub struct Functions {
     dimensions: usize,
     /// The number of actions if states restrict them, and otherwise 0.
     flags: usize,
+    #[pyo3(default)]
+    action_box: Option<PyActionBox>,
     time_limit: Option<u64>,
 }
 
@@ -42,17 +56,23 @@ pub struct Functions {
 #[pyo3(from_item_all)]
 struct Direct {
     step: Py<PyAny>,
-    actions: Names,
+    actions: Actions,
     states: Option<Names>,
     /// `state(index, point)` makes a continuous state in the user's form.
     state: Py<PyAny>,
+}
+
+#[derive(FromPyObject)]
+enum Actions {
+    Listed(Names),
+    Continuous(PyActionBox),
 }
 
 impl Direct {
     fn call<'py>(
         &self,
         place: &Place,
-        action: usize,
+        (index, coordinates): Taken,
         rng: &Bound<'py, PyAny>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = rng.py();
@@ -60,7 +80,11 @@ impl Direct {
             Some(states) => states.label(py, place.index as usize)?,
             None => self.state.bind(py).call1((0, &place.point))?,
         };
-        self.step.bind(py).call1((state, self.actions.label(py, action)?, rng))
+        let action = match &self.actions {
+            Actions::Listed(actions) => actions.label(py, index as usize)?,
+            Actions::Continuous(actions) => action_array(py, &actions.bounds, coordinates)?,
+        };
+        self.step.bind(py).call1((state, action, rng))
     }
 
     /// The reward and the ending. `place` moves only if all is in order, by way of `spare`.
@@ -96,7 +120,7 @@ impl Functions {
         &self,
         compiled: &Compiled<Move>,
         place: &Place,
-        action: i64,
+        action: Taken,
         rng: &Rng,
     ) -> Result<()> {
         compiled.check(place.steps, |py| self.trial(py, compiled, (place, action, rng)))
@@ -106,7 +130,7 @@ impl Functions {
         &self,
         py: Python<'py>,
         compiled: &Compiled<Move>,
-        (Place { index, point, steps }, action, rng): (&Place, i64, &Rng),
+        (Place { index, point, steps }, action, rng): (&Place, Taken, &Rng),
     ) -> PyResult<Option<Trial<'py>>> {
         let outcome = |(index, point, allowed, reward, terminated): Moved, rng: &mut Rng| {
             let allowed = if terminated { Vec::new() } else { allowed };
@@ -115,8 +139,10 @@ impl Functions {
         let (mut to_index, mut to_point) = (*index, point.clone());
         let (mut allowed, mut our_rng, mut plain_rng) =
             (vec![false; self.flags], rng.clone(), rng.clone());
+        let copy = (action.0, &mut action.1.to_vec()[..]);
+        let action = &plain_action(py, action)?;
         let moved =
-            compiled.move_one(action, (&mut to_index, &mut to_point), &mut allowed, &mut our_rng);
+            compiled.move_one(copy, (&mut to_index, &mut to_point), &mut allowed, &mut our_rng);
         let Some((reward, terminated)) = moved else { return Ok(None) };
         let call =
             |rng: &Py<PyAny>| self.plain.call1(py, (action, *index, point, *steps, rng, py.None()));
@@ -136,6 +162,8 @@ pub struct Simulator {
     place: Place,
     spare: Vec<f64>,
     allowed: Vec<bool>,
+    /// The copy of a continuous action that compiled code is given.
+    coordinates: Vec<f64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -153,18 +181,20 @@ impl Simulator {
             place,
             spare: Vec::new(),
             allowed: vec![false; functions.flags],
+            coordinates: vec![0.0; functions.action_box.as_ref().map_or(0, |x| x.bounds.size())],
             functions,
         }
     }
 
     #[inline]
-    fn advance(&mut self, action: i64, rng: &mut Rng) -> Result<(f64, bool)> {
+    fn advance(&mut self, action: Taken, rng: &mut Rng) -> Result<(f64, bool)> {
         if let Some(compiled) = &self.functions.compiled {
             if compiled.check_is_due(self.place.steps) {
                 self.functions.check(compiled, &self.place, action, rng)?;
             }
             let Place { index, point, .. } = &mut self.place;
-            if let Some(moved) = compiled.move_one(action, (index, point), &mut self.allowed, rng) {
+            let copy = (action.0, &mut self.coordinates[..]);
+            if let Some(moved) = compiled.move_one(copy, (index, point), &mut self.allowed, rng) {
                 return Ok(moved);
             }
         }
@@ -175,7 +205,7 @@ impl Simulator {
     fn advance_in_python(
         &mut self,
         py: Python,
-        action: i64,
+        action: Taken,
         rng: &mut Rng,
     ) -> PyResult<(f64, bool)> {
         let generator = match &mut self.generator {
@@ -183,7 +213,7 @@ impl Simulator {
             absent => absent.insert(Generator::new(py)?),
         };
         let mut called = None;
-        if let (Some(direct), Ok(action)) = (&self.functions.direct, usize::try_from(action)) {
+        if let Some(direct) = self.functions.direct.as_ref().filter(|_| action.0 != RESET) {
             let returned =
                 generator.lend(rng, |rng| direct.call(&self.place, action, rng.bind(py)));
             let accept = |returned| direct.accept(returned, &mut self.place, &mut self.spare);
@@ -195,7 +225,7 @@ impl Simulator {
                 Err(raised) => (None, Some(raised.into_value(py))),
             });
         }
-        let Place { index, point, steps } = &mut self.place;
+        let (Place { index, point, steps }, action) = (&mut self.place, plain_action(py, action)?);
         let call = |rng: &Py<PyAny>| {
             self.functions.plain.call1(py, (action, *index, &*point, *steps, rng, called))
         };
@@ -211,6 +241,13 @@ impl Simulator {
         Ok((reward, terminated))
     }
 
+    #[inline(always)]
+    fn take(&mut self, action: Taken, rng: &mut Rng) -> Result<Outcome<'_>> {
+        let (reward, terminated) = self.advance(action, rng)?;
+        self.place.steps += 1;
+        Ok(Outcome { next: self.state(), reward, ending: Ending::new(terminated, false) })
+    }
+
     fn state(&self) -> State<'_> {
         State { index: self.place.index as usize, point: &self.place.point, allowed: &self.allowed }
     }
@@ -218,14 +255,21 @@ impl Simulator {
 
 impl Env for Simulator {
     fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
-        self.advance(RESET, rng)?;
+        self.advance((RESET, &[]), rng)?;
         Ok(self.state())
     }
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
-        let (reward, terminated) = self.advance(action as i64, rng)?;
-        self.place.steps += 1;
-        Ok(Outcome { next: self.state(), reward, ending: Ending::new(terminated, false) })
+        self.take((action as i64, &[]), rng)
+    }
+
+    fn action_box(&self) -> Option<&ActionBox> {
+        self.functions.action_box.as_ref().map(|action_box| &action_box.bounds)
+    }
+
+    fn step_continuous(&mut self, action: &[f64], rng: &mut Rng) -> Result<Outcome<'_>> {
+        self.coordinates.copy_from_slice(action);
+        self.take((0, action), rng)
     }
 
     fn time_limit(&self) -> Option<u64> {

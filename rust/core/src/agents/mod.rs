@@ -8,6 +8,9 @@ mod dyna_q;
 mod expected_sarsa;
 mod feature_rule;
 mod fixed;
+mod fixed_gaussian;
+mod gaussian_actor_critic;
+mod gaussian_reinforce;
 mod lstd;
 mod monte_carlo;
 mod monte_carlo_prediction;
@@ -116,7 +119,9 @@ pub trait Agent<V: Values>: Part {
     }
 
     /// The policy that picks the action at a point, and the row that it picks from.
-    fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>);
+    fn choice<'a>(&'a mut self, _point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        unreachable!("its actions are continuous")
+    }
 
     /// Picks a continuous action at a point.
     fn draw(&mut self, _point: &V::Point, _cx: &mut Context<V>, _action: &mut [f64]) {}
@@ -235,4 +240,7 @@ agents! {
     Rule in rule,
     FeatureRule in feature_rule,
     OnPolicyFeatureRule in feature_rule,
+    FixedGaussian in fixed_gaussian,
+    GaussianActorCritic in gaussian_actor_critic,
+    GaussianReinforce in gaussian_reinforce,
 }

@@ -179,6 +179,27 @@ impl OnlineLearner {
         self.learner.act()
     }
 
+    /// Picks a continuous action in a state. It may lie outside its bounds.
+    pub fn act_continuous(&mut self, state: State, action: &mut [f64]) -> Result<()> {
+        self.visit(state)?;
+        self.learner.act_continuous(action)
+    }
+
+    /// Learns from a step with a continuous action, and returns the prediction error.
+    pub fn observe_continuous(
+        &mut self,
+        state: State,
+        action: &[f64],
+        outcome: Outcome,
+    ) -> Result<f64> {
+        self.visit(state)?;
+        self.place.under_way = false;
+        let error = self.learner.observe_continuous(action, &outcome)?;
+        self.place.here.set(outcome.next);
+        self.place.under_way = outcome.ending == Ending::Continues;
+        Ok(error)
+    }
+
     /// The probability of each action in a state, without going there.
     pub fn probabilities_at(&mut self, state: State) -> Result<Vec<f64>> {
         self.check_mask_is_known(state)?;

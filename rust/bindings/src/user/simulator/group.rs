@@ -10,14 +10,15 @@ const MAX_FLAGS: usize = u64::BITS as usize;
 
 impl Functions {
     pub(super) fn steps_groups(&self) -> bool {
-        self.compiled.is_some() && self.dimensions == 0 && self.flags <= MAX_FLAGS
+        let is_listed = self.dimensions == 0 && self.action_box.is_none();
+        self.compiled.is_some() && is_listed && self.flags <= MAX_FLAGS
     }
 
     /// Whether a move passes its comparison with the plain functions, if one is due.
     #[inline]
     fn agrees(&self, code: &Compiled<Move>, at: (usize, u64), action: i64, rng: &Rng) -> bool {
         let place = || Place { index: at.0 as i64, point: Vec::new(), steps: at.1 };
-        !code.check_is_due(at.1) || self.check(code, &place(), action, rng).is_ok()
+        !code.check_is_due(at.1) || self.check(code, &place(), (action, &[]), rng).is_ok()
     }
 }
 
@@ -39,7 +40,7 @@ impl SharedEnv for Functions {
         let (mut index, allowed) = (0, &mut [false; MAX_FLAGS][..self.flags]);
         let rng = &mut moves.rngs[lane];
         let moved = self.agrees(compiled, (0, moves.time), RESET, rng)
-            && compiled.move_one(RESET, (&mut index, &mut []), allowed, rng).is_some();
+            && compiled.move_one((RESET, &mut []), (&mut index, &mut []), allowed, rng).is_some();
         if moved {
             (moves.states[lane], moves.allowed[lane]) = (index as usize, bits(allowed));
         }
