@@ -1,5 +1,7 @@
 """Reading Cassandra's `.pomdp` format."""
 
+import codecs
+import io
 import math
 import os
 import re
@@ -61,12 +63,18 @@ class _LineError(ValueError):
 def read(path: Any) -> Contents:
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must name a .pomdp file, not {checks.describe(path)}")
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
+    with open(path, "rb") as raw, _as_text(raw) as file:
         _core.ensure_memory(30.0 * os.stat(path).st_size, "this file", "use a smaller one")
         try:
             return _Reader(list(_statements(file))).contents()
         except _LineError as error:
             raise ValueError(f"{os.fspath(path)}{error}") from None
+
+
+def _as_text(raw: io.BufferedReader) -> io.TextIOWrapper:
+    # Windows PowerShell writes UTF-16.
+    is_wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return io.TextIOWrapper(raw, "utf-16" if is_wide else "utf-8-sig", errors="replace")
 
 
 def _statements(lines: Any) -> Iterator[_Statement]:
@@ -127,6 +135,9 @@ class _Reader:
 
     def contents(self) -> Contents:
         discount, are_costs = self._discount(), self._are_costs()
+        stands_for = {"identity": len(self.start), "reset": np.count_nonzero(self.start)}
+        implied = sum(stands_for.get(x.words[0], 0) for x in self.entries if x.words)
+        _core.ensure_memory(150.0 * implied, "the model in this file", "use a smaller one")
         for statement in self.entries:
             self._enter(statement)
         P, seen = self._distributions("T"), self._distributions("O")
@@ -218,11 +229,11 @@ class _Reader:
             return
         table.set(whole, 0.0, line)
         if name != "R" and words == ["identity"] and shape == shape[:1] * 2:
-            for state in range(shape[0]):
-                table.set([*key, state, state], 1.0, line)
+            states = np.arange(shape[0])
+            table.set_each([*key, states, states], np.ones(len(states)), line)
         elif name == "T" and words == ["reset"]:
-            for state in np.flatnonzero(self.start).tolist():
-                table.set([*whole[:-1], state], self.start[state], line)
+            states = np.flatnonzero(self.start)
+            table.set_each([*whole[:-1], states], self.start[states], line)
         else:
             for index, value in enumerate(_numbers(statement, math.prod(shape), *what)):
                 if value:
@@ -236,14 +247,13 @@ class _Reader:
         table = self.tables[name]
         actions, states, width = table.shape
         action, state, column = cells = table.cells()
-        values, rows = table.look_up(cells)[0], action * states + state
+        values, rows = table.look_up(cells), action * states + state
         totals = np.bincount(rows, values, actions * states)
         terms = np.bincount(rows, values > 0, actions * states)
         if len(wrong := np.flatnonzero(~_sums_to_one(totals, terms))):
             at, of = divmod(int(wrong[0]), states)
             pair = f"action {self.labels['actions'][at]!r} and state {self.labels['states'][of]!r}"
-            covering = np.full(width, at), np.full(width, of), np.arange(width)
-            if not (line := int(table.look_up(covering)[1].max())):
+            if not (line := table.last_line([at, of])):
                 raise _LineError(None, f"no line gives {name} a probability for {pair}")
             raise _LineError(line, f"{name} sums to {totals[wrong[0]]:.7g}, not 1, for {pair}")
         matrix = sparse.csr_array((values / totals[rows], (rows, column)), (len(totals), width))
@@ -263,7 +273,7 @@ class _Reader:
             following = matrix[rows]
             cells = [*(axis.repeat(counts) for axis in cells), following.indices]
             pairs, weights = pairs.repeat(counts), weights.repeat(counts) * following.data
-        paid = np.bincount(pairs, weights * table.look_up(cells)[0])
+        paid = np.bincount(pairs, weights * table.look_up(cells))
         return np.asarray(paid, np.float64).reshape(actions, states)
 
 

@@ -27,6 +27,17 @@ class WildcardTable:
         self._values.append(value)
         self._lines.append(line)
 
+    def set_each(self, key: Sequence[Any], values: Floats, line: int) -> None:
+        """`set` for each of the values. A part of the key may be an array, with an entry for each."""
+        self._keys.frombytes(np.stack(np.broadcast_arrays(*key), 1, dtype=np.int64).tobytes())
+        self._values.frombytes(values.tobytes())
+        self._lines.extend(array("q", [line]) * len(values))
+
+    def last_line(self, key: Sequence[int]) -> int:
+        """That of the last entry to cover any cell whose position begins with `key`."""
+        keys = np.array(self._keys).reshape(-1, len(self.shape))[:, : len(key)]
+        return self._lines[int(np.flatnonzero(((keys == key) | (keys == ANY)).all(axis=1))[-1])]
+
     def axes_used(self) -> int:
         """The number of axes up to the last along which any entry names a position."""
         return max((axis + 1 for axes, _, _ in self._patterns() for axis in axes), default=0)
@@ -46,18 +57,24 @@ class WildcardTable:
         flat = np.sort(np.concatenate(found))
         return np.unravel_index(flat[np.diff(flat, prepend=-1) > 0], self.shape)
 
-    def look_up(self, cells: Sequence[Any]) -> tuple[Floats, Integers]:
-        """The value of each cell, and the line that gave it. Unused axes may be left off."""
+    def look_up(self, cells: Sequence[Any]) -> Floats:
+        """The value of each cell. Unused axes may be left off."""
         latest = np.zeros(len(cells[0]), np.int64)
         for axes, entries, keys in self._patterns():
             written, wanted = np.zeros_like(entries), np.zeros_like(latest)
+            span = 1
             for axis in axes:
+                if (span := span * self.shape[axis]) >= 2**63:
+                    # Ranks keep the cells apart where their own numbers would overflow.
+                    ranks = np.unique(np.concatenate([written, wanted]), return_inverse=True)[1]
+                    written, wanted = np.split(ranks, [len(written)])
+                    span = len(ranks) * self.shape[axis]
                 written = written * self.shape[axis] + keys[:, axis]
                 wanted = wanted * self.shape[axis] + cells[axis]
             order = np.argsort(written, kind="stable")
             last = order[np.searchsorted(written[order], wanted, side="right") - 1]
             latest = np.maximum(latest, np.where(written[last] == wanted, entries[last], 0))
-        return np.array(self._values)[latest], np.array(self._lines)[latest]
+        return np.array(self._values)[latest]
 
     def _patterns(self) -> Iterator[tuple[list[int], Integers, Integers]]:
         """For each set of axes that some entries name: those axes, the entries, and their keys."""
