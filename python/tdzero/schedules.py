@@ -143,3 +143,7 @@ def steps_or_episodes(steps: object, episodes: object, least: int = 1) -> tuple[
 
 
 publish_all("tdzero", globals())
+
+
+def first_value(setting: float | Schedule) -> float:
+    return setting.start if isinstance(setting, Schedule) else setting

@@ -2,6 +2,7 @@
 
 import pickle
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -88,3 +89,37 @@ def test_a_weight_that_is_given_keeps_its_units():
     learner = td.Learner(td.QLearning(bonus=Count(0.5)), actions=1)
     learner.observe("here", 0, 1000.0, "new")
     assert learner.exploring_policy.q("new", 0) == pytest.approx(50)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda size: td.QLearning(init=size, bonus=Count()),
+        lambda size: td.QLearning(policy=td.Softmax(size / 128), bonus=Count()),
+        lambda size: td.QLearning(policy=td.UCB(size), bonus=Count()),
+        lambda size: td.DynaQ(kappa=size / 1024, bonus=Count()),
+        lambda size: td.PrioritizedSweeping(threshold=size / 1024, bonus=Count()),
+        lambda size: td.RMax(r_max=size, bonus=Count()),
+        lambda size: td.QLearning(bonus=Count() + td.bonus.Constant(size / 128)),
+    ],
+    ids=["init", "tau", "c", "kappa", "threshold", "r_max", "beta"],
+)
+def test_without_a_model_settings_in_the_units_of_rewards_give_their_size(make):
+    sea = td.envs.DeepSea(6)
+    small, large = (
+        td.train(make(size), scaled_simulator(sea, size), steps=3000, seed=0, record=True)
+        for size in (2.0**-20, 2.0**20)
+    )
+    assert np.array_equal(small.transitions.actions, large.transitions.actions)
+    assert small.transitions.rewards.max() > 2.0**-21
+    assert 2.0**40 * small.bonus == pytest.approx(large.bonus, rel=1e-3)
+
+
+@pytest.mark.parametrize(("beta", "weights"), [(None, [0.01, 2, 2, 7]), (0.5, [0.5] * 4)])
+def test_the_wrapper_learns_the_size_of_rewards(beta, weights):
+    rewards = [0.0, -200.0, -900.0, 700.0]
+    source = td.Simulator(lambda rng: 0, lambda s, a, rng: (0, 0.0, False), states=1, actions=1)
+    inner = gym.wrappers.TransformReward(source.to_gymnasium(), lambda _: rewards.pop(0))
+    env = td.bonus.Wrapper(inner, td.bonus.Constant(beta))
+    env.reset(seed=0)
+    assert [env.step(0)[4]["bonus"] for _ in weights] == pytest.approx(weights)

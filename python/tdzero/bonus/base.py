@@ -32,6 +32,14 @@ class Bonus(Description):
     def _parts(self) -> "tuple[Weighted, ...]":
         raise TypeError("bonus must be a kind of bonus, such as td.bonus.Count()")
 
+    @property
+    def _has_default_weights(self) -> bool:
+        return all(part.beta is None for part in self._parts())
+
+    def _given_unit(self) -> float:
+        """The size of rewards for which the largest given `beta` is the default, or else 0."""
+        return 100 * max(schedules.first_value(part.beta or 0) for part in self._parts())
+
 
 @description
 class Weighted(Bonus):

@@ -1,5 +1,6 @@
 """Bonuses for agents from other libraries."""
 
+import math
 from typing import Any, ClassVar
 
 import gymnasium
@@ -31,7 +32,9 @@ class Wrapper(Saved, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         seed: Decides the bonus's planes and first weights. By default the first reset's seed.
     """
 
-    _saved_as: ClassVar = {"_seed": "seed", "_payer": "payer"}
+    _saved_as: ClassVar = {"_seed": "seed", "_payer": "payer", "_unit": "unit"}
+    _unit = 0.0
+    """The size of the rewards so far, which default weights follow. 0 until there is one."""
 
     def __init__(self, env: gymnasium.Env[Any, Any], bonus: Bonus, seed: int | None = None) -> None:
         checks.require_instance("env", env, gymnasium.Env, "one Gymnasium environment")
@@ -84,6 +87,9 @@ class Wrapper(Saved, gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.Reco
         observation, reward, terminated, truncated, info = self.env.step(action)
         reached = (0, _NO_POINT) if terminated else self._seen(observation)
         bonus = self._payer.pay(taken, reached, (bool(terminated), bool(truncated)))
+        if self.bonus._has_default_weights and math.isfinite(reward):
+            self._unit = max(self._unit or abs(float(reward)), float(reward))
+        bonus *= self._unit or 1.0
         info = info | {"task_reward": reward, "bonus": bonus}
         return observation, float(reward) + bonus, terminated, truncated, info
 

@@ -28,7 +28,7 @@ class WildcardTable:
         self._lines.append(line)
 
     def set_each(self, key: Sequence[Any], values: Floats, line: int) -> None:
-        """`set` for each of the values. A part of the key may be an array, with an entry for each."""
+        """`set` for each of the values. A part of the key may be an array of the same length."""
         self._keys.frombytes(np.stack(np.broadcast_arrays(*key), 1, dtype=np.int64).tobytes())
         self._values.frombytes(values.tobytes())
         self._lines.extend(array("q", [line]) * len(values))
