@@ -1,4 +1,4 @@
-"""Double DQN on CartPole as one jitted loop: environment, replay and Adam."""
+"""Double DQN on CartPole as one jitted loop: environment, replay and Adam. Call it without x64."""
 
 from functools import partial
 from itertools import pairwise
@@ -6,9 +6,7 @@ from itertools import pairwise
 import jax
 import jax.numpy as jnp
 
-jax.config.update("jax_enable_x64", True)
-
-SCALE = jnp.array([2.4, 3.0, 0.21, 3.0])
+SCALE = jnp.array([2.4, 3.0, 0.21, 3.0], jnp.float32)
 
 
 def pole_step(state, action):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..harness import Comparison
 from ..peers import dqn_jax
 
 STEPS = 4000
+LONGER = 30_000
 AGENT = td.DQN(learning_rate=1e-3, normalize=True)
 
 
@@ -40,14 +42,21 @@ def stable_baselines() -> Any:
     return model.learn(STEPS)
 
 
+def in_jax(steps: int) -> int:
+    """Other peers turn float64 on for the whole process."""
+    with jax.enable_x64(False):
+        return int(dqn_jax.train(jax.random.key(0), AGENT, steps))
+
+
 def rows() -> Iterator[Comparison]:
-    yield Comparison(
-        f"DQN, CartPole, {STEPS:,} steps, against a jitted loop",
-        lambda: td.train(AGENT, td.envs.CartPole(), steps=STEPS, seed=0),
-        {"JAX": lambda: dqn_jax.train(jax.random.key(0), AGENT, STEPS).block_until_ready()},
-        1,
-        lambda ours, episodes: 0.7 < ours.episodes[0] / episodes < 1.4,
-    )
+    for steps in (STEPS, LONGER):
+        yield Comparison(
+            f"DQN, CartPole, {steps:,} steps, against a jitted loop",
+            partial(td.train, AGENT, td.envs.CartPole(), steps=steps, seed=0),
+            {"JAX": partial(in_jax, steps)},
+            2,
+            lambda ours, episodes: 0.7 < ours.episodes[0] / episodes < 1.4,
+        )
     if find_spec("stable_baselines3") is None:
         # It brings PyTorch, which is too large to install with the other peers.
         print("Install stable-baselines3 into .venv to time it too", file=sys.stderr)

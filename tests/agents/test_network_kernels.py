@@ -17,6 +17,12 @@ layer_sizes = st.lists(widths, min_size=2, max_size=4)
 def drawn(sizes, samples, rng):
     inputs, by_output = (rng.normal(size=(samples, width)) for width in (sizes[0], sizes[-1]))
     weights = random_weights(sizes, int(rng.integers(1000)))
+    if rng.random() < 0.3:
+        inputs = np.eye(sizes[0])[rng.integers(sizes[0], size=samples)]
+        inputs[-1] *= rng.choice([1, 1, 2])
+    for layer in network.unflat(weights, sizes):
+        # Some layers have units that are always off.
+        layer[-1] -= 5 * (rng.random(layer.shape[1]) < rng.choice([0, 0.5, 1]))
 
     def away_from_kink(sums):
         """Rounding may put a rectifier on either side of 0."""
@@ -33,7 +39,23 @@ def of_engine(sizes, tanh, *arrays):
 
 @given(layer_sizes, st.booleans(), widths, strategies.generators)
 def test_outputs_and_gradients_match_the_reference(sizes, tanh, samples, rng):
-    weights, inputs, by_output = drawn(sizes, samples, rng)
+    assert_matches(sizes, tanh, *drawn(sizes, samples, rng))
+
+
+@pytest.mark.parametrize("sizes", [(40, 64, 64, 2), (17, 100, 45, 70, 9), (16, 40, 1)])
+@pytest.mark.parametrize("off", [0.5, 0.95])
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_one_hot_inputs_and_units_that_are_always_off(sizes, off, one_hot):
+    rng, weights = np.random.default_rng(0), random_weights(sizes, 0)
+    for layer in network.unflat(weights, sizes):
+        layer[-1] = np.where(rng.permutation(layer.shape[1]) < off * layer.shape[1], -9, 0.3)
+    inputs, by_output = (rng.normal(size=(70, width)) for width in (sizes[0], sizes[-1]))
+    if one_hot:
+        inputs = np.eye(sizes[0])[inputs.argmax(axis=1)]
+    assert_matches(sizes, False, weights, inputs, by_output)
+
+
+def assert_matches(sizes, tanh, weights, inputs, by_output):
     layers, activation = network.unflat(weights, sizes), np.tanh if tanh else network.relu
     expected = [network.activations(layers, inputs, activation)[-1]]
     expected += network.batch_gradients(layers, inputs, by_output, activation)

@@ -21,10 +21,24 @@ impl Activation {
     pub(super) fn carry_back(self, gradients: &mut [f32], values: &[f32]) {
         let pairs = gradients.iter_mut().zip(values);
         dispatch!(simd::level(), _simd => match self {
-            Self::Relu => pairs.for_each(|(g, &value)| *g = if value > 0.0 { *g } else { 0.0 }),
+            // As a choice this would compile to masked stores, which are slow on some processors.
+            Self::Relu => pairs.for_each(|(g, &value)| *g *= f32::from(u8::from(value > 0.0))),
             Self::Tanh => pairs.for_each(|(g, &value)| *g *= 1.0 - value * value),
         });
     }
+}
+
+/// A NaN stays one. The processors' own maximum does that, but not the scalar one.
+#[inline(always)]
+pub fn at_least<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, bound: f32, x: V) -> V {
+    let bound = V::splat(simd, bound);
+    if simd.level().is_fallback() { x.simd_lt(bound).select(bound, x) } else { bound.max(x) }
+}
+
+#[inline(always)]
+pub fn at_most<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, bound: f32, x: V) -> V {
+    let bound = V::splat(simd, bound);
+    if simd.level().is_fallback() { x.simd_gt(bound).select(bound, x) } else { bound.min(x) }
 }
 
 /// The hyperbolic tangent of each value, to within 1e-6.
@@ -48,10 +62,7 @@ fn tanh_by_vectors<S: Simd>(simd: S, values: &mut [f32]) {
 /// x·P(x²)/Q(x²), fitted for the least relative error on [−8, 8].
 #[inline(always)]
 fn rational<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
-    let (low, high) = (S::f32s::splat(simd, -8.0), S::f32s::splat(simd, 8.0));
-    // Written so that a NaN stays one.
-    let x = x.simd_lt(low).select(low, x);
-    let x = high.simd_lt(x).select(high, x);
+    let x = at_most(simd, 8.0, at_least(simd, -8.0, x));
     let square = x * x;
     let mut above = square.mul_add(-6.191_323_5e-9, 7.193_944_4e-6);
     let mut below = square.mul_add(1.973_180_9e-4, 0.022_871_11);

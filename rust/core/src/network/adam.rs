@@ -1,10 +1,14 @@
 //! Adam: gradient descent with running means of the gradient and its square.
 
+use fearless_simd::f32x16;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::NEGLIGIBLE;
-use crate::{dispatch, simd};
+use super::activation::{at_least, at_most};
+use crate::dispatch;
+use crate::simd::{self, Select, Simd, SimdBase, SimdFloat};
 
+const BLOCK: usize = 16;
 const MEAN_DECAY: f64 = 0.9;
 const SQUARE_DECAY: f64 = 0.999;
 /// A larger derivative counts as this one, so that its square cannot overflow.
@@ -44,25 +48,54 @@ impl Adam {
         let (epsilon, mut first) = ((epsilon * root) as f32, 0);
         for Group { weights, scale, learning_rate } in groups {
             let (rate, scale) = ((learning_rate * root / (1.0 - unfilled[0])) as f32, scale as f32);
-            let moments = means[first..].iter_mut().zip(&mut squares[first..]);
-            let derivatives = &mut gradient[first..];
-            first += weights.len();
-            let entries = weights.iter_mut().zip(derivatives).zip(moments);
-            dispatch!(simd::level(), _simd => for ((weight, derivative), (mean, square)) in entries {
-                let g = (scale * std::mem::take(derivative)).clamp(-MAX_DERIVATIVE, MAX_DERIVATIVE);
-                let g = flushed(g, NEGLIGIBLE);
-                *mean = flushed(MEAN_DECAY as f32 * *mean + (1.0 - MEAN_DECAY) as f32 * g, NEGLIGIBLE);
-                let added = (1.0 - SQUARE_DECAY) as f32 * g * g;
-                *square = flushed(SQUARE_DECAY as f32 * *square + added, MIN_SQUARE);
-                *weight -= rate * *mean / (square.sqrt() + epsilon);
-            });
+            let own = first..first + weights.len();
+            first = own.end;
+            let arrays =
+                [weights, &mut gradient[own.clone()], &mut means[own.clone()], &mut squares[own]];
+            dispatch!(simd::level(), simd => step_all(simd, arrays, [scale, rate, epsilon]));
         }
     }
 }
 
 #[inline(always)]
-fn flushed(x: f32, least: f32) -> f32 {
-    if x.abs() < least { 0.0 } else { x }
+fn step_all<S: Simd>(simd: S, arrays: [&mut [f32]; 4], settings: [f32; 3]) {
+    let [(w, w_rest), (g, g_rest), (m, m_rest), (v, v_rest)] =
+        arrays.map(|array| array.as_chunks_mut());
+    for ((w, g), (m, v)) in w.iter_mut().zip(g).zip(m.iter_mut().zip(v)) {
+        step_block(simd, [w, g, m, v], settings);
+    }
+    let (mut rests, mut padded) = ([w_rest, g_rest, m_rest, v_rest], [[0.0; BLOCK]; 4]);
+    for (block, rest) in padded.iter_mut().zip(&rests) {
+        block[..rest.len()].copy_from_slice(rest);
+    }
+    step_block(simd, padded.each_mut(), settings);
+    for (block, rest) in padded.iter().zip(&mut rests) {
+        rest.copy_from_slice(&block[..rest.len()]);
+    }
+}
+
+#[inline(always)]
+fn step_block<S: Simd>(simd: S, arrays: [&mut [f32; BLOCK]; 4], [scale, rate, epsilon]: [f32; 3]) {
+    let [weights, gradient, means, squares] = arrays;
+    let g = f32x16::load_array_ref(simd, gradient) * scale;
+    let g = flushed(at_most(simd, MAX_DERIVATIVE, at_least(simd, -MAX_DERIVATIVE, g)), NEGLIGIBLE);
+    let mean = f32x16::load_array_ref(simd, means)
+        .mul_add(MEAN_DECAY as f32, g * (1.0 - MEAN_DECAY) as f32);
+    let mean = flushed(mean, NEGLIGIBLE);
+    let square = (g * (1.0 - SQUARE_DECAY) as f32)
+        .mul_add(g, f32x16::load_array_ref(simd, squares) * SQUARE_DECAY as f32);
+    let square = at_least(simd, MIN_SQUARE, square);
+    let moved =
+        (mean / (square.sqrt() + epsilon)).mul_add(-rate, f32x16::load_array_ref(simd, weights));
+    moved.store_array(weights);
+    *gradient = [0.0; BLOCK];
+    mean.store_array(means);
+    square.store_array(squares);
+}
+
+#[inline(always)]
+fn flushed<S: Simd>(x: f32x16<S>, least: f32) -> f32x16<S> {
+    x.abs().simd_lt(least).select(f32x16::splat(x.simd, 0.0), x)
 }
 
 /// Moments that were saved in float64 may be past the range of float32.

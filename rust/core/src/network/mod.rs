@@ -3,9 +3,11 @@
 //! Their bits repeat on one machine, but may differ between instruction sets.
 
 mod activation;
+mod active;
 mod adam;
 mod init;
 mod matrix;
+mod one_hot;
 pub mod ppo;
 mod q_network;
 mod values;
@@ -21,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::random::Rng;
 use crate::{Result, dispatch, simd};
+use active::{ActiveUnits, WORTHWHILE};
 use matrix::{Matrix, Scratch, Store, multiply};
 
 /// Inputs and gradients below this count as 0, since their products would be subnormal, and slow.
@@ -47,7 +50,11 @@ pub struct Network {
 pub struct Pass {
     samples: usize,
     layers: Vec<Layer>,
+    /// Each sample's input that is on, if all are one-hot.
+    hot: Vec<usize>,
     scratch: Scratch,
+    /// Weights, or their gradient, for active units alone.
+    compressed: Vec<f32>,
 }
 
 #[derive(Clone)]
@@ -56,6 +63,9 @@ struct Layer {
     values: AVec<f32>,
     /// The gradient of the loss with respect to the layer, before its activation.
     gradients: AVec<f32>,
+    /// How many columns of `gradients` are in use. If not all, they are those of `active`.
+    columns: usize,
+    active: ActiveUnits,
 }
 
 pub fn weight_count(sizes: &[usize]) -> usize {
@@ -117,17 +127,22 @@ impl Network {
         if samples == 0 {
             return &[];
         }
+        one_hot::find(&pass.layers[0].values, self.sizes[0], &mut pass.hot);
         for depth in 1..self.sizes.len() {
             let [below, layer] = pair(&mut pass.layers, depth);
             let (own, biases);
             (own, weights) = weights.split_at(below.width * layer.width);
             (biases, weights) = weights.split_at(layer.width);
             let activation = (!weights.is_empty()).then_some(self.activation);
-            let floor = if activation == Some(Activation::Relu) { 0.0 } else { f32::NEG_INFINITY };
-            let inputs = Matrix::new(&below.values, samples, below.width);
-            let own = Matrix::new(own, below.width, layer.width);
-            let store = Store::Replace { biases, floor };
-            multiply(&mut layer.values, store, inputs, own, &mut pass.scratch);
+            let rectified = activation == Some(Activation::Relu);
+            if depth == 1 && !pass.hot.is_empty() {
+                one_hot::forward(&mut layer.values, &pass.hot, own, biases, rectified);
+            } else {
+                let inputs = Matrix::new(&below.values, samples, below.width);
+                let own = Matrix::new(own, below.width, layer.width);
+                let store = Store::Replace { biases, rectified };
+                multiply(&mut layer.values, store, inputs, own, &mut pass.scratch);
+            }
             if activation == Some(Activation::Tanh) {
                 activation::tanh(&mut layer.values);
             }
@@ -140,8 +155,18 @@ impl Network {
         let mut end = self.weights.len();
         for depth in (2..self.sizes.len()).rev() {
             end -= (self.sizes[depth - 1] + 1) * self.sizes[depth];
-            let Layer { values, gradients, .. } = pass.carry_back(depth, &self.weights[end..]);
+            let is_product = depth > 2 || pass.hot.is_empty();
+            let pays = is_product && self.sizes[depth - 2].min(pass.samples) >= WORTHWHILE;
+            let Layer { width, values, gradients, columns, active } =
+                pass.carry_back(depth, &self.weights[end..]);
             self.activation.carry_back(gradients, values);
+            if pays
+                && self.activation.is_relu()
+                && let Some(count) = active.find(values, *width)
+            {
+                active.compress(gradients);
+                *columns = count;
+            }
         }
     }
 
@@ -159,11 +184,17 @@ impl Network {
 impl Pass {
     /// Makes room for a batch, and returns where to write its inputs.
     pub fn inputs_for(&mut self, network: &Network, samples: usize) -> &mut [f32] {
-        let empty = || Layer { width: 0, values: AVec::new(0), gradients: AVec::new(0) };
+        let empty = || Layer {
+            width: 0,
+            values: AVec::new(0),
+            gradients: AVec::new(0),
+            columns: 0,
+            active: ActiveUnits::default(),
+        };
         self.samples = samples;
         self.layers.resize_with(network.sizes.len(), empty);
         for (layer, &width) in self.layers.iter_mut().zip(&network.sizes) {
-            layer.width = width;
+            (layer.width, layer.columns) = (width, width);
             layer.values.resize(samples * width, 0.0);
         }
         &mut self.layers[0].values
@@ -182,19 +213,34 @@ impl Pass {
 
     /// Adds `scale` times the gradient, summed over the samples, to an array shaped like the weights.
     pub fn add_gradient(&mut self, mut sums: &mut [f32], scale: f32) {
-        let (store, scratch) = (Store::Add { scale }, &mut self.scratch);
-        for (below, layer) in self.layers.iter().zip(&self.layers[1..]) {
-            let (own, biases);
-            (own, sums) = sums.split_at_mut(below.width * layer.width);
-            (biases, sums) = sums.split_at_mut(layer.width);
-            for first in (0..self.samples).step_by(SAMPLES_AT_ONCE) {
-                let count = SAMPLES_AT_ONCE.min(self.samples - first);
-                let rows = |width| first * width..(first + count) * width;
-                let inputs = Matrix::new(&below.values[rows(below.width)], count, below.width);
-                let gradients =
-                    Matrix::new(&layer.gradients[rows(layer.width)], count, layer.width);
-                multiply(own, store, inputs.transposed(), gradients, scratch);
+        let Self { samples, layers, hot, scratch, compressed } = self;
+        for (depth, (below, layer)) in layers.iter().zip(&layers[1..]).enumerate() {
+            let own;
+            (own, sums) = sums.split_at_mut((below.width + 1) * layer.width);
+            let (length, is_whole) =
+                ((below.width + 1) * layer.columns, layer.columns == layer.width);
+            if !is_whole {
+                compressed.clear();
+                compressed.resize(length + ActiveUnits::SLACK, 0.0);
+            }
+            let out = if is_whole { &mut *own } else { &mut compressed[..length] };
+            let (matrix, biases) = out.split_at_mut(length - layer.columns);
+            let is_one_hot = depth == 0 && !hot.is_empty();
+            if is_one_hot {
+                one_hot::add_gradient(matrix, hot, &layer.gradients, scale);
+            }
+            for first in (0..*samples).step_by(SAMPLES_AT_ONCE) {
+                let count = SAMPLES_AT_ONCE.min(*samples - first);
+                let inputs = &below.values[first * below.width..][..count * below.width];
+                let inputs = Matrix::new(inputs, count, below.width).transposed();
+                let (gradients, store) = (layer.gradient_rows(first, count), Store::Add { scale });
+                if !is_one_hot {
+                    multiply(matrix, store, inputs, gradients, scratch);
+                }
                 multiply(biases, store, Matrix::ones(count), gradients, scratch);
+            }
+            if !is_whole {
+                layer.active.add_expanded(own, compressed, layer.columns);
             }
         }
     }
@@ -203,10 +249,24 @@ impl Pass {
     fn carry_back(&mut self, depth: usize, weights: &[f32]) -> &mut Layer {
         let [below, layer] = pair(&mut self.layers, depth);
         below.gradients.resize(below.values.len(), 0.0);
-        let own = Matrix::new(&weights[..below.width * layer.width], below.width, layer.width);
-        let above = Matrix::new(&layer.gradients, self.samples, layer.width);
+        below.columns = below.width;
+        let mut own = &weights[..below.width * layer.width];
+        if layer.columns < layer.width {
+            own.clone_into(&mut self.compressed);
+            layer.active.compress(&mut self.compressed);
+            own = &self.compressed;
+        }
+        let own = Matrix::new(own, below.width, layer.width).some_columns(0, layer.columns);
+        let above = layer.gradient_rows(0, self.samples);
         multiply(&mut below.gradients, Store::PLAIN, above, own.transposed(), &mut self.scratch);
         below
+    }
+}
+
+impl Layer {
+    fn gradient_rows(&self, first: usize, count: usize) -> Matrix<'_> {
+        let rows = &self.gradients[first * self.width..][..count * self.width];
+        Matrix::new(rows, count, self.width).some_columns(0, self.columns)
     }
 }
 

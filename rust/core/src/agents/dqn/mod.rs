@@ -1,6 +1,7 @@
 //! DQN: Q-learning with a network, on batches drawn from a replay, toward a target network.
 
 mod replay;
+mod target_cache;
 
 use std::hint::select_unpredictable;
 
@@ -18,6 +19,7 @@ use crate::schedules::Schedule;
 use crate::values::{Row, Snapshot, Values};
 use crate::{Error, Result, dispatch, simd};
 use replay::Replay;
+use target_cache::TargetCache;
 
 const EPSILON: f64 = 1e-8;
 /// An error past this many units is about to overflow float32.
@@ -78,7 +80,7 @@ struct Batch {
     slots: Vec<usize>,
     here: Pass,
     next: Pass,
-    best: Vec<usize>,
+    targets: TargetCache,
     gradient: Vec<f32>,
 }
 
@@ -95,6 +97,7 @@ impl Dqn {
                 biases.iter_mut().for_each(|bias| *bias = level + unit * (*bias - level));
             };
             spread(&mut self.average);
+            self.batch.targets.forget_all();
             for network in [self.q.network_mut(), &mut self.target] {
                 let mut weights = network.weights();
                 spread(&mut weights);
@@ -108,32 +111,36 @@ impl Dqn {
     fn update(&mut self, cx: &mut Context<NetworkValues>) -> Result<()> {
         let unit = self.unit(cx.actions);
         let Self { settings, q, target, adam, replay, batch, .. } = self;
-        let Batch { slots, here, next, best, gradient } = batch;
+        let Batch { slots, here, next, targets, gradient } = batch;
         q.network_mut().rescale(unit);
         let (network, scale) = (&q.network().network, q.network().scale());
         let (samples, actions) = (settings.batch_size, cx.actions);
         slots.clear();
         slots.extend((0..samples).map(|_| below(&mut cx.learning_rng, replay.count())));
-        let drawn = || slots.iter().map(|&slot| replay.get(slot));
-        let inputs = here.inputs_for(network, samples).chunks_exact_mut(network.sizes()[0]);
-        let next_inputs = next.inputs_for(network, samples).chunks_exact_mut(network.sizes()[0]);
-        for (transition, (inputs, next_inputs)) in drawn().zip(inputs.zip(next_inputs)) {
-            decode(q.one_hot, transition.code, inputs);
-            decode(q.one_hot, transition.next_code, next_inputs);
+        let width = network.sizes()[0];
+        let write_next =
+            |slot, inputs: &mut [f32]| decode(q.one_hot, replay.get(slot).next_code, inputs);
+        for (&slot, inputs) in
+            slots.iter().zip(here.inputs_for(network, samples).chunks_exact_mut(width))
+        {
+            decode(q.one_hot, replay.get(slot).code, inputs);
         }
-
-        let evaluator = if settings.double { network } else { &target.network };
-        let rows = evaluator.propagate(next).chunks_exact(actions).zip(drawn());
-        best.clear();
-        best.extend(rows.map(|(row, transition)| first_best(row, transition.next_allowed)));
-        let futures = if settings.double { target.network.propagate(next) } else { next.outputs() };
+        if settings.double {
+            let rows = next.inputs_for(network, samples).chunks_exact_mut(width);
+            slots.iter().zip(rows).for_each(|(&slot, inputs)| write_next(slot, inputs));
+            network.propagate(next);
+        }
+        let futures = targets.outputs(&target.network, replay.count(), slots, write_next);
         network.propagate(here);
         let (values, gradients) = here.output_gradients();
         gradients.fill(0.0);
         let (per_unit, mut sound) = (1.0 / unit.max(MIN_UNIT * scale), true);
         let discount = settings.gamma * target.scale();
-        for (i, transition) in drawn().enumerate() {
-            let future = if transition.goes_on { futures[i * actions + best[i]] } else { 0.0 };
+        for (i, &slot) in slots.iter().enumerate() {
+            let (transition, futures) = (replay.get(slot), &futures[slot * actions..][..actions]);
+            let judged = if settings.double { &next.outputs()[i * actions..] } else { futures };
+            let best = first_best(judged, transition.next_allowed);
+            let future = if transition.goes_on { futures[best] } else { 0.0 };
             let taken = i * actions + transition.action;
             let goal = transition.reward + discount * f64::from(future);
             let error = (scale * f64::from(values[taken]) - goal) * per_unit;
@@ -175,9 +182,12 @@ impl Dqn {
 
 /// The first of the allowed actions that have the highest value.
 fn first_best(values: &[f32], allowed: &[bool]) -> usize {
-    let mut best = (0, f32::NEG_INFINITY);
+    let mut best = (0, i32::MIN);
     for (action, (&value, &allowed)) in values.iter().zip(allowed).enumerate() {
-        best = select_unpredictable(allowed & (value > best.1), (action, value), best);
+        // A whole number in the order of the values, since a choice between floats would branch.
+        let bits = (value + 0.0).to_bits() as i32;
+        let rank = bits ^ (bits >> 31 & i32::MAX);
+        best = select_unpredictable(allowed & (rank > best.1), (action, rank), best);
     }
     best.0
 }
@@ -190,8 +200,8 @@ impl Agent<NetworkValues> for Dqn {
         let state = if shape.active_features.is_some() { shape.rows } else { 1 };
         // A growing vector may hold twice what it needs.
         let replay =
-            2.0 * settings.buffer_size as f64 * (8 * (3 + 2 * state) + shape.actions) as f64;
-        let batch = 12.0 * settings.batch_size as f64 * layers.iter().sum::<usize>() as f64;
+            2.0 * settings.buffer_size as f64 * (8 * (3 + 2 * state) + 5 * shape.actions) as f64;
+        let batch = 16.0 * settings.batch_size as f64 * layers.iter().sum::<usize>() as f64;
         replay + batch + 48.0 * weight_count(&layers) as f64
     }
 
@@ -223,7 +233,7 @@ impl Agent<NetworkValues> for Dqn {
     fn learn(&mut self, step: Step<Seen>, cx: &mut Context<NetworkValues>) -> Result<f64> {
         let value = self.q.value(step.point, step.action);
         let future = step.next.map_or(0.0, |next| self.q.max(next));
-        self.replay.add(&step);
+        self.batch.targets.forget(self.replay.add(&step));
         if self.settings.normalize && step.reward != 0.0 {
             self.rewards.add(step.reward);
         }
@@ -236,6 +246,7 @@ impl Agent<NetworkValues> for Dqn {
         }
         if syncs {
             self.target.clone_from(self.q.network());
+            self.batch.targets.forget_all();
         }
         Ok(error)
     }

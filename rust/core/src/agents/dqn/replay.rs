@@ -40,7 +40,8 @@ impl Replay {
         self.added.min(self.capacity as u64) as usize
     }
 
-    pub fn add(&mut self, step: &Step<Seen>) {
+    /// Returns the slot that it went into.
+    pub fn add(&mut self, step: &Step<Seen>) -> usize {
         let (slot, length) = ((self.added % self.capacity as u64) as usize, HEAD + 2 * self.width);
         self.added += 1;
         self.rows.resize(self.count() * length, 0.0);
@@ -55,9 +56,10 @@ impl Replay {
             [] => allowed.fill(true),
             flags => allowed.copy_from_slice(flags),
         }
+        slot
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, slot: usize) -> Transition<'_> {
         let length = HEAD + 2 * self.width;
         let (head, codes) = self.rows[slot * length..][..length].split_at(HEAD);

@@ -6,7 +6,7 @@ use aligned_vec::AVec;
 use fearless_simd::{f32x4, f32x8};
 
 use crate::dispatch;
-use crate::simd::{self, Level, Simd, SimdBase, SimdFloat};
+use crate::simd::{self, Level, Simd, SimdBase, SimdFloat, SimdSplit};
 
 /// Rows shorter than this do not fill a vector.
 const NARROW: usize = 8;
@@ -26,22 +26,34 @@ pub struct Matrix<'a> {
 /// What becomes of a product.
 #[derive(Clone, Copy)]
 pub enum Store<'a> {
-    /// It replaces the output, with `biases` (if any) added to each row, and raised to `floor`.
-    Replace { biases: &'a [f32], floor: f32 },
+    /// It replaces the output, with `biases` (if any) added to each row, and then any rectifier.
+    Replace { biases: &'a [f32], rectified: bool },
     /// It is added to the output, times `scale`.
     Add { scale: f32 },
 }
 
 impl Store<'_> {
-    pub const PLAIN: Self = Self::Replace { biases: &[], floor: f32::NEG_INFINITY };
+    pub const PLAIN: Self = Self::Replace { biases: &[], rectified: false };
+
+    fn all(self, out: &mut [f32], products: Matrix) {
+        for column in 0..products.columns {
+            for row in 0..products.rows {
+                self.one(
+                    products.at(row, column),
+                    column,
+                    &mut out[row * products.columns + column],
+                );
+            }
+        }
+    }
 
     #[inline(always)]
     fn one(self, product: f32, column: usize, out: &mut f32) {
         match self {
-            Self::Replace { biases, floor } => {
+            Self::Replace { biases, rectified } => {
                 let sum = product + biases.get(column).unwrap_or(&0.0);
                 // Written so that a NaN stays one.
-                *out = if sum < floor { floor } else { sum };
+                *out = if rectified && sum < 0.0 { 0.0 } else { sum };
             }
             Self::Add { scale } => *out += scale * product,
         }
@@ -76,7 +88,12 @@ impl<'a> Matrix<'a> {
     }
 
     #[inline(always)]
-    fn some_columns(self, first: usize, columns: usize) -> Self {
+    fn at(self, row: usize, column: usize) -> f32 {
+        self.values[row * self.row_step + column * self.column_step]
+    }
+
+    #[inline(always)]
+    pub fn some_columns(self, first: usize, columns: usize) -> Self {
         assert!(columns > 0 && first + columns <= self.columns);
         Self { values: &self.values[first * self.column_step..], columns, ..self }
     }
@@ -99,8 +116,8 @@ impl<'a> Matrix<'a> {
     /// A copy with each row right after the last.
     #[inline(never)]
     fn packed(self, room: &mut AVec<f32>) -> Matrix<'_> {
-        let Self { values, rows, columns, row_step, column_step } = self;
-        let out = at_least(room, rows * columns);
+        let Self { rows, columns, row_step, .. } = self;
+        let out = sized(room, rows * columns);
         if self.has_contiguous_rows() {
             for (row, out) in out.chunks_exact_mut(columns).enumerate() {
                 out.copy_from_slice(self.row(row));
@@ -108,17 +125,16 @@ impl<'a> Matrix<'a> {
         } else if row_step == 1 && rows >= 4 && columns >= 4 {
             dispatch!(simd::level(), simd => transpose(simd, self.transposed(), out));
         } else {
-            for (row, out) in out.chunks_exact_mut(columns).enumerate() {
-                for (column, out) in out.iter_mut().enumerate() {
-                    *out = values[row * row_step + column * column_step];
-                }
+            for row in 0..rows {
+                let entries = out[row * columns..][..columns].iter_mut().enumerate();
+                entries.for_each(|(column, out)| *out = self.at(row, column));
             }
         }
         Matrix::new(out, rows, columns)
     }
 }
 
-fn at_least(room: &mut AVec<f32>, length: usize) -> &mut [f32] {
+fn sized(room: &mut AVec<f32>, length: usize) -> &mut [f32] {
     if room.len() < length {
         room.resize(length, 0.0);
     }
@@ -127,7 +143,7 @@ fn at_least(room: &mut AVec<f32>, length: usize) -> &mut [f32] {
 
 /// Stores `left · right` in `out`, row after row.
 ///
-/// Where both factors have contiguous rows, a row's bits do not depend on the other rows of `left`.
+/// Where `right` has contiguous rows and the product replaces the output, a row's bits do not depend on the other rows of `left`.
 pub fn multiply(out: &mut [f32], store: Store, left: Matrix, right: Matrix, scratch: &mut Scratch) {
     assert!(left.columns == right.rows && out.len() == left.rows * right.columns);
     let Scratch([first, second]) = scratch;
@@ -135,14 +151,20 @@ pub fn multiply(out: &mut [f32], store: Store, left: Matrix, right: Matrix, scra
         tiles::multiply(level_for(right.columns), out, store, left, right, first);
     } else if left.row_step == 1 && left.rows >= NARROW && matches!(store, Store::Add { .. }) {
         // The gradient of a narrow layer: its transpose has rows that fill vectors.
-        let (level, flipped) = (level_for(left.rows), at_least(second, out.len()));
+        let (level, flipped) = (level_for(left.rows), sized(second, out.len()));
         let factors = (right.transposed(), left.transposed());
         tiles::multiply(level, flipped, Store::PLAIN, factors.0, factors.1, first);
-        for (column, products) in flipped.chunks_exact(left.rows).enumerate() {
-            for (out, &product) in out.chunks_exact_mut(right.columns).zip(products) {
-                store.one(product, column, &mut out[column]);
-            }
+        store.all(out, Matrix::new(flipped, right.columns, left.rows).transposed());
+    } else if right.columns < NARROW && right.rows < 2 * NARROW {
+        // Dot products this short would be scalar code, so each row is padded to a vector.
+        let mut padded = [[0.0; NARROW]; 2 * NARROW];
+        for (row, padded) in padded[..right.rows].iter_mut().enumerate() {
+            (0..right.columns).for_each(|column| padded[column] = right.at(row, column));
         }
+        let padded = Matrix::new(padded[..right.rows].as_flattened(), right.rows, NARROW);
+        let products = sized(second, left.rows * NARROW);
+        tiles::multiply(level_for(NARROW), products, Store::PLAIN, left, padded, first);
+        store.all(out, Matrix::new(products, left.rows, NARROW).some_columns(0, right.columns));
     } else {
         let left = left.with_contiguous_rows(first);
         let right = right.transposed().with_contiguous_rows(second);
@@ -163,40 +185,68 @@ fn level_for(_columns: usize) -> Level {
 /// The dot product of each row of `left` with each row of `right`.
 #[inline(always)]
 fn dots<S: Simd>(simd: S, out: &mut [f32], store: Store, left: Matrix, right: Matrix) {
-    for column in 0..right.rows {
-        let (blocks, rest) = right.row(column).as_chunks::<NARROW>();
-        for row in 0..left.rows {
-            let (our_blocks, our_rest) = left.row(row).as_chunks::<NARROW>();
-            let mut sums = f32x8::splat(simd, 0.0);
-            for (a, b) in our_blocks.iter().zip(blocks) {
-                sums = f32x8::load_array_ref(simd, a).mul_add(f32x8::load_array_ref(simd, b), sums);
+    let depth = left.columns;
+    for top in (0..left.rows).step_by(4) {
+        let row = |offset: usize| left.row((top + offset).min(left.rows - 1)).as_chunks::<NARROW>();
+        let rows = [row(0), row(1), row(2), row(3)];
+        for column in 0..right.rows {
+            let (blocks, rest) = right.row(column)[..depth].as_chunks::<NARROW>();
+            let mut sums = [f32x8::splat(simd, 0.0); 4];
+            for (index, block) in blocks.iter().enumerate() {
+                let block = f32x8::load_array_ref(simd, block);
+                for (sum, row) in sums.iter_mut().zip(&rows) {
+                    *sum = f32x8::load_array_ref(simd, &row.0[index]).mul_add(block, *sum);
+                }
             }
-            let sum = our_rest.iter().zip(rest).fold(sums.reduce_sum(), |sum, (a, b)| sum + a * b);
-            store.one(sum, column, &mut out[row * right.rows + column]);
+            let mut halves = [f32x4::splat(simd, 0.0); 4];
+            for (half, sum) in halves.iter_mut().zip(sums) {
+                *half = sum.split().0 + sum.split().1;
+            }
+            let [a, b, c, d] = transposed_block(halves);
+            let mut totals = ((a + b) + (c + d)).to_array();
+            for (index, factor) in rest.iter().enumerate() {
+                totals
+                    .iter_mut()
+                    .zip(&rows)
+                    .for_each(|(total, row)| *total += factor * row.1[index]);
+            }
+            for (row, total) in (top..left.rows).zip(totals) {
+                store.one(total, column, &mut out[row * right.rows + column]);
+            }
         }
     }
 }
 
 /// Works in blocks of four by four, the last of which may overlap the one before.
 #[inline(always)]
+#[allow(unsafe_code)]
 fn transpose<S: Simd>(simd: S, matrix: Matrix, out: &mut [f32]) {
-    let Matrix { rows, columns, .. } = matrix;
+    let Matrix { values, rows, columns, row_step, column_step } = matrix;
+    assert!(rows >= 4 && columns >= 4 && column_step == 1 && out.len() == rows * columns);
     for row in (0..rows.div_ceil(4)).map(|block| (4 * block).min(rows - 4)) {
-        let lines = [0, 1, 2, 3].map(|offset| matrix.row(row + offset));
         for column in (0..columns.div_ceil(4)).map(|block| (4 * block).min(columns - 4)) {
             let mut block = [f32x4::splat(simd, 0.0); 4];
-            for (vector, line) in block.iter_mut().zip(lines) {
-                *vector = f32x4::from_slice(simd, &line[column..][..4]);
+            for (offset, vector) in block.iter_mut().enumerate() {
+                let at = (row + offset) * row_step + column;
+                // SAFETY: the block lies within the matrix.
+                *vector = f32x4::from_slice(simd, unsafe { values.get_unchecked(at..at + 4) });
             }
-            for _ in 0..2 {
-                let (even, odd) = (block[0].interleave(block[2]), block[1].interleave(block[3]));
-                block = [even.0, even.1, odd.0, odd.1];
-            }
-            for (offset, vector) in block.into_iter().enumerate() {
-                vector.store_slice(&mut out[(column + offset) * rows + row..][..4]);
+            for (offset, vector) in transposed_block(block).into_iter().enumerate() {
+                let at = (column + offset) * rows + row;
+                // SAFETY: `out` has the shape of the transpose.
+                vector.store_slice(unsafe { out.get_unchecked_mut(at..at + 4) });
             }
         }
     }
+}
+
+#[inline(always)]
+fn transposed_block<S: Simd>(mut block: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
+    for _ in 0..2 {
+        let (even, odd) = (block[0].interleave(block[2]), block[1].interleave(block[3]));
+        block = [even.0, even.1, odd.0, odd.1];
+    }
+    block
 }
 
 #[cfg(test)]
@@ -221,15 +271,15 @@ mod tests {
         let (left, right) = (view(&a, rows, variant & 1 > 0), view(&b, depth, variant & 2 > 0));
         let (before, biases) = (numbers(rows * columns, 3), numbers(columns, 4));
         let store = match variant & 4 {
-            0 => Store::Replace { biases: &biases, floor: -5.0 },
+            0 => Store::Replace { biases: &biases, rectified: rows.is_multiple_of(2) },
             _ => Store::Add { scale: 2.0 },
         };
-        let at = |m: Matrix, i: usize, j: usize| m.values[i * m.row_step + j * m.column_step];
         let expected = Vec::from_iter((0..rows * columns).map(|index| {
             let (i, j) = (index / columns, index % columns);
-            let product: f32 = (0..depth).map(|k| at(left, i, k) * at(right, k, j)).sum();
+            let product: f32 = (0..depth).map(|k| left.at(i, k) * right.at(k, j)).sum();
             match store {
-                Store::Replace { .. } => (product + biases[j]).max(-5.0),
+                Store::Replace { rectified: true, .. } => (product + biases[j]).max(0.0),
+                Store::Replace { .. } => product + biases[j],
                 Store::Add { .. } => before[index] + 2.0 * product,
             }
         }));
