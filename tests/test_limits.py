@@ -88,6 +88,7 @@ def yielding(count):
 NEEDING = {
     "States": [lambda n: td.QTable(n, 1), lambda n: simulator(states=range(n), actions=1)],
     "Actions": [lambda n: td.QTable(1, n), lambda n: learner(actions=n)],
+    "Numbers in a continuous action": [lambda n: simulator(action_low=np.zeros(n), action_high=1)],
     "The size of a reward": [
         lambda x: td.MDP([[[1]]], [-x]),
         lambda x: learner().observe(0, 0, x, 1),

@@ -116,6 +116,7 @@ def methods(kind):
 NEVER_MADE = {
     *("Policy", "Schedule", "Environment", "Features", "ActionValues", "Agent", "RuleStep"),
     "FeatureStep",
+    "GaussianPolicy",
     *("DivergenceError", "EpisodeTooLongError", "LinearFit", "StateValues", "Result", "Rollout"),
     *("Transitions", "Replay", "Solution", "Fit", "RegressorQ", "Comparison", "Score", "Scores"),
     *(
@@ -313,6 +314,7 @@ OWN_ARGUMENTS = {
     "network_q.correct": None,
     "regressor_q.correct": None,
     "lookup_q.plot": None,
+    "gaussian_policy.plot": None,
     "gaussian_learner.probabilities": None,
     "policy.plot": None,
     "planned_policy.plot": None,

@@ -57,7 +57,8 @@ def _drive(learner):
     env = learner._setup.env
     state = _first_state(env.states, env._dimensions)
     for step in range(8):
-        learner.probabilities(state)
+        if not env._action_box:
+            learner.probabilities(state)
         learner.observe(state, learner.act(state), 1.0, state, terminated=step == 5)
 
 
@@ -112,6 +113,8 @@ def _jobs(made):
             return lambda: _ask(made, made), lambda: _ask(td.Softmax().on(made), made)
         case td.ValuePolicy():
             return lambda: _ask(made, made.q), lambda: _ask(made.probabilities, made.q)
+        case td.GaussianPolicy():
+            return [lambda: made(np.zeros(made._dimensions or 1), sample=True)]
         case td.Solution():
             return made.to_pandas, lambda: td.evaluate(made.mdp, made.policy, 0.5)
         case td.Sweep():

@@ -34,10 +34,10 @@ def assert_equals_twin(result, states):
     "agent",
     [
         (td.ActorCritic, {}),
-        (td.ActorCritic, {"alpha": 0.02, "lam": 0.0, "std": 0.5}),
+        (td.ActorCritic, {"alpha": 0.02, "lam": 0.0, "std": 0.5, "normalize": False}),
         (td.ActorCritic, {"std_alpha": 0.1, "lam": 1.0, "gamma": 0.9, "critic_alpha": 0.3}),
         (td.Reinforce, {}),
-        (td.Reinforce, {"alpha": 0.005, "baseline": False, "horizon": 3}),
+        (td.Reinforce, {"alpha": 0.005, "baseline": False, "horizon": 3, "normalize": False}),
         (td.Reinforce, {"std_alpha": td.LinearDecay(0.1, 0, steps=50)}),
     ],
 )
@@ -108,6 +108,13 @@ def test_the_units_of_actions_and_rewards_change_nothing(kind):
 def test_defaults_solve_the_classic_tasks(kind, name, least):
     result = td.train(kind(), name, steps=200_000, seed=0)
     assert td.rollout(name, result.policy, episodes=10, seed=0).returns.mean() > least
+
+
+@pytest.mark.parametrize(("kind", "alpha"), [(td.ActorCritic, 0.05), (td.Reinforce, 0.02)])
+def test_giving_the_default_alpha_changes_nothing(kind, alpha):
+    env = target(0.5, -1, 1, 1000)
+    usual, given = (td.train(x, env, steps=99, seed=0).policy for x in (kind(), kind(alpha)))
+    assert usual == given
 
 
 def test_std_is_a_share_of_half_the_range_and_can_stay_fixed():

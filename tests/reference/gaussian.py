@@ -41,12 +41,14 @@ def natural_gradient(action, mean, log_std, low, high):
 def filled(agent):
     is_reinforce, fields = type(agent).__name__ == "Reinforce", dict(vars(agent))
     rising = (0.0, 0.02) if is_reinforce else (0.005, 0.03)
+    alpha = 0.02 if is_reinforce else 0.05
+    pace = 1.0 if agent.alpha is None else agent.alpha / alpha
     usual = {
-        "alpha": 0.02 if is_reinforce else 0.05,
-        "critic_alpha": 0.03 if is_reinforce and agent.alpha is None else 0.1,
+        "alpha": alpha,
+        "critic_alpha": 0.03 if is_reinforce else 0.1,
         "std": 1.5 if is_reinforce else 1.0,
-        "std_alpha": agent.alpha or defaults.LinearDecay(*rising, 300_000),
-        "normalize": agent.alpha is None,
+        "std_alpha": defaults.LinearDecay(*np.multiply(pace, rising), 300_000),
+        "normalize": True,
     }
     return SimpleNamespace(**fields | {k: x for k, x in usual.items() if fields[k] is None})
 

@@ -4,6 +4,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium as gym
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -25,6 +26,7 @@ def step(state, action, rng):
     return np.tanh(state + action + rng.normal(0, 0.1, 2)), reward, rng.random() < 0.05
 
 
+LINE = {"low": -1, "high": 1}
 ENV = td.Simulator(reset, step, **SPACES, time_limit=20)
 POINTS = np.array([[0.1, 0.2], [-0.5, 0.9], [0.0, 0.0]])
 
@@ -169,6 +171,12 @@ def test_a_learner_repeats_a_run(agent):
     assert same(learner, result)
 
 
+def test_a_learner_with_float32_bounds_acts_within_their_space():
+    box = BOXES[2]
+    learner = td.Learner(AGENTS[1], states=1, action_low=box.low, action_high=box.high, seed=0)
+    assert all(learner.act(0) in box for _ in range(20))
+
+
 def test_a_learner_refuses_bad_actions_and_stays_as_it_was():
     learner = td.Learner(AGENTS[0], **SPACES, seed=0)
     before, here = pickle.dumps(learner), POINTS[0]
@@ -241,6 +249,18 @@ def test_rollout_clips_a_functions_actions_and_records_them():
     assert drawn.transitions.actions.mean() == pytest.approx(0.3, abs=0.04)
 
 
+def test_a_policy_draws_its_actions():
+    line = td.Simulator(lambda rng: 0.0, lambda s, a, rng: (a[0], a[1], False), **SPACES | LINE)
+    policy = td.train(AGENTS[0], line, steps=200, seed=0).policy
+    states, second = policy.plot().lines[1].get_data()
+    assert second.tolist() == policy(states)[:, 1].tolist()
+    policy = td.train(AGENTS[0], Strict(BOXES[0]), steps=200, seed=0).policy
+    assert policy.plot().images[0].get_array()[0, -1] == policy([1, -1])
+    with pytest.raises(ValueError, match="needs states of one coordinate"):
+        td.Learner(AGENTS[0], **SPACES).policy.plot()
+    plt.close("all")
+
+
 def test_going_on_elsewhere_needs_the_same_bounds():
     result = td.train(AGENTS[1], ENV, steps=30, seed=0)
     assert same(td.resume(result, env=ENV, steps=30), td.resume(result, steps=30))
@@ -284,7 +304,7 @@ def test_what_cannot_act_continuously_says_what_can(call):
         (lambda: td.Simulator(reset, step, action_low=1, action_high=0), "at most action_high"),
         (lambda: td.Simulator(reset, step, action_low=np.nan, action_high=0), "at most action_"),
         (lambda: td.Simulator(reset, step, action_low=[0, 0], action_high=[1] * 3), "one shape"),
-        (lambda: td.Simulator(reset, step, action_low=[0] * 10_001, action_high=1), "at most 10,0"),
+        (lambda: td.Simulator(reset, step, actions=BOXES[0]), "action_low=space.low"),
         (lambda: td.Simulator(reset, step, **SPACES, allowed=len), "allowed needs discrete"),
         (lambda: td.rollout(ENV, lambda state: 0.5), r"must be an array of shape \(2,\)"),
         (lambda: td.rollout(ENV, lambda state: [0, np.nan]), "must be finite"),

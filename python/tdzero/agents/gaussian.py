@@ -35,8 +35,12 @@ class LinearGaussianPolicy(GaussianPolicy):
         self._columns, self._log_std, self._mapping = columns, log_std, columns._mapping
 
     @property
+    def _features(self) -> Any:
+        return getattr(self._columns, "features", None)
+
+    @property
     def _dimensions(self) -> int | None:  # type: ignore[override]
-        return self._columns.features.dimensions if self._columns.states is None else None
+        return self._features.dimensions if self._columns.states is None else None
 
     def _distribution(self, state: Any) -> tuple[Floats, Floats]:
         rows, size = self._columns(unnested(state, self._mapping)), self.actions.size
@@ -52,8 +56,8 @@ class LinearGaussianPolicy(GaussianPolicy):
         is_alike = env.actions == self.actions and env.states == self._columns.states
         if env._grows or not is_alike or name_of(type(self)) is None:
             return None
-        features = getattr(self._columns, "features", None)
-        return fitted(_FixedGaussian(features=features, init=self, scale_alpha=False), env).start
+        agent = _FixedGaussian(features=self._features, init=self, scale_alpha=False)
+        return fitted(agent, env).start
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, LinearGaussianPolicy):
@@ -65,9 +69,8 @@ class LinearGaussianPolicy(GaussianPolicy):
         return hash(self.actions)
 
     def __repr__(self) -> str:
-        columns = self._columns
-        if (features := getattr(columns, "features", None)) is None:
-            inputs = f"{len(columns.states):,} states"
+        if (features := self._features) is None:
+            inputs = f"{len(self._columns.states):,} states"
         else:
             inputs = f"{len(features):,} {type(features).__name__} features"
         return f"<GaussianPolicy: from {inputs} to {self.actions!r}>"

@@ -17,12 +17,13 @@ from .gaussian import GaussianSetup
 from .setup import Setup, setup_of
 
 FEATURES_ALPHA = 0.02
+_RISING_STEPS = 300_000
 
 
 class _GaussianDefaults(NamedTuple):
     alpha: float
     std: float
-    std_alpha: Schedule
+    std_alphas: tuple[float, float]
     """It starts small, or a cost of acting would end exploration before any reward was found."""
 
 
@@ -37,12 +38,13 @@ class PolicyGradient(Agent):
         gamma: The discount.
         critic_alpha: The step size of the state values in `result.v`, which start at 0.
         normalize: Whether advantages are divided by their running root mean square and clipped to
-            ±5, so that the units of the rewards do not matter. By default, unless `alpha` is given.
+            ±5, so that the units of the rewards do not matter. By default, unless `alpha` is given
+            and the actions are discrete.
         std: For continuous actions, the first standard deviation, as a share of half their range,
             or in their own units where they lack a bound. By default 1 for `ActorCritic`, and 1.5
             for `Reinforce`.
         std_alpha: For continuous actions, the step size of the log standard deviation. By default
-            it is `alpha` if that is given, and otherwise rises over 300,000 steps. With 0 the
+            it rises over 300,000 steps, in proportion to a number given as `alpha`. With 0 the
             deviation stays fixed.
     """
 
@@ -72,15 +74,27 @@ class PolicyGradient(Agent):
         self._check_step_sizes("alpha", "critic_alpha", "std_alpha", optional=True)
 
     def _defaults(self, setup: EnvSetup) -> dict[str, Any]:
-        alpha = self._table_alpha if setup.features is None else FEATURES_ALPHA
         if setup.env._action_box:
-            alpha = self._gaussian.alpha
+            return self._gaussian_defaults()
+        alpha = self._table_alpha if setup.features is None else FEATURES_ALPHA
         defaults = normalized_defaults(self, "alpha", alpha)
-        if self.std_alpha is None:
-            defaults["std_alpha"] = self._gaussian.std_alpha if self.alpha is None else self.alpha
         if self.critic_alpha is None:
             defaults["critic_alpha"] = self._critic_alpha if self.alpha is None else ALPHA
         return defaults
+
+    def _gaussian_defaults(self) -> dict[str, Any]:
+        """Unlike a softmax, a Gaussian has no limit to how far one large advantage can throw it, so
+        advantages are normalised even if `alpha` is given."""
+        usual = self._gaussian
+        pace = self.alpha / usual.alpha if isinstance(self.alpha, float) else 1.0
+        first, last = (pace * size for size in usual.std_alphas)
+        defaults = {
+            "alpha": usual.alpha,
+            "std_alpha": LinearDecay(first, last, steps=_RISING_STEPS),
+            "critic_alpha": self._critic_alpha,
+            "normalize": True,
+        }
+        return {name: value for name, value in defaults.items() if getattr(self, name) is None}
 
     def _learned_rule(self) -> Policy:
         return Softmax()
@@ -124,7 +138,7 @@ class Reinforce(PolicyGradient):
             from 0.002 to 0.02 over 300,000 steps on a table, and is 0.02 on features. With
             continuous actions it is that of the mean, and by default 0.02.
         critic_alpha: The step size of the state values in `result.v`. By default 0.03, or 0.1 if
-            `alpha` is given.
+            `alpha` is given and the actions are discrete.
         baseline: Whether to subtract the state's value from each return, which cuts the noise.
         horizon: The most steps that wait for their returns. There, as at a time limit, the
             state's value stands in for the rest.
@@ -136,7 +150,7 @@ class Reinforce(PolicyGradient):
     _table_alpha = LinearDecay(0.002, 0.02, steps=300_000)
     # Whole returns are noisy, and so would be a baseline that followed them closely.
     _critic_alpha = 0.03
-    _gaussian = _GaussianDefaults(0.02, 1.5, LinearDecay(0.0, 0.02, steps=300_000))
+    _gaussian = _GaussianDefaults(0.02, 1.5, (0.0, 0.02))
 
     _checks: ClassVar = {"baseline": checks.flag, "horizon": WAITING_STEPS}
 
@@ -167,7 +181,7 @@ class ActorCritic(PolicyGradient):
 
     lam: float = 0.8
 
-    _gaussian = _GaussianDefaults(0.05, 1.0, LinearDecay(0.005, 0.03, steps=300_000))
+    _gaussian = _GaussianDefaults(0.05, 1.0, (0.005, 0.03))
 
     _checks: ClassVar = {"lam": SHARE}
 

@@ -118,6 +118,11 @@ class Environment(Saved):
         """The coordinates of a continuous action, and 0 where actions are discrete."""
         return box.size if (box := self._action_box) else 0
 
+    @property
+    def _init_hint(self) -> str:
+        """For a message: how a new run here starts from what an earlier one learned."""
+        return "init=result.policy" if self._action_box else "init=result.q"
+
     def _action_spec(self) -> dict[str, Any] | None:
         """`_action_box` as the engine reads it."""
         return box._spec() if (box := self._action_box) else None
@@ -261,8 +266,11 @@ def as_actions(actions: Any, low: Any = None, high: Any = None) -> Labels:
             "give either actions=, or for continuous actions both action_low= and action_high="
         )
     if actions is None:
-        box = ActionBox(low, high)
-        return box if box.shape else ActionBox([box.low], [box.high])
+        is_single = all(getattr(end, "dtype", None) == np.float32 for end in (low, high))
+        box = ActionBox(low, high, np.float32 if is_single else np.float64)
+        return box if box.shape else ActionBox([box.low], [box.high], box.dtype)
+    if hasattr(actions, "low") and not isinstance(actions, ActionBox):
+        raise TypeError("for continuous actions, give action_low=space.low, action_high=space.high")
     return actions if isinstance(actions, ActionBox) else Labels("action", actions)
 
 

@@ -86,8 +86,8 @@ class Simulator(Environment, Compilable):
         if (box := self._action_box) is not None:
             if allowed is not None:
                 raise TypeError("allowed needs discrete actions: let step limit continuous ones")
-            # Another environment's `actions` may be of float32, or have no axis.
-            self.actions = as_actions(None, box.low, box.high)
+            ends = (np.asarray(end, np.float64) for end in (box.low, box.high))
+            self.actions = as_actions(None, *ends)
         self.time_limit = checked_time_limit(time_limit)
         self.compile = checks.flag("compile", compile)
         # What cannot be compiled should fail here, and not in the middle of an experiment.

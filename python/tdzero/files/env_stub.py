@@ -64,7 +64,8 @@ class EnvStub(Environment):
             )
         raise ValueError(
             f"a file cannot keep the inner state of {self._name}, so this result can be read but"
-            " not resumed: load it without env=, and train again with init=result.q, or use pickle"
+            f" not resumed: load it without env=, and train again with {self._init_hint}, or use"
+            " pickle"
         )
 
     def _template(self) -> NoReturn:

@@ -7,7 +7,8 @@ import numpy as np
 from .._base import checks, extras
 from .._base.checks import Floats
 from .._base.labels import Labels
-from ..policies import ValuePolicy
+from ..features.box import unbounded
+from ..policies import GaussianPolicy, ValuePolicy
 from ..values import ActionValues
 from ..values.base import EVERY
 from . import _canvas, _reading
@@ -104,6 +105,8 @@ def value_surface(
 def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None) -> Any:
     """The likeliest action, as a colour, over states of two coordinates or (row, column).
 
+    A continuous action is drawn as a colour too, or over states of one coordinate as lines.
+
     Args:
         policy: `result.policy` or `solution.policy`, or action values to be greedy on.
         low: The lowest corner of the states to draw. By default, of what the features cover.
@@ -113,6 +116,8 @@ def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None
     Returns:
         The axes.
     """
+    if isinstance(policy, GaussianPolicy):
+        return _continuous_actions(policy, low, high, ax)
     policy = _reading.first_stage(policy)
     q = policy.q if isinstance(policy, ValuePolicy) else policy
     wanted = "result.policy, solution.policy or action values"
@@ -133,6 +138,30 @@ def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None
         _canvas.whole_ticks(ax.yaxis)
     image.set_cmap(_action_colours(q.actions))
     _canvas.name_ticks(_canvas.colour_bar(ax, image, "action").ax.yaxis, q.actions)
+    return ax
+
+
+def _continuous_actions(policy: GaussianPolicy, low: Any, high: Any, ax: Any) -> Any:
+    dimensions, size, env = policy._dimensions, policy.actions.size, policy._env
+    if not (dimensions == 1 or (dimensions, size) == (2, 1)):
+        raise ValueError(
+            "this picture needs states of one coordinate, or of two with an action of one, unlike"
+            f" those of {policy!r}"
+        )
+    if env is not None and not unbounded(env.low, env.high):
+        low, high = env.low if low is None else low, env.high if high is None else high
+    points = _reading.mesh(*_reading.box(policy._features, low, high, (dimensions,)))
+    actions = policy(points.reshape(-1, dimensions), sample=False).reshape(*points.shape[:-1], -1)
+    ax = _canvas.axes(ax)
+    if dimensions == 2:
+        image = plane(ax, points, actions[..., 0], _canvas.span(actions, None))
+        image.set_cmap("coolwarm")
+        _canvas.colour_bar(ax, image, "action")
+        return ax
+    ax.plot(points[:, 0], actions)
+    if 1 < size <= _MAX_DISTINCT_COLOURS:
+        ax.legend([f"action[{axis}]" for axis in range(size)])
+    ax.set(xlabel="state", ylabel="action")
     return ax
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._base import checks
 from .._base.checks import Floats
+from .._base.plotting import draw
 from .._base.saved import Saved
 from .._core import training
 from ..environment import Environment
@@ -33,6 +34,9 @@ class GaussianPolicy(Saved):
     """Where it was learned. A pickle leaves it out."""
     _dimensions: int | None = None
     """The coordinates of a state, unless states are finite."""
+
+    _features: Any = None
+    """What it reads states through, if anything."""
 
     def __init__(self, actions: ActionBox, seed: int) -> None:
         self.actions, self._rng = actions, np.random.Generator(np.random.SFC64(seed))
@@ -87,6 +91,18 @@ class GaussianPolicy(Saved):
         GaussianPolicy.__init__(twin, self.actions, checks.seed(seed))
         twin._samples, twin._env = True, self._env
         return twin
+
+    def plot(self, *, ax: Any = None, **keywords: Any) -> Any:
+        """Draw the action over states of one or two coordinates.
+
+        Args:
+            ax: The Matplotlib axes to draw on; new ones by default.
+            keywords: As for `td.plots.policy_map`.
+
+        Returns:
+            The axes.
+        """
+        return draw("policy_map", self, ax=ax, **keywords)
 
     def _distribution(self, state: Any) -> tuple[Floats, Floats]:
         """The flat means and standard deviations, in the units of `ActionBox.from_unit`."""

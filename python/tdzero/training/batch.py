@@ -107,12 +107,12 @@ class Batch:
             if mid_step:
                 raise ValueError(
                     f"run {self.numbers[position]} was stopped in the middle of step {steps:,}, so"
-                    " it cannot go on exactly: train again with init= set to its q"
+                    " it cannot go on exactly: train again with init= set to what it learned"
                 )
             if same_env and self.paused and (reason := self.paused[position].unresumable):
                 raise ValueError(
                     f"this result can be read but not resumed, since its runs changed {self.env!r}"
-                    f" and {reason}: train again with init=result.q"
+                    f" and {reason}: train again with {self.env._init_hint}"
                 )
 
     def copy(self, chosen: Sequence[int], threads: int = 1, length: int = 0) -> "Batch":

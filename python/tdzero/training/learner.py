@@ -39,7 +39,7 @@ class Learner(Saved, training.LiveLearner):
         low: The lower bounds of continuous states, unless the agent has features.
         high: The upper bounds.
         action_low: The lower bounds of continuous actions, which may be infinite. `act` then
-            returns a float64 array of their shape.
+            returns an array of their shape: of float32 if both are, and otherwise of float64.
         action_high: The upper bounds.
         seed: Decides every random choice. By default it is drawn.
 
