@@ -7,9 +7,24 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
+from ..environment.action_box import ActionBox
 from ..environment.base import Environment, as_actions, checked_time_limit
 
-__all__ = ["Acrobot", "CartPole", "ContinuousWalk", "MountainCar"]
+__all__ = [
+    "Acrobot",
+    "CartPole",
+    "ContinuousWalk",
+    "MountainCar",
+    "MountainCarContinuous",
+    "Pendulum",
+]
+
+_CAR_BOUNDS = [-1.2, -0.07], [0.6, 0.07]
+
+
+def _efforts(count: int, most: float = 1.0) -> ActionBox:
+    """Continuous actions within `most` of zero, in single precision as Gymnasium's are."""
+    return ActionBox([-most] * count, [most] * count, np.float32)
 
 
 class _Dynamics(Environment):
@@ -69,7 +84,47 @@ class MountainCar(_Dynamics):
     _equations = "MountainCar"
 
     def __init__(self, time_limit: int | None = 200) -> None:
-        super().__init__(3, [-1.2, -0.07], [0.6, 0.07], time_limit)
+        super().__init__(3, *_CAR_BOUNDS, time_limit)
+
+
+class MountainCarContinuous(_Dynamics):
+    """The car with a continuous push, from −1 to 1: Gymnasium's MountainCarContinuous-v0.
+
+    The state is (position, velocity):
+
+        velocity += 0.0015 · push − 0.0025 · cos(3 · position)
+        position += velocity
+
+    Each step costs `0.1 · push²`. Passing the flag at 0.45 pays 100, and ends the episode.
+
+    Args:
+        time_limit: The steps after which an episode is truncated.
+    """
+
+    _equations = "MountainCarContinuous"
+
+    def __init__(self, time_limit: int | None = 999) -> None:
+        super().__init__(_efforts(1), *_CAR_BOUNDS, time_limit)
+
+
+class Pendulum(_Dynamics):
+    """A pendulum to swing up and hold with a weak motor: Gymnasium's Pendulum-v1.
+
+    The state is (cos θ, sin θ, θ′), where θ is 0 upright. The action is a torque from −2 to 2:
+
+        θ′ += 0.05 · (15 · sin θ + 3 · torque), to at most ±8
+        θ += 0.05 · θ′
+
+    Each step costs `θ² + 0.1 · θ′² + 0.001 · torque²`, with θ in [−π, π], and nothing terminates.
+
+    Args:
+        time_limit: The steps after which an episode is truncated.
+    """
+
+    _equations = "Pendulum"
+
+    def __init__(self, time_limit: int | None = 200) -> None:
+        super().__init__(_efforts(1, 2.0), [-1, -1, -8], [1, 1, 8], time_limit)
 
 
 class CartPole(_Dynamics):

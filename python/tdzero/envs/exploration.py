@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from .._base import checks
 from ..models import MDP
-from .continuous import MountainCar, _Dynamics
+from .continuous import MountainCar, _Dynamics, _efforts
 from .finite.maze import Cell, Maze
 
-__all__ = ["CartPoleSwingUp", "DeepSea", "NoisyTV", "SparseMountainCar"]
+__all__ = ["CartPoleSwingUp", "DeepSea", "NoisyTV", "SparseMountainCar", "SwimmerGather"]
 
 _TV_MAZE = """
     S..#...
@@ -75,20 +76,34 @@ class NoisyTV(Maze):
         return (self.states.position(self.screen),) * self.tv, 8
 
 
-class SparseMountainCar(MountainCar):
+class _Pushed(_Dynamics):
+    """A cart whose push is one of a few, or with `continuous=True` any from −1 to 1."""
+
+    def _set_continuous(self, continuous: bool) -> None:
+        if checks.flag("continuous", continuous):
+            self.actions = _efforts(1)
+
+    def __repr__(self) -> str:
+        option = "" if self._action_box is None else ", continuous=True"
+        return f"{type(self).__name__}(time_limit={self.time_limit}{option})"
+
+
+class SparseMountainCar(_Pushed, MountainCar):
     """`MountainCar`, but paying 1 at the flag and nothing on the way.
 
     Args:
         time_limit: The steps after which an episode is truncated.
+        continuous: Whether the action is any push from −1 (full left) to 1 (full right).
     """
 
     _equations = "SparseCar"
 
-    def __init__(self, time_limit: int | None = 500) -> None:
+    def __init__(self, time_limit: int | None = 500, *, continuous: bool = False) -> None:
         super().__init__(time_limit)
+        self._set_continuous(continuous)
 
 
-class CartPoleSwingUp(_Dynamics):
+class CartPoleSwingUp(_Pushed):
     """`CartPole`, but the pole starts hanging down.
 
     A step pays 1 if it leaves the pole within 18° of upright and turning at under 1 radian a
@@ -96,11 +111,53 @@ class CartPoleSwingUp(_Dynamics):
 
     Args:
         time_limit: The steps after which an episode is truncated.
+        continuous: Whether the action is any push from −1 (full left) to 1 (full right).
     """
 
     _equations = "SwingUp"
     _stays_in_bounds = False
 
-    def __init__(self, time_limit: int | None = 500) -> None:
+    def __init__(self, time_limit: int | None = 500, *, continuous: bool = False) -> None:
         high = np.array([2.4, 6.0, math.pi, 12.0])
         super().__init__(2, -high, high, time_limit)
+        self._set_continuous(continuous)
+
+
+class SwimmerGather(_Dynamics):
+    """A swimmer of three links in a viscous fluid, paid 1 for an apple and −1 for a bomb.
+
+    It starts at the origin, heading along the x axis. Each episode puts eight apples and eight
+    bombs on other points with even coordinates within ±6. One is caught, and gone, when the
+    swimmer's centre of mass comes within 1 of it. The action is the effort at each of the two
+    joints, from −1 to 1. The state has 31 numbers:
+
+    | Positions | Are |
+    |---|---|
+    | 0, 1 | x and y of the centre of mass |
+    | 2, 3 | the cosine and sine of the front link's heading |
+    | 4, 5 | the angles of the front and rear joints |
+    | 6, 7 | the velocity of the centre of mass, along that heading and to its left |
+    | 8 to 10 | the angular velocities of the front link and of the two joints |
+    | 11 to 20 | the apple sensors, from right to left |
+    | 21 to 30 | the bomb sensors |
+
+    Each sensor covers 18° of the half circle ahead. It reads `1 − distance / 6` for the nearest
+    object of its kind there, and 0 if none is within 6.
+
+    Source: Duan et al. (2016), whose swimmer is simulated by MuJoCo, with other drag.
+
+    Args:
+        time_limit: The steps after which an episode is truncated. A step is 0.05 seconds.
+    """
+
+    _equations = "SwimmerGather"
+    _stays_in_bounds = False
+    _drag = 15.0
+    """The force on a link that moves sideways at unit speed."""
+
+    def __init__(self, time_limit: int | None = 500) -> None:
+        body = np.array([7, 7, 1, 1, 2.2, 2.2, 1.5, 1.5, 6, 12, 12])
+        super().__init__(_efforts(2), [*-body, *[0] * 20], [*body, *[1] * 20], time_limit)
+
+    def _engine(self) -> Any:
+        return {self._equations: {"drag": self._drag}}

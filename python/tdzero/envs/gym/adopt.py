@@ -6,7 +6,13 @@ import pickle
 from typing import Any
 
 import numpy as np
-from gymnasium.envs.classic_control import AcrobotEnv, CartPoleEnv, MountainCarEnv
+from gymnasium.envs.classic_control import (
+    AcrobotEnv,
+    CartPoleEnv,
+    Continuous_MountainCarEnv,
+    MountainCarEnv,
+    PendulumEnv,
+)
 from gymnasium.envs.toy_text import TaxiEnv
 
 from ..._base.copies.generators import SharedState
@@ -14,19 +20,19 @@ from ..._base.copies.snapshot import Snapshot, UncopyableError
 from ...environment import Environment
 from ...models import MDP
 from ...models.gym import masks, recognise
-from .. import Acrobot, Blackjack, CartPole, MountainCar
+from .. import Acrobot, Blackjack, CartPole, MountainCar, MountainCarContinuous, Pendulum
 from .stepped import Stepped
 
 # The constants that the equations in Rust have, under Gymnasium's names.
-_MOUNTAIN_CAR = {
-    "min_position": -1.2,
-    "max_position": 0.6,
-    "max_speed": 0.07,
-    "goal_position": 0.5,
-    "goal_velocity": 0,
-    "force": 0.001,
-    "gravity": 0.0025,
+_VALLEY = {"min_position": -1.2, "max_position": 0.6, "max_speed": 0.07, "goal_velocity": 0}
+_MOUNTAIN_CAR = _VALLEY | {"goal_position": 0.5, "force": 0.001, "gravity": 0.0025}
+_CONTINUOUS_CAR = _VALLEY | {
+    "goal_position": 0.45,
+    "power": 0.0015,
+    "min_action": -1,
+    "max_action": 1,
 }
+_PENDULUM = {"max_speed": 8, "max_torque": 2, "dt": 0.05, "g": 10, "m": 1, "l": 1}
 _CART_POLE = {
     "_sutton_barto_reward": False,
     "gravity": 9.8,
@@ -56,6 +62,8 @@ _ACROBOT = {
 }
 _CLASSIC: dict[type, tuple[Any, dict[str, Any]]] = {
     MountainCarEnv: (MountainCar, _MOUNTAIN_CAR),
+    Continuous_MountainCarEnv: (MountainCarContinuous, _CONTINUOUS_CAR),
+    PendulumEnv: (Pendulum, _PENDULUM),
     CartPoleEnv: (CartPole, _CART_POLE),
     AcrobotEnv: (Acrobot, _ACROBOT),
 }
@@ -127,10 +135,17 @@ def _classic_control(env: Any) -> Environment | None:
     same = (
         recognise.is_stock(inner, f"{kind.__module__}.{kind.__name__}")
         and all(_equals(getattr(inner, name, None), value) for name, value in constants.items())
-        and inner.action_space == stock.action_space
+        and _same_actions(inner.action_space, stock.action_space)
         and inner.observation_space == stock.observation_space
     )
     return native_class(time_limit) if same else None
+
+
+def _same_actions(space: Any, stock: Any) -> bool:
+    """Gymnasium calls boxes equal if their bounds are merely close."""
+    return space == stock and all(
+        np.array_equal(getattr(space, end, 0), getattr(stock, end, 0)) for end in ("low", "high")
+    )
 
 
 def _equals(live: Any, constant: Any) -> bool:

@@ -5,6 +5,7 @@ use std::f64::consts::{PI, TAU};
 use serde::{Deserialize, Serialize};
 
 use super::dynamics::{Dynamics, around_zero, single};
+use super::runge_kutta::runge_kutta;
 use crate::random::Rng;
 
 const GRAVITY: f64 = 9.8;
@@ -40,10 +41,6 @@ impl Links {
         let elbow_up = drive / (1.25 - coupling * share);
         [shoulder, elbow, -(coupling * elbow_up + whole_load) / whole_inertia, elbow_up]
     }
-
-    fn after(&self, time: f64, rates: [f64; 4]) -> [f64; 4] {
-        std::array::from_fn(|i| self.motion[i] + time * rates[i])
-    }
 }
 
 impl Dynamics for Acrobot {
@@ -54,15 +51,10 @@ impl Dynamics for Acrobot {
         Links::new(around_zero(0.1, rng).map(single))
     }
 
-    /// One step of the classical Runge-Kutta method.
     fn step(&self, links: &mut Links, action: usize, _: &mut Rng) -> (f64, bool) {
         let torque = action as f64 - 1.0;
-        let k1 = links.rates(torque);
-        let k2 = Links::new(links.after(TICK / 2.0, k1)).rates(torque);
-        let k3 = Links::new(links.after(TICK / 2.0, k2)).rates(torque);
-        let k4 = Links::new(links.after(TICK, k3)).rates(torque);
-        let sum = std::array::from_fn(|i| k1[i] + 2.0 * k2[i] + 2.0 * k3[i] + k4[i]);
-        let mut motion = links.after(TICK / 6.0, sum);
+        let rates = |motion| Links::new(motion).rates(torque);
+        let mut motion = runge_kutta(links.motion, links.rates(torque), TICK, rates);
         for (joint, top) in TOP_SPINS.into_iter().enumerate() {
             if motion[joint].abs() > PI {
                 motion[joint] -= TAU * (motion[joint] / TAU).round();

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use super::dynamics::{Dynamics, around_zero, single};
+use super::dynamics::{Dynamics, Effort, around_zero, single};
 use crate::random::Rng;
 
 const GRAVITY: f64 = 9.8;
@@ -30,20 +30,25 @@ impl Dynamics for CartPole {
     }
 
     fn step(&self, state: &mut [f64; 4], action: usize, _: &mut Rng) -> (f64, bool) {
-        let [_, velocity, angle, spin] = *state;
-        let (sin, cos) = libm::sincos(angle);
-        let force = (2.0 * action as f64 - 1.0) * FORCE;
-        let push = (force + POLE_MASS * ARM * (spin * spin) * sin) / TOTAL_MASS;
-        let inertia = ARM * (4.0 / 3.0 - POLE_MASS * (cos * cos) / TOTAL_MASS);
-        let spin_up = (GRAVITY * sin - cos * push) / inertia;
-        let speed_up = push - POLE_MASS * ARM * spin_up * cos / TOTAL_MASS;
-        for (value, rate) in state.iter_mut().zip([velocity, speed_up, spin, spin_up]) {
-            *value += TICK * rate;
-        }
+        push_cart(state, action.effort(2));
         (1.0, state[0].abs() > TRACK_END || state[2].abs() > FALLEN)
     }
 
     fn observe(&self, state: &[f64; 4]) -> [f64; 4] {
         state.map(single)
+    }
+}
+
+/// One tick, with an effort from -1 to 1.
+#[inline(always)]
+pub fn push_cart(state: &mut [f64; 4], effort: f64) {
+    let [_, velocity, angle, spin] = *state;
+    let (sin, cos) = libm::sincos(angle);
+    let push = (effort * FORCE + POLE_MASS * ARM * (spin * spin) * sin) / TOTAL_MASS;
+    let inertia = ARM * (4.0 / 3.0 - POLE_MASS * (cos * cos) / TOTAL_MASS);
+    let spin_up = (GRAVITY * sin - cos * push) / inertia;
+    let speed_up = push - POLE_MASS * ARM * spin_up * cos / TOTAL_MASS;
+    for (value, rate) in state.iter_mut().zip([velocity, speed_up, spin, spin_up]) {
+        *value += TICK * rate;
     }
 }

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use super::acrobot::Acrobot;
 use super::cart_pole::CartPole;
 use super::continuous_walk::ContinuousWalk;
-use super::mountain_car::MountainCar;
+use super::gather::SwimmerGather;
+use super::mountain_car::{MountainCar, MountainCarContinuous};
+use super::pendulum::Pendulum;
 use super::sparse_car::SparseCar;
 use super::swing_up::SwingUp;
 use super::{ActionBox, Ending, Env, Outcome, State};
@@ -52,6 +54,25 @@ impl<const N: usize> Action for [f64; N] {
     }
 }
 
+/// An action that is a push from -1 to 1.
+pub trait Effort {
+    /// A discrete action is one of so many evenly spaced pushes.
+    fn effort(self, choices: u8) -> f64;
+}
+
+impl Effort for usize {
+    #[inline(always)]
+    fn effort(self, choices: u8) -> f64 {
+        self as f64 * (2.0 / f64::from(choices - 1)) - 1.0
+    }
+}
+
+impl Effort for [f64; 1] {
+    fn effort(self, _: u8) -> f64 {
+        self[0]
+    }
+}
+
 /// Gymnasium shows states in single precision.
 pub fn single(x: f64) -> f64 {
     f64::from(x as f32)
@@ -68,7 +89,10 @@ pub enum Spec {
     CartPole(CartPole),
     ContinuousWalk(ContinuousWalk),
     MountainCar(MountainCar),
+    MountainCarContinuous(MountainCarContinuous),
+    Pendulum(Pendulum),
     SparseCar(SparseCar),
+    SwimmerGather(SwimmerGather),
     SwingUp(SwingUp),
 }
 
@@ -80,9 +104,25 @@ impl Spec {
             Self::CartPole(dynamics) => Moving::boxed(dynamics, limits),
             Self::ContinuousWalk(dynamics) => Moving::boxed(dynamics, limits),
             Self::MountainCar(dynamics) => Moving::boxed(dynamics, limits),
-            Self::SparseCar(dynamics) => Moving::boxed(dynamics, limits),
-            Self::SwingUp(dynamics) => Moving::boxed(dynamics, limits),
+            Self::MountainCarContinuous(dynamics) => Moving::boxed(dynamics, limits),
+            Self::Pendulum(dynamics) => Moving::boxed(dynamics, limits),
+            Self::SparseCar(dynamics) => with_either_action(dynamics, limits),
+            Self::SwimmerGather(dynamics) => Moving::boxed(dynamics, limits),
+            Self::SwingUp(dynamics) => with_either_action(dynamics, limits),
         }
+    }
+}
+
+/// The time limit, and the bounds of continuous actions.
+type Limits = (Option<u64>, Option<Arc<ActionBox>>);
+
+fn with_either_action<D>(dynamics: &D, limits: Limits) -> Box<dyn Env>
+where
+    D: Dynamics<usize> + Dynamics<[f64; 1]>,
+{
+    match limits.1 {
+        None => Moving::<D, usize>::boxed(dynamics, limits),
+        Some(_) => Moving::<D, [f64; 1]>::boxed(dynamics, limits),
     }
 }
 
@@ -97,10 +137,7 @@ struct Moving<D: Dynamics<A>, A> {
 }
 
 impl<D: Dynamics<A>, A: Action> Moving<D, A> {
-    fn boxed(
-        dynamics: &D,
-        (time_limit, bounds): (Option<u64>, Option<Arc<ActionBox>>),
-    ) -> Box<dyn Env> {
+    fn boxed(dynamics: &D, (time_limit, bounds): Limits) -> Box<dyn Env> {
         let (state, seen, action) = Default::default();
         Box::new(Self { dynamics: dynamics.clone(), state, seen, time_limit, bounds, action })
     }

@@ -8,11 +8,15 @@ mod cart_pole;
 mod continuous_walk;
 mod dynamics;
 mod finite;
+mod gather;
 mod mountain_car;
+mod pendulum;
+mod runge_kutta;
 mod sampler;
 mod shared;
 mod shocks;
 mod sparse_car;
+mod swimmer;
 mod swing_up;
 
 pub use crate::models::LARGEST_REWARD;

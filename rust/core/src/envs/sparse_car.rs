@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::dynamics::Dynamics;
-use super::mountain_car::MountainCar;
+use super::dynamics::{Dynamics, Effort};
+use super::mountain_car::{MountainCar, push_car};
 use crate::random::Rng;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SparseCar {}
 
-impl Dynamics for SparseCar {
+impl<A: Effort> Dynamics<A> for SparseCar {
     type Internal = [f64; 2];
     type Seen = [f64; 2];
 
@@ -17,8 +17,8 @@ impl Dynamics for SparseCar {
         MountainCar {}.reset(rng)
     }
 
-    fn step(&self, state: &mut [f64; 2], action: usize, rng: &mut Rng) -> (f64, bool) {
-        let (_, arrived) = MountainCar {}.step(state, action, rng);
+    fn step(&self, state: &mut [f64; 2], action: A, _: &mut Rng) -> (f64, bool) {
+        let arrived = push_car(state, action.effort(3));
         (f64::from(u8::from(arrived)), arrived)
     }
 

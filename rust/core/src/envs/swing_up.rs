@@ -4,8 +4,8 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use super::cart_pole::CartPole;
-use super::dynamics::{Dynamics, around_zero, single};
+use super::cart_pole::push_cart;
+use super::dynamics::{Dynamics, Effort, around_zero, single};
 use crate::random::Rng;
 
 const TRACK_END: f64 = 2.4;
@@ -17,7 +17,7 @@ const STEADY: f64 = 1.0;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SwingUp {}
 
-impl Dynamics for SwingUp {
+impl<A: Effort> Dynamics<A> for SwingUp {
     type Internal = [f64; 4];
     type Seen = [f64; 4];
 
@@ -26,8 +26,8 @@ impl Dynamics for SwingUp {
         [position, velocity, wrapped(angle + PI), spin]
     }
 
-    fn step(&self, state: &mut [f64; 4], action: usize, rng: &mut Rng) -> (f64, bool) {
-        CartPole {}.step(state, action, rng);
+    fn step(&self, state: &mut [f64; 4], action: A, _: &mut Rng) -> (f64, bool) {
+        push_cart(state, action.effort(2));
         state[2] = wrapped(state[2]);
         let [position, _, angle, spin] = *state;
         let held = libm::cos(angle) > UPRIGHT && spin.abs() < STEADY;
