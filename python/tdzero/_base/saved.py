@@ -20,12 +20,14 @@ PRIVATE_CLASSES = {
     "ActionBox": "environment.action_box.ActionBox",
     "BeliefMDP": "models.pomdp.BeliefMDP",
     "BinnedQ": "values.tabulated.BinnedQ",
+    "CategoricalPolicy": "policies.network.CategoricalPolicy",
     "EstimatedMDP": "models.mdp.EstimatedMDP",
     "Evaluation": "training.monitor.EvaluationCurve",
     "Exported": "environment.export.Exported",
     "FirstBest": "policies.rules.FirstBest",
     "IndexPairs": "_base.index_pairs.IndexPairs",
     "FrozenDict": "_base.growing.FrozenDict",
+    "GaussianNetworkPolicy": "policies.network.GaussianNetworkPolicy",
     "GrowingLabels": "_base.growing.GrowingLabels",
     "GrowingQ": "values.growing.GrowingQ",
     "Labels": "_base.labels.Labels",
@@ -39,6 +41,8 @@ PRIVATE_CLASSES = {
     "Snapshot": "_base.copies.snapshot.Snapshot",
     "Spaces": "environment.spaces.Spaces",
     "Stepped": "envs.gym.stepped.Stepped",
+    "TanhNetwork": "values.tanh_network.TanhNetwork",
+    "Vectorised": "envs.gym.vector.Vectorised",
     "Watch": "training.monitor.Monitor",
 }
 """The format's name of each class that has no public one, and where that class is today."""

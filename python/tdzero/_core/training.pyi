@@ -15,6 +15,7 @@ __all__ = [
     "Features",
     "LearnerFactory",
     "LiveLearner",
+    "PolicyNetwork",
     "Runs",
     "Stepper",
     "array_allocator",
@@ -72,6 +73,10 @@ class EnvFactory:
     @staticmethod
     def mapped(inner: EnvFactory, function: Callable[[Any], int | list[float]]) -> EnvFactory: ...
     @staticmethod
+    def copies(
+        factories: Sequence[EnvFactory], step_all: tuple[Callable[[Floats], None], bool] | None
+    ) -> EnvFactory: ...
+    @staticmethod
     def per_run(
         factories: Sequence[EnvFactory], on_switch: object, labels: Sequence[object] = ...
     ) -> EnvFactory: ...
@@ -89,6 +94,15 @@ class LearnerFactory:
         hooks: object,
         task: LearnerFactory | None = None,
     ) -> LearnerFactory: ...
+    @staticmethod
+    def ppo(spec: object, features: tuple[Features, Floats] | None) -> LearnerFactory: ...
+    @staticmethod
+    def policy_network(
+        network: PolicyNetwork,
+        dimensions: int,
+        features: tuple[Features, Floats] | None,
+        samples: bool,
+    ) -> LearnerFactory: ...
     @property
     def is_plain(self) -> bool: ...
     def group_size(self, factory: EnvFactory, runs: int) -> int: ...
@@ -96,6 +110,12 @@ class LearnerFactory:
     def fix_actions(self, pick: Callable[[Any, list[bool]], int], actions: int) -> None: ...
     @staticmethod
     def callable(pick: Callable[[Any, list[bool]], int]) -> LearnerFactory: ...
+
+@final
+class PolicyNetwork:
+    def __new__(cls, spec: object) -> Self: ...
+    def outputs(self, rows: Floats) -> NDArray[np.float32]: ...
+    def mode(self, given: object) -> Any: ...
 
 @final
 class Runs:

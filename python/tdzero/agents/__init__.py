@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .model_based import DynaQ, PrioritizedSweeping, RMax
     from .multi_step import MonteCarlo, NStepSarsa, SarsaLambda, TrueOnlineSarsa, WatkinsQ
     from .one_step import DifferentialSarsa, DoubleQLearning, ExpectedSarsa, Sarsa
+    from .ppo import PPO
     from .prediction import LSTD, TD, TDC, MonteCarloPrediction, NStepTD, TDLambda, TrueOnlineTD
     from .q_learning import QLearning
     from .rule import Rule, RuleStep
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "DQN",
     "LSTD",
+    "PPO",
     "TD",
     "TDC",
     "ActorCritic",
@@ -56,6 +58,7 @@ _MODULES = (
     "prediction",
     "rule",
     "dqn",
+    "ppo",
 )
 
 if not TYPE_CHECKING:

@@ -39,6 +39,11 @@ def fitted(agent: object, env: Environment) -> "Setup":
 def seen_by(agent: Agent, env: Environment) -> Environment:
     """The environment that is stepped: the `env` of `fitted`, without the rest of its work."""
     _check_kind_of_actions(agent, env)
+    if env._vector_size and not hasattr(agent, "envs"):
+        raise TypeError(
+            f"{type(agent).__name__} steps one environment, and only PPO takes a vector"
+            " environment: give a single one, with runs= for several runs at once"
+        )
     is_network = getattr(setup_of.dispatch(type(agent)), "_family", None) == "network"
     return growing.as_seen_by(agent, env, is_network)
 
@@ -71,6 +76,8 @@ class Setup(EnvSetup):
 
     _family = "agent"
     """The field of the engine's description that the agent goes in."""
+    copies: int | None = None
+    """How many copies of the environment each run steps, if the agent takes several."""
     has_own_policy = False
     """Whether a run's policy is an object of its own kind, and not a rule on action values."""
 

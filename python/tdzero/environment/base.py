@@ -52,6 +52,8 @@ class Environment(Saved):
     """The function that was given as `state=`."""
     _mapping: str | None = None
     """How observations become states, if they do: "function", "keys" or "flat"."""
+    _vector_size: int | None = None
+    """The copies of a vector environment."""
     _layout: Any = None
     """How compiled code writes states that are not listed as words, which the learner numbers."""
 

@@ -110,6 +110,10 @@ class Mapped(Environment):
         return self.source._is_wrapped
 
     @property
+    def _vector_size(self) -> int | None:  # type: ignore[override]
+        return self.source._vector_size
+
+    @property
     def _keeps_state_in_engine(self) -> bool:  # type: ignore[override]
         return self.source._keeps_state_in_engine
 

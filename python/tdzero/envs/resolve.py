@@ -24,8 +24,14 @@ def as_environment(
     if state is None:
         return _resolved(env, action_mask, native)
     original = env._functions() if hasattr(env, "_functions") else env
-    native = native and not ObjectGraph(state).reads_state_of(original)
-    return Mapped(_resolved(env, action_mask, native), state, original)
+    reads_env = ObjectGraph(state).reads_state_of(original)
+    source = _resolved(env, action_mask, native and not reads_env)
+    if reads_env and source._vector_size:
+        raise TypeError(
+            "state reads the vector environment, but is not told which copy it is asked about: let"
+            " it decide from the observation alone"
+        )
+    return Mapped(source, state, original)
 
 
 def _resolved(env: object, action_mask: object, native: bool) -> Environment:
@@ -47,6 +53,10 @@ def _resolved(env: object, action_mask: object, native: bool) -> Environment:
     if isinstance(env, Environment):
         return env if factory is None else env._made_by(factory)
     refuse_old_gym(env)
+    if isinstance(env, getattr(gymnasium_class("vector"), "VectorEnv", ())):
+        from .gym.vector import adopt_vector
+
+        return adopt_vector(env, masked, factory)
     if isinstance(env, gymnasium_class("Env")):
         from .gym.adopt import adopt
 

@@ -15,6 +15,7 @@ class EnvStub(Environment):
         "_masked": "masked",
         "_observations": "observations",
         "_layout": "layout",
+        "_vector_size": "vector_size",
     }
 
     params: Any = None
@@ -28,6 +29,8 @@ class EnvStub(Environment):
         """How Gymnasium's observations are read. None for a simulator."""
         if env._layout is not None:
             self._layout = env._layout
+        if env._vector_size is not None:
+            self._vector_size = env._vector_size
 
     @property
     def _native(self) -> bool:

@@ -181,7 +181,7 @@ class AgentStudy(Study):
         self, blocks: Sequence[Block], threads: int
     ) -> Iterator[tuple[training.EnvFactory, Instances | None, _Group]]:
         """As many runs at a time as fit in a little memory, with their environments."""
-        template, plan = self.env._template(), {"seed": self.seed}
+        template = self.env._template()
         shared: Any = None
         group: _Group = []
         held, count = 0.0, 0
@@ -192,6 +192,7 @@ class AgentStudy(Study):
                     yield shared, None, group
                     group, held, count = [], 0.0, 0
                 learned = statistics.of_agent(block.setting.agent)
+                plan = {"seed": self.seed, "copies": fitted(block.setting.agent, self.env).copies}
                 for run in block.runs:
                     with Instances(env, plan, [run], None, learned, template) as instances:
                         one, own = Block(block.setting, range(run, run + 1)), instances.env_factory
@@ -222,8 +223,9 @@ class AgentStudy(Study):
         self, setting: Setting, run: int, state: bytes, paused: list[Paused] | None
     ) -> list[float]:
         plan = {"seed": self.seed, "evaluation": False, "unit": self.unit}
-        plan |= {"points": _POINTS, "record": False}
-        result = finished_run(fitted(setting.agent, self.env), plan, run, state, paused)
+        setup = fitted(setting.agent, self.env)
+        plan |= {"points": _POINTS, "record": False, "copies": setup.copies}
+        result = finished_run(setup, plan, run, state, paused)
         try:
             return [_score(name, metric(result)) for name, metric in self.custom.items()]
         except Exception as error:

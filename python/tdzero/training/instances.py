@@ -4,6 +4,7 @@ import contextlib
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from .._base.copies.generators import SharedState, StateSwitcher
 from .._base.copies.snapshot import Copy, ObjectGraph, Snapshot, UncopyableError
 from .._core import training
 from ..environment.base import INITIAL, Environment, Statistics, Template
+from .copies import Copies, in_copies
 
 _IN_USE: set[int] = set()
 """The ids of what factories have made and runs are stepping now."""
@@ -76,7 +78,8 @@ class Instances:
     """An environment for each of some runs, open until `close` or the end of a `with` block.
 
     Args:
-        plan: Its "seed" and "evaluation", with the runs' `numbers`, decide every generator.
+        plan: Its "seed" and "evaluation", with the runs' `numbers`, decide every generator. With
+            "copies", a run's instance holds so many.
         paused: Where each run stopped, if they are to go on.
         statistics: What wrappers start from. In an evaluation they stay frozen.
         template: What to make them from, if not the environment's own.
@@ -91,6 +94,7 @@ class Instances:
         statistics: Statistics | None = None,
         template: Template | None = None,
     ) -> None:
+        self._single, env = env, in_copies(env, plan.get("copies"))
         self.env, self._closing = env, contextlib.ExitStack()
         self._copies: list[Copy] = []
         self.views: list[Environment] = []
@@ -188,9 +192,14 @@ class Instances:
         """A template for the same problem as a run's. A factory may give each run another."""
         if not self:
             return None
-        if self.env._factory_may_vary:
-            return self._snapshot(position)[0] or self._template
-        return self._template
+        env, instance, template = self._single, self._copies[position].value, self._template
+        if isinstance(self.env, Copies):
+            instance, template = self.env.first(instance), self._single_template
+        return (env._factory_may_vary and _exact_snapshot(env, instance)[0]) or template
+
+    @cached_property
+    def _single_template(self) -> Template | None:
+        return self._single._template()
 
     def suspended(self) -> contextlib.AbstractContextManager[None]:
         """Meanwhile `np.random` and the like are the user's own, and no run's."""
@@ -206,19 +215,11 @@ class Instances:
         return [self._pause(position, untouched) for position in range(len(self))]
 
     def _pause(self, position: int, untouched: bytes | None) -> Paused:
-        snapshot, unresumable = self._snapshot(position)
+        snapshot, unresumable = _exact_snapshot(self.env, self._copies[position].value)
         if snapshot is not None and snapshot.data == untouched:
             snapshot = None
         learned, states = self.statistics(position), self.views[position]._kept_states()
         return Paused(snapshot, self._switcher.states(position), learned, unresumable, states)
-
-    def _snapshot(self, position: int) -> tuple[Snapshot | None, str | None]:
-        """A run's environment as it is now, or else why there is no exact copy of it."""
-        try:
-            snapshot = self.env._snapshot(self._copies[position].value)
-        except (UncopyableError, MemoryError) as error:
-            return None, f"it cannot be copied ({error})"
-        return (snapshot, None) if snapshot.is_exact else (None, "a copy of it starts afresh")
 
     def close(self) -> None:
         """Close every one, even if some fail to."""
@@ -230,6 +231,15 @@ class Instances:
 
     def __exit__(self, *raised: object) -> None:
         self.close()
+
+
+def _exact_snapshot(env: Environment, instance: Any) -> tuple[Snapshot | None, str | None]:
+    """An instance as it is now, or else why there is no exact copy of it."""
+    try:
+        snapshot = env._snapshot(instance)
+    except (UncopyableError, MemoryError) as error:
+        return None, f"it cannot be copied ({error})"
+    return (snapshot, None) if snapshot.is_exact else (None, "a copy of it starts afresh")
 
 
 def _same(first: Any, second: Any) -> bool:

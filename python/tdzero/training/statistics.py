@@ -13,7 +13,7 @@ Values = TypeVar("Values")
 
 def attach(values: Values, statistics: Statistics) -> Values:
     if statistics:
-        vars(values)["_statistics"] = statistics
+        vars(vars(values).get("q", values))["_statistics"] = statistics
     return values
 
 

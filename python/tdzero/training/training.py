@@ -95,7 +95,8 @@ def train(
     """
     unit, length = steps_or_episodes(steps, episodes, least=0)
     numbers = range(checks.count("runs", runs, 1, MAX_RUNS))
-    call = _Call(len(numbers), threads, executor, callback, callback_every, episode_cap, progress)
+    tasks = len(numbers) * getattr(agent, "_threads_per_run", 1)
+    call = _Call(tasks, threads, executor, callback, callback_every, episode_cap, progress)
     plan = {
         "seed": checks.seed(seed),
         "evaluation": False,
@@ -108,6 +109,8 @@ def train(
         evaluating = evaluate_every, evaluation_episodes, evaluation_steps, evaluate_exactly
         monitor = Monitor.of(snapshots, *evaluating)
     setup = fitted(agent, as_environment(env, action_mask, state=state))
+    if setup.copies:
+        plan["copies"] = setup.copies
     _set_evaluation(monitor, setup, evaluate_on, action_mask)
     inherited, sizes = statistics.of_agent(agent), (length, call.threads)
     if executor is None:
@@ -169,7 +172,8 @@ def resume(
         raise TypeError(f"result must come from td.train, not be {checks.describe(result)}")
     finishing = steps is None and episodes is None
     unit, length = (None, 0) if finishing else steps_or_episodes(steps, episodes, least=0)
-    call = _Call(len(result), threads, executor, callback, callback_every, episode_cap, progress)
+    tasks = len(result) * getattr(result.agent, "_threads_per_run", 1)
+    call = _Call(tasks, threads, executor, callback, callback_every, episode_cap, progress)
     if action_mask is not None and env is None and evaluate_on is None:
         raise TypeError(
             "action_mask is about a new env= or evaluate_on=: give one, or leave it out"
@@ -206,7 +210,7 @@ class _Call:
 
     def __init__(
         self,
-        runs: int,
+        tasks: int,
         threads: object,
         executor: Any,
         callback: Any,
@@ -222,7 +226,7 @@ class _Call:
 
             self._playing_on = functools.partial(playing_on, checked_executor(executor))
             threads = 1 if threads is None else threads
-        self.threads, self._cap = checks.threads(threads, runs), checks.count("episode_cap", cap)
+        self.threads, self._cap = checks.threads(threads, tasks), checks.count("episode_cap", cap)
         self._callback = Callback.of(callback, callback_every)
         self._show = None if progress is None else checks.flag("progress", progress)
 

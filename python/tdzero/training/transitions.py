@@ -22,6 +22,9 @@ class Transitions(Saved):
     environment got. Finite `states` are positions in `env.states`, and continuous ones are rows of
     coordinates. `to_pandas` gives labels instead. Where nobody listed the states, this `env` has
     those that the run saw.
+
+    The episodes of several copies follow each other whole, in the order in which they began. One
+    that was still under way, unless it comes last, is marked as truncated.
     """
 
     states: Any
@@ -38,6 +41,8 @@ class Transitions(Saved):
     def __init__(self, env: Environment, columns: dict[str, Any] | None) -> None:
         if columns is None:
             raise ValueError("no transitions were kept: pass record=True")
+        if "episodes" in columns:
+            columns = _by_episode(columns)
         if env._layout is not None:
             env, columns = seen.numbered(env, columns)
         self.env = env
@@ -121,3 +126,13 @@ class Transitions(Saved):
 
     def __repr__(self) -> str:
         return f"Transitions({len(self):,} steps)"
+
+
+def _by_episode(columns: dict[str, Any]) -> dict[str, Any]:
+    """Brings together the steps of episodes that took turns."""
+    order = np.argsort(columns["episodes"], kind="stable")
+    if not len(order):
+        return columns
+    columns = {name: x.reshape(len(order), -1)[order].ravel() for name, x in columns.items()}
+    is_last = np.append(np.diff(columns["episodes"]) > 0, False)
+    return columns | {"truncated": columns["truncated"] | (is_last & ~columns["terminated"])}

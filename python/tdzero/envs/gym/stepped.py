@@ -37,14 +37,17 @@ class Stepped(Environment):
         self._name, self._factory = str(env.unwrapped), factory
         self._is_wrapped = recognise.is_wrapped(env)
         if factory is not None:
-            self._env, found = None, masks.published(env, action_mask)
+            self._env, found = None, self._published(env, action_mask)
             self._spaces = env.observation_space, env.action_space
         else:
             self._env = self._checked_snapshot(env)
             with contextlib.closing(self._env.restore().value) as probe:
-                found = masks.published(probe, action_mask)
+                found = self._published(probe, action_mask)
         self._info_mask, self._obeys_method = found
         self.action_mask = found.info == "obey" or found.method
+
+    def _published(self, probe: Any, asked: bool | None) -> masks.Masks:
+        return masks.published(probe, asked)
 
     def _read_spaces(self, env: Any) -> None:
         self.actions = spaces.actions_of(env.action_space)
@@ -62,10 +65,6 @@ class Stepped(Environment):
             self._has_keys = spaces.has_keys(space)
             self._is_raw = not isinstance(space, gymnasium.spaces.Box)
             self._observations = "Other" if self._is_raw else {"Box": self._dimensions}
-
-    def _discretising_hint(self) -> str:
-        box: Any = self.actions
-        return spaces.discretising_hint(gymnasium.spaces.Box(box.low, box.high, dtype=box.dtype))
 
     def _unread(self, present: Present) -> tuple[Self, Callable[[Any], Any]]:
         return self._replaced(_present=present), present._labels.__getitem__

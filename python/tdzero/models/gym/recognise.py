@@ -147,7 +147,8 @@ def _differs(function: Any, name: str, thing: object, seen: set[Any]) -> bool:
 
 def layers_of(env: Any) -> list[Any]:
     """The wrappers from the outside in, then the environment itself."""
-    wrapper = getattr(sys.modules.get("gymnasium"), "Wrapper", ())
+    gymnasium = sys.modules.get("gymnasium")
+    wrapper = (gymnasium.Wrapper, gymnasium.vector.VectorWrapper) if gymnasium else ()
     layers = [env]
     while isinstance(layers[-1], wrapper):
         layers.append(layers[-1].env)

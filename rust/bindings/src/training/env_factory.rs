@@ -1,5 +1,6 @@
 //! The environments of a set of runs.
 
+mod copies;
 mod mapped;
 mod switching;
 
@@ -50,6 +51,11 @@ enum Kind {
     Mapped {
         inner: Py<EnvFactory>,
         function: Arc<Py<PyAny>>,
+    },
+    /// A factory for each copy that one run steps in Python.
+    Copies {
+        factories: Vec<Py<EnvFactory>>,
+        step_all: Option<copies::StepAll>,
     },
     /// A factory for each run, all stepped in Python.
     PerRun {
@@ -116,6 +122,14 @@ impl EnvFactory {
         Self(Kind::Mapped { inner, function: Arc::new(function) })
     }
 
+    /// `step_all` is a vector environment's: a function that takes every copy's action, and whether
+    /// a copy spends the step after an ending on its reset.
+    #[staticmethod]
+    fn copies(factories: Vec<Py<EnvFactory>>, step_all: Option<(Py<PyAny>, bool)>) -> Self {
+        let step_all = step_all.map(|(step, resets_later)| (Arc::new(step), resets_later));
+        Self(Kind::Copies { factories, step_all })
+    }
+
     /// `on_switch(position)` is called before a run is stepped, unless it was the last to be. Runs
     /// that number their own states each have `labels`: a function from an index to its state.
     #[staticmethod]
@@ -158,6 +172,7 @@ impl EnvFactory {
             Kind::Mapped { inner, function } => {
                 Box::new(Mapped::new(inner.get().start(py, position, false), function.clone()))
             }
+            Kind::Copies { factories, .. } => factories[0].get().start(py, 0, informed),
             Kind::PerRun { factories, switch, labels } => {
                 let env = factories[position].bind(py).get().start(py, 0, informed);
                 let labels = labels.get(position).cloned();
@@ -177,7 +192,10 @@ impl EnvFactory {
 
     pub fn calls_python(&self) -> bool {
         match &self.0 {
-            Kind::Gymnasium { .. } | Kind::Mapped { .. } | Kind::PerRun { .. } => true,
+            Kind::Gymnasium { .. }
+            | Kind::Mapped { .. }
+            | Kind::Copies { .. }
+            | Kind::PerRun { .. } => true,
             Kind::Simulator(functions) => functions.calls_python(),
             Kind::Finite { .. }
             | Kind::Aliased { .. }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use tdzero_core::learner::growing::{self, Growing};
-use tdzero_core::learner::{Blueprint, Init, Learner, Spec};
+use tdzero_core::learner::{Blueprint, Init, Learner, Spec, ppo};
 use tdzero_core::memory;
 use tdzero_core::schedules::Unit;
 use tdzero_core::training::{Curve, Run, RunState};
@@ -15,6 +15,7 @@ use super::callable::Callable;
 use super::env_factory::EnvFactory;
 use super::features::PyFeatures;
 use super::fixed_action::ActionPicker;
+use super::policy_network::PolicyNetwork;
 use crate::call::{from_spec, raise};
 use crate::user::UserHooks;
 
@@ -25,6 +26,8 @@ pub struct LearnerFactory {
     pub bytes: f64,
     /// Whether a learner knows from the start which actions its environment allows.
     pub informed: bool,
+    /// How many copies of its environment a learner steps, if it is one that takes several.
+    pub copies: Option<usize>,
     calls_python: bool,
     pub picker: Option<ActionPicker>,
     /// What `Learner::grow` takes to add states to a table.
@@ -35,7 +38,22 @@ pub struct LearnerFactory {
 
 enum Kind {
     Agent(Arc<Blueprint>),
+    Ppo(Arc<ppo::Blueprint>),
+    /// With whether it samples its actions.
+    PolicyNetwork(Arc<ppo::Policy>, ppo::Inputs, bool),
     Callable(Arc<Py<PyAny>>),
+}
+
+type GivenFeatures<'py> = Option<(Bound<'py, PyFeatures>, PyReadonlyArray1<'py, f64>)>;
+
+/// The encoder, and whether it calls Python.
+fn encoder_of(features: GivenFeatures) -> (Option<Encoder>, bool) {
+    let calls_python = features.as_ref().is_some_and(|(own, _)| own.get().calls_python());
+    let encoder = features.map(|(features, coordinates)| Encoder {
+        features: features.get().0.clone(),
+        coordinates: coordinates.as_array().iter().copied().collect(),
+    });
+    (encoder, calls_python)
 }
 
 #[derive(FromPyObject)]
@@ -53,17 +71,13 @@ impl LearnerFactory {
     fn agent(
         spec: &Bound<PyAny>,
         factory: Option<&EnvFactory>,
-        features: Option<(Bound<PyFeatures>, PyReadonlyArray1<f64>)>,
+        features: GivenFeatures,
         init: GivenInit,
         hooks: UserHooks,
         task: Option<&Self>,
     ) -> PyResult<Self> {
         let (py, mut spec) = (spec.py(), from_spec::<Spec>(spec)?);
-        let plain_features = features.as_ref().is_some_and(|(own, _)| own.get().calls_python());
-        let encoder = features.map(|(features, coordinates)| Encoder {
-            features: features.get().0.clone(),
-            coordinates: coordinates.as_array().iter().copied().collect(),
-        });
+        let (encoder, plain_features) = encoder_of(features);
         let bytes = spec.bytes(encoder.as_ref()) + task.map_or(0.0, |task| task.bytes);
         let bytes_per_row = bytes_per_row(&mut spec) + task.map_or(0.0, |task| task.bytes_per_row);
         let mut new_values = vec![if let GivenInit::Constant(value) = init { value } else { 0.0 }];
@@ -83,16 +97,31 @@ impl LearnerFactory {
         if let Some(Self { kind: Kind::Agent(task), .. }) = task {
             blueprint.task = Some(task.clone());
         }
-        Ok(Self {
-            kind: Kind::Agent(Arc::new(blueprint)),
-            bytes,
-            informed,
-            calls_python,
-            picker: None,
-            new_values,
-            bytes_per_row,
-            growth: None,
-        })
+        let made = Self::of(Kind::Agent(Arc::new(blueprint)), calls_python);
+        Ok(Self { bytes, informed, new_values, bytes_per_row, ..made })
+    }
+
+    #[staticmethod]
+    fn ppo(spec: &Bound<PyAny>, features: GivenFeatures) -> PyResult<Self> {
+        let (spec, (encoder, calls_python)) = (from_spec::<ppo::Spec>(spec)?, encoder_of(features));
+        let (bytes, copies) = (spec.bytes(), Some(spec.copies));
+        let fix = "lower envs or horizon, or give features that are fewer inputs";
+        memory::ensure(bytes, "the steps of one update", fix).map_err(raise)?;
+        let blueprint = ppo::Blueprint::new(spec, encoder).map_err(raise)?;
+        Ok(Self { bytes, copies, ..Self::of(Kind::Ppo(Arc::new(blueprint)), calls_python) })
+    }
+
+    /// Plays a trained network in states of so many `dimensions`, or 0 for finite ones.
+    #[staticmethod]
+    fn policy_network(
+        network: &PolicyNetwork,
+        dimensions: usize,
+        features: GivenFeatures,
+        samples: bool,
+    ) -> Self {
+        let (policy, (encoder, calls_python)) = (network.policy.clone(), encoder_of(features));
+        let inputs = ppo::Inputs { size: policy.actor.sizes()[0], dimensions, encoder };
+        Self::of(Kind::PolicyNetwork(policy, inputs, samples), calls_python)
     }
 
     /// Whether the core has chosen the fast path.
@@ -124,26 +153,35 @@ impl LearnerFactory {
 
     #[staticmethod]
     fn callable(pick: Py<PyAny>) -> Self {
+        Self::of(Kind::Callable(Arc::new(pick)), true)
+    }
+}
+
+impl LearnerFactory {
+    fn of(kind: Kind, calls_python: bool) -> Self {
         Self {
-            kind: Kind::Callable(Arc::new(pick)),
+            kind,
             bytes: 0.0,
             informed: false,
-            calls_python: true,
+            copies: None,
+            calls_python,
             picker: None,
             new_values: Vec::new(),
             bytes_per_row: 0.0,
             growth: None,
         }
     }
-}
 
-impl LearnerFactory {
     pub fn learner(&self, seed: u64, run: u64) -> Box<dyn Learner> {
         match &self.kind {
             Kind::Agent(blueprint) => match &self.growth {
                 Some(growth) => Growing::around(blueprint.start(seed, run), growth),
                 None => blueprint.start(seed, run),
             },
+            Kind::Ppo(blueprint) => blueprint.start(seed, run),
+            Kind::PolicyNetwork(policy, inputs, samples) => {
+                policy.player(inputs, *samples, seed, run)
+            }
             Kind::Callable(pick) => Box::new(Callable::new(pick.clone())),
         }
     }

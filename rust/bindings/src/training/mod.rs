@@ -10,6 +10,7 @@ mod gymnasium;
 mod learner_factory;
 mod live;
 mod masks;
+mod policy_network;
 mod replay;
 mod runs;
 mod stepper;
@@ -25,6 +26,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(masks::read_plain_masks, module)?)?;
     module.add_function(wrap_pyfunction!(cells::number_cells, module)?)?;
     module.add_class::<live::LiveLearner>()?;
+    module.add_class::<policy_network::PolicyNetwork>()?;
     module.add_class::<stepper::Stepper>()?;
     module.add_class::<runs::Runs>()?;
     module.add_class::<learner_factory::LearnerFactory>()?;

@@ -46,6 +46,7 @@ pub struct Runs {
     learner_bytes: f64,
     logged_step_bytes: f64,
     informed: bool,
+    copies: Option<usize>,
     new_values: Vec<f64>,
     picker: Option<ActionPicker>,
     #[pyo3(get)]
@@ -73,6 +74,7 @@ impl Runs {
             learner_bytes: start.bytes,
             logged_step_bytes: TransitionLog::bytes_per_step(plan.dimensions, plan.action_size),
             informed: start.informed,
+            copies: start.copies,
             new_values: start.new_values.clone(),
             picker: start.picker.clone(),
             calls_python: factory.calls_python() || start.calls_python(),
@@ -273,6 +275,9 @@ impl Runs {
             columns.set_item("allowed", log.allowed.joined().into_pyarray(py))?;
             columns.set_item("next_allowed", log.next_allowed.joined().into_pyarray(py))?;
         }
+        if let Some(rounds) = &self.runs[position].state.rounds {
+            columns.set_item("episodes", PyArray1::from_slice(py, &rounds.recorded))?;
+        }
         Ok(Some(columns))
     }
 
@@ -309,12 +314,15 @@ fn take_place(run: &mut Run, old: &Run, closed: Option<&[bool]>) -> Result<()> {
     let goes_on = match closed {
         None => false,
         Some([]) => true,
+        Some(_) if run.env.as_copies().is_some() => false,
         // Only a finite model has such flags, and its place is the number of a state.
         Some(closed) => !closed[files::from_bytes::<usize>(&place)?],
     };
-    let RunState { loop_state, curve, log, .. } = &mut run.state;
+    let RunState { loop_state, curve, log, rounds, .. } = &mut run.state;
     if goes_on {
         run.env.load(&place)?;
+    } else if rounds.is_some() {
+        run.leave_rounds()?;
     } else if loop_state.stats.age() > 0 {
         run.learner.leave()?;
         loop_state.stats.count_episode(Ending::Truncated);
@@ -356,7 +364,7 @@ impl Runs {
         make: impl Fn(usize, Box<dyn Env>) -> Result<Run> + Sync,
     ) -> PyResult<Vec<Run>> {
         let mut envs = Vec::from_iter((0..count).map(|position| {
-            let env = factory.start(py, position, self.informed);
+            let env = factory.start_for(py, position, self.informed, self.copies);
             Some(match &self.picker {
                 Some(picker) => picker.around(env),
                 None => env,

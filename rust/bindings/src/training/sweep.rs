@@ -81,7 +81,7 @@ pub fn sweep<'py>(
     for (start, first, count) in &blocks {
         for number in *first..first + count {
             let start = &**start;
-            let mut env = factory.start(py, tasks.len(), start.informed);
+            let mut env = factory.start_for(py, tasks.len(), start.informed, start.copies);
             if let Some(picker) = &start.picker {
                 env = picker.around(env);
             }
@@ -164,7 +164,7 @@ fn play(job: &Job, runs: &mut [Run], plan: &Plan) -> Result<Vec<Summary>> {
 fn summarise(run: &Run, early: EpisodeStats, plan: &Plan) -> Summary {
     let end = run.state.loop_state.stats;
     let limited = run.env.time_limit().is_some_and(|limit| limit < plan.length);
-    let stalled = !limited && has_stalled(&early, &end);
+    let stalled = !limited && has_stalled(&early, &end, run.state.age());
     let mean = |from: &EpisodeStats, measure| match measure {
         // The episodes that ended would tell nothing of the one that did not.
         Measure::Returns | Measure::Lengths | Measure::Terminated if stalled => f64::NAN,
@@ -181,9 +181,9 @@ fn summarise(run: &Run, early: EpisodeStats, plan: &Plan) -> Summary {
 }
 
 /// Whether episodes used to end, but the last has gone on far longer than those before it.
-fn has_stalled(early: &EpisodeStats, end: &EpisodeStats) -> bool {
+fn has_stalled(early: &EpisodeStats, end: &EpisodeStats, age: u64) -> bool {
     let recent = if end.episodes > early.episodes { early } else { &EpisodeStats::default() };
     // Where the episode has taken up most of the run, there are few others to judge it by.
     let times = if 2 * end.age() > end.steps { 10.0 } else { 50.0 };
-    end.age() as f64 > times * end.mean_since(recent, Measure::Lengths)
+    age as f64 > times * end.mean_since(recent, Measure::Lengths)
 }

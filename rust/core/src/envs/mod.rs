@@ -6,6 +6,7 @@ mod alias;
 mod aliased;
 mod cart_pole;
 mod continuous_walk;
+mod copies;
 mod dynamics;
 mod finite;
 mod gather;
@@ -22,6 +23,7 @@ mod swing_up;
 pub use crate::models::LARGEST_REWARD;
 pub use action_box::ActionBox;
 pub use aliased::Aliased;
+pub use copies::{Copies, VectorEnv};
 pub use dynamics::Spec as DynamicsSpec;
 pub use finite::Finite;
 pub use sampler::Sampler;
@@ -99,6 +101,11 @@ pub trait Env: Send + Sync {
 
     /// Lets the loop be compiled for a finite model.
     fn as_finite(&mut self) -> Option<&mut Finite> {
+        None
+    }
+
+    /// Has its run played in rounds.
+    fn as_copies(&mut self) -> Option<&mut Copies> {
         None
     }
 

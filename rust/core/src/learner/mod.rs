@@ -10,6 +10,7 @@ mod init;
 mod network;
 mod online;
 mod poll_interval;
+pub mod ppo;
 mod replay;
 mod rewarded;
 
@@ -28,6 +29,7 @@ use crate::bonus::Bonuses;
 use crate::envs::{Finite, Outcome, State};
 use crate::files::{self, Source};
 use crate::group::{Group, Kind};
+use crate::job::Job;
 use crate::play::{LoopState, Player, play};
 use crate::schedules::Clock;
 use crate::values::{Row, Snapshot};
@@ -35,9 +37,31 @@ use crate::values::{Row, Snapshot};
 /// Joins learners of one `Kind`, given whether their environment reports masks.
 pub type Grouper = for<'a> fn(Vec<&'a mut dyn Learner>, &Kind, bool) -> Group<'a>;
 
+const NO_OWN_LOOP: &str = "only the engine's own loop drives it";
+
+/// A learner that keeps its steps, and learns from many at once.
+pub trait Batched {
+    fn is_full(&self) -> bool;
+
+    /// After an error it is as it was. With `parallel` it may use a second thread of the job.
+    fn update(&mut self, job: &Job, parallel: bool) -> Result<()>;
+}
+
 pub trait Learner: Player + Send + Sync + Any {
+    /// Where it acts in several copies of an environment, makes the calls that follow be about one
+    /// of them. Returns that copy's present state.
+    fn select(&mut self, _copy: usize) -> State<'_> {
+        unreachable!("it acts in one environment")
+    }
+
+    fn batched(&mut self) -> Option<&mut dyn Batched> {
+        None
+    }
+
     /// Takes the present state afresh, with other allowed actions, in the same episode.
-    fn update_mask(&mut self, state: State);
+    fn update_mask(&mut self, _state: State) {
+        unreachable!("{NO_OWN_LOOP}")
+    }
 
     /// Leaves the episode, if one is under way, as a time limit would. `begin` must follow.
     fn leave(&mut self) -> Result<()> {
@@ -48,10 +72,12 @@ pub trait Learner: Player + Send + Sync + Any {
     /// prediction error.
     fn observe_then(
         &mut self,
-        action: usize,
-        outcome: Outcome,
-        next_action: Option<usize>,
-    ) -> Result<f64>;
+        _action: usize,
+        _outcome: Outcome,
+        _next_action: Option<usize>,
+    ) -> Result<f64> {
+        unreachable!("{NO_OWN_LOOP}")
+    }
 
     /// Comes before `observe` where another policy has picked the action. Returns and traces are
     /// cut unless the learner's own policy picks the same, so that it learns that policy's values.
@@ -60,10 +86,14 @@ pub trait Learner: Player + Send + Sync + Any {
     }
 
     /// The probability of each action in a state, which is by default the present one.
-    fn probabilities(&mut self, state: Option<State>) -> Result<&[f64]>;
+    fn probabilities(&mut self, _state: Option<State>) -> Result<&[f64]> {
+        unreachable!("{NO_OWN_LOOP}")
+    }
 
     /// The logarithm of one of those in the present state, right even where the probability rounds to 0.
-    fn log_probability(&mut self, action: usize) -> Result<f64>;
+    fn log_probability(&mut self, _action: usize) -> Result<f64> {
+        unreachable!("{NO_OWN_LOOP}")
+    }
 
     /// The row and the temperature, if a softmax picks the action in the present state.
     fn softmax(&mut self) -> Option<(Row<'_>, f64)> {

@@ -3,7 +3,7 @@
 
 use std::io::Write;
 
-use super::Learner;
+use super::{Batched, Learner};
 use crate::bonus::{Action, Bonuses, Counter};
 use crate::envs::{Finite, Outcome, State};
 use crate::files::{Source, read_nested, write_nested};
@@ -71,6 +71,17 @@ impl Player for Rewarded {
 }
 
 impl Learner for Rewarded {
+    /// The copies share what the bonuses have learned.
+    fn select(&mut self, copy: usize) -> State<'_> {
+        let state = self.learner.select(copy);
+        self.bonuses.begin(state);
+        state
+    }
+
+    fn batched(&mut self) -> Option<&mut dyn Batched> {
+        self.learner.batched()
+    }
+
     fn update_mask(&mut self, state: State) {
         self.learner.update_mask(state);
         self.task.iter_mut().for_each(|task| task.update_mask(state));

@@ -4,6 +4,7 @@ mod action_kind;
 mod group;
 mod stats;
 
+pub(crate) use action_kind::{ActionKind, Continuous, Discrete};
 pub use group::play_group;
 pub use stats::{EpisodeStats, Measure};
 
@@ -13,7 +14,6 @@ use crate::Result;
 use crate::envs::{Ending, Env, Outcome, State};
 use crate::random::Rng;
 use crate::schedules::Clock;
-use action_kind::{ActionKind, Continuous, Discrete};
 
 /// Picks actions and observes their outcomes. It is all that the loop needs.
 pub trait Player {

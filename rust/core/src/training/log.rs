@@ -170,6 +170,11 @@ impl TransitionLog {
         }
     }
 
+    /// Makes the next step start from `state`, where the episodes of several copies take turns.
+    pub fn move_to(&mut self, state: State) {
+        self.0.arrive(state);
+    }
+
     /// Marks the last step as the one at which its episode was cut off.
     pub fn truncate_episode(&mut self) {
         let part = &mut *self.0;

@@ -4,6 +4,7 @@
 mod curve;
 mod group;
 mod log;
+mod rounds;
 mod turns;
 
 pub use curve::Curve;
@@ -24,6 +25,7 @@ use crate::random::{Role, stream};
 use crate::schedules::{Clock, Unit};
 use crate::{Error, Result, files, require};
 use log::Recording;
+use rounds::Rounds;
 
 /// A curve is not made to fit more than this in advance, so that a run which is interrupted long
 /// before a huge budget still has a useful one.
@@ -48,6 +50,9 @@ pub struct RunState {
     pub goal: (Unit, u64),
     /// Whether an error stopped it midway through a step, so that it cannot go on exactly.
     pub broken: bool,
+    /// Present once a run with several copies of its environment has begun.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rounds: Option<Box<Rounds>>,
 }
 
 impl RunState {
@@ -57,16 +62,25 @@ impl RunState {
             stats: EpisodeStats::default(),
         };
         let (log, goal) = (record.then(TransitionLog::default), (curve.unit, 0));
-        Self { loop_state, curve, log, goal, broken: false }
+        Self { loop_state, curve, log, goal, broken: false, rounds: None }
     }
 
     pub fn position(&self, unit: Unit) -> u64 {
         self.loop_state.stats.clock().read(unit)
     }
 
-    /// How much of the budget is left.
+    /// How much of the budget is left. It is not spent while an update is due.
     pub fn remaining(&self) -> u64 {
-        self.goal.1.saturating_sub(self.position(self.goal.0))
+        self.goal.1.saturating_sub(self.position(self.goal.0)).max(self.update_is_due().into())
+    }
+
+    fn update_is_due(&self) -> bool {
+        self.rounds.as_ref().is_some_and(|rounds| rounds.update_is_due)
+    }
+
+    /// The steps of the oldest episode under way.
+    pub fn age(&self) -> u64 {
+        self.rounds.as_ref().map_or(self.loop_state.stats.age(), |rounds| rounds.age())
     }
 
     /// Sets the budget to so much more from here.
@@ -129,6 +143,9 @@ impl Run {
             let action_size = env.action_box().map_or(0, ActionBox::size);
             log.check_room(pause.steps.saturating_sub(loop_state.stats.steps), action_size)
         })?;
+        if env.as_copies().is_some() {
+            return self.play_rounds(pause, cap);
+        }
         learner.refresh();
         while loop_state.stats.clock().is_before(pause) {
             let until = next_stop(&loop_state.stats, curve, pause, cap)?;

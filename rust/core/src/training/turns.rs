@@ -25,7 +25,7 @@ pub fn finish_all(job: &Job, runs: &mut [Run], cap: u64) -> Option<usize> {
     let size = width * count.div_ceil(width * BATCHES_PER_THREAD * threads);
     let waiting = Mutex::new(VecDeque::from_iter((0..).step_by(size).zip(runs.chunks_mut(size))));
     let queue = || waiting.lock().expect("no lock holder panics");
-    let culprit = OnceLock::new();
+    let (culprit, parallel) = (OnceLock::new(), threads >= 2 * count);
     // Its error is the job's own, which `Job::run` returns.
     let _ = job.for_each(0..threads, |_| {
         let (mut interval, mut failures) = (PollInterval::start(), Vec::new());
@@ -34,7 +34,7 @@ pub fn finish_all(job: &Job, runs: &mut [Run], cap: u64) -> Option<usize> {
             let (mut unfinished, mut done, mut unreported) = (false, 0u64, Duration::ZERO);
             for (first, group) in (first..).step_by(width).zip(batch.chunks_mut(width)) {
                 let before = remaining(group);
-                unreported += take_turn(group, &mut interval, cap, &mut failures);
+                unreported += take_turn(group, &mut interval, (job, parallel), cap, &mut failures);
                 if let Some((position, error)) = failures.drain(..).min_by_key(|failed| failed.0) {
                     let is_first = culprit.set(first + position).is_ok();
                     return Err(if is_first { error } else { Error::Stopped });
@@ -66,7 +66,7 @@ pub fn finish_each(
 ) -> Result<()> {
     let mut interval = PollInterval::start();
     while unfinished(group, failures).next().is_some() {
-        take_turn(group, &mut interval, cap, failures);
+        take_turn(group, &mut interval, (job, false), cap, failures);
         let is_grave = |(_, error): &(_, Error)| !matches!(error, Error::Diverged | Error::Endless);
         if let Some(grave) = failures.iter().position(is_grave) {
             return Err(failures.swap_remove(grave).1);
@@ -89,10 +89,12 @@ fn unfinished<'a, 'b>(
     })
 }
 
-/// Ends early at a failure. Returns how long it took.
+/// Ends early at a failure. Returns how long it took. With `parallel`, an update may use a second
+/// thread.
 fn take_turn(
     group: &mut [Run],
     interval: &mut PollInterval,
+    (job, parallel): (&Job, bool),
     cap: u64,
     failures: &mut Vec<(usize, Error)>,
 ) -> Duration {
@@ -102,6 +104,14 @@ fn take_turn(
         match group {
             [run] => failures.extend(run.advance(steps, cap).err().map(|error| (0, error))),
             _ => advance_all(Vec::from_iter(unfinished(group, failures)), (steps, cap), failures),
+        }
+        if failures.len() == failed
+            && unfinished(group, failures).any(|(_, run)| run.state.update_is_due())
+        {
+            for (position, run) in Vec::from_iter(unfinished(group, failures)) {
+                failures.extend(run.update(job, parallel).err().map(|error| (position, error)));
+            }
+            return took + interval.restart();
         }
         if failures.len() > failed || unfinished(group, failures).next().is_none() {
             return took + interval.restart();

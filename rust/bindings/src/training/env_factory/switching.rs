@@ -22,6 +22,15 @@ impl Switch {
     pub fn new(callback: Py<PyAny>) -> Self {
         Self { callback, current: AtomicUsize::new(usize::MAX) }
     }
+
+    #[inline]
+    pub fn enter(&self, position: usize) -> Result<()> {
+        if self.current.load(Relaxed) != position {
+            Python::attach(|py| self.callback.call1(py, (position,)).map(drop)).map_err(carry)?;
+            self.current.store(position, Relaxed);
+        }
+        Ok(())
+    }
 }
 
 pub struct Switching {
@@ -31,26 +40,14 @@ pub struct Switching {
     pub labels: Option<Arc<Py<PyAny>>>,
 }
 
-impl Switching {
-    #[inline]
-    fn enter(&self) -> Result<()> {
-        let Switch { callback, current } = &*self.switch;
-        if current.load(Relaxed) != self.position {
-            Python::attach(|py| callback.call1(py, (self.position,)).map(drop)).map_err(carry)?;
-            current.store(self.position, Relaxed);
-        }
-        Ok(())
-    }
-}
-
 impl Env for Switching {
     fn reset(&mut self, rng: &mut Rng) -> Result<State<'_>> {
-        self.enter()?;
+        self.switch.enter(self.position)?;
         self.env.reset(rng)
     }
 
     fn step(&mut self, action: usize, rng: &mut Rng) -> Result<Outcome<'_>> {
-        self.enter()?;
+        self.switch.enter(self.position)?;
         self.env.step(action, rng)
     }
 
@@ -59,7 +56,7 @@ impl Env for Switching {
     }
 
     fn step_continuous(&mut self, action: &[f64], rng: &mut Rng) -> Result<Outcome<'_>> {
-        self.enter()?;
+        self.switch.enter(self.position)?;
         self.env.step_continuous(action, rng)
     }
 

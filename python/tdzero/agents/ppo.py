@@ -1,0 +1,244 @@
+"""Proximal policy optimisation."""
+
+import math
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import schedules
+from .._base import checks
+from .._base.checks import Booleans, Floats
+from .._base.description import description
+from .._base.labels import Labels
+from .._base.saved import publish
+from .._core import training
+from ..environment import Environment
+from ..errors import DivergenceError
+from ..policies import Policy, Softmax
+from ..policies.network import CategoricalPolicy, GaussianNetworkPolicy
+from ..schedules import Schedule
+from ..values import StateValues
+from ..values.network import checked_hidden, weight_count
+from ..values.state import ONE_COLUMN
+from ..values.tanh_network import TanhNetwork
+from .base import SHARE, Agent
+from .env_setup import EnvSetup
+from .setup import Parts, Setup, setup_of
+
+ENVS = 8
+STEPS_PER_UPDATE = 2048
+MAX_ENVS = 4096
+MAX_HORIZON = 10**6
+MAX_UNITS = 512
+"""The widest hidden layer whose first weights are made quickly enough for Ctrl-C."""
+_TRAINING = ("critic", "unit", "observations", "returns")
+"""What a policy keeps of a run besides its own network."""
+
+NetworkPolicy = CategoricalPolicy | GaussianNetworkPolicy
+
+
+def _checked_hidden(_: str, hidden: Any) -> tuple[int, ...]:
+    return tuple(checks.count("each of hidden", n, 1, MAX_UNITS) for n in checked_hidden(hidden))
+
+
+def _checked_init(_: str, init: Any) -> Any:
+    if isinstance(init, NetworkPolicy):
+        return init
+    if isinstance(init, int | float) and init == 0:
+        return 0.0
+    raise TypeError(f"PPO's init must be an earlier result.policy, not {checks.describe(init)}")
+
+
+@description
+class PPO(Agent):
+    """Proximal policy optimisation with two small networks, for discrete or continuous actions.
+
+    It plays `horizon` steps in each of `envs` copies of the environment. Then Adam raises the mean
+    of `min(ρ · A, clip(ρ, 1 − clip, 1 + clip) · A)`, where ρ is how much likelier a step's action
+    has become and A is its generalised advantage estimate. A second network learns the values.
+
+    It scales observations, rewards and actions by itself, so their units do not matter.
+
+    Sources: Schulman et al. (2017), and Schulman et al. (2016) for the advantages.
+
+    Args:
+        learning_rate: Adam's step size.
+        gamma: The discount.
+        lam: How far the advantages look ahead: 0 is one step, and 1 the whole return.
+        envs: The copies of the environment in each run: by default 8, or a vector environment's.
+        horizon: The steps of each copy between two updates. By default they make 2,048 in all.
+        epochs: How many times an update goes through those steps.
+        minibatches: The parts that it splits them into, each of which is one step of Adam.
+        hidden: The units of each hidden layer, in both networks.
+        clip: How far from 1 the objective rewards moving ρ.
+        entropy: The weight of the policy's entropy in the objective.
+        initial_std: The first standard deviation of a continuous action, as a share of half its
+            range, or in its own units where it is unbounded.
+        max_grad_norm: Each network's gradient is shortened to this length. None is no limit.
+        features: The inputs. By default the coordinates, or one-hot for finite states.
+        init: The `policy` of an earlier result, to start from its networks and their scaling.
+        scale_alpha: Must be left True, as PPO has no `alpha`.
+    """
+
+    learning_rate: float | Schedule = 5e-4
+    gamma: float = 0.99
+    _: KW_ONLY
+    lam: float = 0.95
+    envs: int | None = None
+    horizon: int | None = None
+    epochs: int = 10
+    minibatches: int = 16
+    hidden: tuple[int, ...] = (64, 64)
+    clip: float | Schedule = 0.2
+    entropy: float | Schedule = 0.0
+    initial_std: float = 0.5
+    max_grad_norm: float | None = 0.5
+
+    _acts_continuously = True
+    _threads_per_run = 2
+
+    _checks: ClassVar = {
+        "learning_rate": schedules.within(0, 1),
+        "gamma": SHARE,
+        "lam": SHARE,
+        "envs": checks.optional(checks.counting(1, MAX_ENVS)),
+        "horizon": checks.optional(checks.counting(1, MAX_HORIZON)),
+        "epochs": checks.count,
+        "minibatches": checks.count,
+        "hidden": _checked_hidden,
+        "clip": schedules.within(0, 1e6),
+        "entropy": schedules.within(0, 1e6),
+        "initial_std": checks.within(1e-6, 1e6),
+        "max_grad_norm": checks.optional(checks.within(0, above=True)),
+        "init": _checked_init,
+    }
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self._counts_visits:
+            raise ValueError("VisitDecay counts visits, which needs a table, not a network")
+        if not self.scale_alpha:
+            raise ValueError("PPO has no alpha to scale: leave out scale_alpha")
+        if self.features is not None and self.features._per_action:
+            raise ValueError("a network takes features of the state alone, not per_action=True")
+
+    def _learned_rule(self) -> Policy:
+        return Softmax()
+
+    def _explain(self, error: Exception, setup: EnvSetup) -> None:
+        if isinstance(error, DivergenceError) and hasattr(error, "run"):
+            error.args = (
+                f"the networks of run {error.run} diverged at step {error.step:,}: lower"
+                " learning_rate or entropy, or give features that are nearer 1 in size",
+            )
+
+
+@setup_of.register(PPO)
+class _PPOSetup(Setup):
+    agent: PPO
+    copies: int
+    _family = "network"
+    has_own_policy = True
+
+    def __init__(self, agent: PPO, env: Environment) -> None:
+        if agent.features is None:
+            EnvSetup.__init__(self, env, None, True)
+            self.agent = agent
+        else:
+            super().__init__(agent, env)
+        self.copies = env._vector_size or agent.envs or ENVS
+        if agent.envs not in (None, self.copies):
+            raise ValueError(
+                f"envs is {agent.envs}, but the vector environment has {self.copies}: leave it out"
+            )
+        outputs = env._action_size or len(env.actions)
+        self._sizes = (self.rows or env._dimensions, *agent.hidden, outputs)
+        weight_count(self._sizes)
+
+    def start(self, envs: training.EnvFactory | None) -> training.LearnerFactory:
+        agent, env, box = self.agent, self.env, self.env._action_box
+        if envs is None:
+            raise TypeError(
+                "PPO learns from several copies of an environment that it steps itself, and not"
+                " one step at a time: give td.train a td.Simulator or a Gymnasium environment, and"
+                " use result.policy in your own loop"
+            )
+        scheduled = ("learning_rate", "clip", "entropy")
+        spec = {
+            "sizes": self._sizes,
+            "dimensions": env._dimensions,
+            "actions": {"Continuous": box._spec()} if box else {"Finite": len(env.actions)},
+            "copies": self.copies,
+            "horizon": agent.horizon or max(1, STEPS_PER_UPDATE // self.copies),
+            **{name: getattr(agent, name) for name in ("epochs", "minibatches", "gamma", "lam")},
+            **{name: schedules.spec(getattr(agent, name)) for name in scheduled},
+            "max_grad_norm": agent.max_grad_norm or math.inf,
+            "log_std": math.log(agent.initial_std),
+            "init": self._init(),
+            "bonus": self._bonus(),
+        }
+        encoder = None if self.features is None else self.features._encoder(env.states, False)
+        return training.LearnerFactory.ppo(spec, encoder)
+
+    def _bonus(self) -> dict[str, Any] | None:
+        if self.agent.bonus is None:
+            return None
+        from .with_bonus import with_bonus
+
+        return with_bonus(self.agent, self.agent.bonus, self)[0]
+
+    def _init(self) -> dict[str, Any] | None:
+        init, env = self.agent.init, self.env
+        if isinstance(init, float):
+            return None
+        network = init._network
+        actions = init.actions if isinstance(init, GaussianNetworkPolicy) else network.actions
+        found = network.sizes, network.features, network.states, actions
+        if found != (self._sizes, self.features, env.states, env.actions):
+            raise ValueError(
+                f"init must have this agent's states and features, the layers {self._sizes} and"
+                f" the actions {env.actions!r}, but is {init!r}"
+            )
+        kept = {name: init._training[name].tolist() for name in _TRAINING}
+        return kept | {"policy": init._spec(), "unit": kept["unit"][0]}
+
+    def own_policy(self, parts: Parts, seed: int) -> NetworkPolicy:
+        trained, box = {name: parts[name] for name in _TRAINING}, self.env._action_box
+        policy: NetworkPolicy
+        if box is None:
+            policy = CategoricalPolicy(self.values(parts, np.empty(0, np.bool_)), seed, trained)
+        else:
+            means = self._network(parts, "values", Labels("action", box.size))
+            policy = GaussianNetworkPolicy(means, parts["log_std"], box, seed, trained)
+        policy._env = self.env
+        return policy
+
+    def values(self, parts: Parts, allowed: Booleans) -> TanhNetwork:
+        env = self.env
+        if env._action_box:
+            raise AttributeError("PPO learns no action values: read result.policy or result.v")
+        logits = self._network(parts, "values", env.actions)
+        if env._fixed_allowed and env._restricts_actions:
+            logits.allowed = getattr(env, "allowed", None)
+        # A row that allows nothing stands for masks that are not known.
+        unknown = np.zeros(len(env.actions) * int(parts["masked"][0]), np.bool_)
+        logits._set_masks_of_run(env, unknown, None)
+        return logits
+
+    def learned(self, parts: Parts, allowed: Booleans) -> Any:
+        return self.own_policy(parts, 0)
+
+    def state_values(self, parts: Parts) -> StateValues:
+        return StateValues(self._network(parts, "critic", ONE_COLUMN, float(parts["unit"][0])))
+
+    def _network(self, parts: Parts, name: str, outputs: Labels, unit: float = 1.0) -> TanhNetwork:
+        env = self.env
+        inputs = self.features, env.states, env._dimensions
+        scaling: tuple[Floats, Floats] = parts["means"], parts["factors"]
+        network = TanhNetwork(inputs, self.agent.hidden, outputs, parts[name], scaling, unit)
+        network._mapping = env._mapping
+        return network
+
+
+publish("tdzero", PPO)
