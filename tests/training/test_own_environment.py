@@ -1,5 +1,6 @@
 """Each run steps an environment of its own, with its own randomness, and closes it."""
 
+import collections
 import functools
 import pickle
 import random
@@ -531,7 +532,59 @@ class GlobalClock(OneStep):
         return 0, 1.0, CLOCK >= 5, False, {}
 
 
-@pytest.mark.parametrize("env", [simulator((restock, sell)), GlobalClock(), GlobalClock])
+class Game:
+    def __init__(self):
+        self.rounds = 0
+
+    def reset(self):
+        self.moves = 0
+        self.rounds += 1
+
+    def move(self):
+        self.moves += 1
+        return self.moves
+
+
+BOARD, GAME, STATUS, PAID = np.zeros(9), Game(), {"time": 0, "resets": 0}, []
+
+
+class InPlace(OneStep):
+    """Its clock is inside an object that all its copies reach."""
+
+    queue = collections.deque()  # noqa: RUF012
+
+    def __init__(self, clock):
+        self.clock = clock
+
+    def reset(self, *, seed=None, options=None):
+        BOARD[:] = 0
+        InPlace.queue.clear()
+        STATUS["time"] = 0
+        STATUS["resets"] += 1
+        GAME.reset()
+        PAID.clear()
+        return 0, {}
+
+    def step(self, action):
+        BOARD[0] += 1
+        InPlace.queue.append(action)
+        STATUS["time"] += 1
+        PAID.append(1.0)
+        Shelf.calls += 1
+        clocks = BOARD.sum(), len(InPlace.queue), STATUS["time"], GAME.move()
+        return 0, 1.0, bool(clocks[self.clock] >= 5), False, {}
+
+
+def test_logs_and_counters_beside_an_episodes_state_stay_the_users():
+    STATUS["resets"] = GAME.rounds = 0
+    td.train(AGENT, InPlace(0), steps=3, runs=2, seed=0)
+    assert STATUS["resets"] == GAME.rounds >= 2
+    assert PAID == [1.0] * 3
+
+
+@pytest.mark.parametrize(
+    "env", [simulator((restock, sell)), GlobalClock(), GlobalClock, *map(InPlace, range(4))]
+)
 def test_an_episodes_state_in_a_class_or_module_is_each_runs_own_but_a_counter_is_not(env):
     result = td.train(AGENT, env, steps=13, runs=3, evaluate_every=3, seed=0)
     Shelf.calls = 0

@@ -21,10 +21,10 @@ OTHER = ""
 _LOGGING = {"append", "appendleft", "extend", "add", "write", "put"}
 _SPACES = {"action_space", "observation_space"}
 _GLOBAL_LOADS = ("LOAD_GLOBAL", "LOAD_NAME")
-_LOADS = (*_GLOBAL_LOADS, "LOAD_DEREF")
+LOADS = (*_GLOBAL_LOADS, "LOAD_DEREF")
 _STORES = ("STORE_GLOBAL", "STORE_DEREF", "DELETE_GLOBAL", "DELETE_DEREF")
-_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
-_MEMBER_LOADS = (*_ATTRIBUTES, "LOAD_SUPER_ATTR", "IMPORT_FROM")
+ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
+_MEMBER_LOADS = (*ATTRIBUTES, "LOAD_SUPER_ATTR", "IMPORT_FROM")
 _INCREMENTS = (("LOAD_GLOBAL", "COPY"), ("LOAD_DEREF", "COPY"))
 """How `Shop.visits += 1` begins. Such a counter differs at every call, and is not a setting."""
 _TDZERO = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
@@ -62,12 +62,12 @@ def names_read(code: types.CodeType) -> Names:
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for position, (step, after) in enumerate(itertools.pairwise(steps)):
         before = tuple(earlier.opname for earlier in steps[max(position - 2, 0) : position])
-        use = after.argval if after.opname in _ATTRIBUTES else OTHER
-        if step.opname in _LOADS:
+        use = after.argval if after.opname in ATTRIBUTES else OTHER
+        if step.opname in LOADS:
             uses.setdefault(step.argval, set()).add(use)
         elif step.opname in _STORES:
             uses.setdefault(step.argval, set()).add(ASSIGNED)
-        elif step.opname in _ATTRIBUTES:
+        elif step.opname in ATTRIBUTES:
             owner = "self" if "LOAD_FAST" in before[-1] else ""
             uses.setdefault(f"{owner}.{step.argval}", set()).add(use)
         if step.opname in _GLOBAL_LOADS:
@@ -79,9 +79,7 @@ def names_read(code: types.CodeType) -> Names:
         if step.opname == "STORE_GLOBAL" and step.argval not in loaded:
             initialised.add((step.argval, ""))
         elif (
-            after.opname == "STORE_ATTR"
-            and step.opname in _LOADS
-            and after.argval not in attributes
+            after.opname == "STORE_ATTR" and step.opname in LOADS and after.argval not in attributes
         ):
             initialised.add((step.argval, after.argval))
     for inner in (names_read(x) for x in code.co_consts if isinstance(x, types.CodeType)):
@@ -168,7 +166,7 @@ def _is_library_file(file: str) -> bool:
 
 def package(thing: Any) -> str:
     """The top-level package that defines a class or a function."""
-    home = getattr(thing, "__module__", None) or type(thing).__module__
+    home = getattr(thing, "__module__", None) or getattr(type(thing), "__module__", "")
     return str(home).partition(".")[0]
 
 
