@@ -1,5 +1,6 @@
 """Gymnasium's nested spaces, and `state=`."""
 
+import collections
 import pickle
 
 import gymnasium as gym
@@ -186,3 +187,16 @@ def test_state_lets_a_simulator_keep_any_object():
 def test_a_state_that_returns_nothing_is_refused():
     with pytest.raises(TypeError, match="state returned None"):
         trained(Corridor(), state=lambda observation: None)
+
+
+def test_a_state_that_keeps_a_history_is_refused_but_one_with_a_cache_is_not():
+    history, numbers = collections.deque(maxlen=2), {}
+
+    def stacked(cell):
+        history.append(cell)
+        return tuple(history)
+
+    with pytest.raises(ValueError, match="state gave two results for the observation"):
+        trained(Corridor(), state=stacked)
+    numbered = trained(Corridor(), state=lambda cell: numbers.setdefault(cell, len(numbers)))
+    assert numbered.q == trained(Corridor(), state=int).q

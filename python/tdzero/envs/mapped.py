@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import math
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -11,7 +12,7 @@ import numpy as np
 from .._base import checks
 from .._base.copies.generators import gymnasium_class
 from .._base.copies.snapshot import Copy, ObjectGraph, Snapshot, UncopyableError
-from .._base.growing import GrowingLabels, Present
+from .._base.growing import GrowingLabels, Present, frozen
 from .._base.labels import Labels
 from .._core import training
 from .._jit import signatures
@@ -44,6 +45,30 @@ def seen_as_points(env: Environment, dimensions: int | None = None) -> Environme
         high = np.full(dimensions or env._first_dimensions(), np.inf)
         low = -high
     return env._replaced(states=None, low=low, high=high)
+
+
+def _memoryless(state: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """`state`, which now and then is asked twice, and is refused if its answers differ.
+
+    All runs and evaluations share it, so any history that it kept would mix their episodes.
+    """
+    calls = itertools.count(1)
+
+    def checked(observation: Any) -> Any:
+        if next(calls).bit_count() > 1:
+            return state(observation)
+        # It may change its argument in place.
+        is_container = isinstance(observation, np.ndarray | list | dict)
+        first = repr(frozen(state(copy.deepcopy(observation) if is_container else observation)))
+        if repr(frozen(answer := state(observation))) != first:
+            raise ValueError(
+                f"state gave two results for the observation {checks.describe(observation)}, but"
+                " all runs share it: keep any history or noise in the environment, as"
+                " gymnasium.wrappers.FrameStackObservation does"
+            )
+        return answer
+
+    return checked
 
 
 class Mapped(Environment):
@@ -163,6 +188,8 @@ class Mapped(Environment):
         source, observed = source._unread(self._present)
         encode = self._point if self.states is None else self.states.position
         shown = self._shown._labels
+        if state is not None and not self._together:
+            state = _memoryless(state)
 
         def function(seen: Any) -> Any:
             shown[0] = observed(seen) if state is None else state(observed(seen))
