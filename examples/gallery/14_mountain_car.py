@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import tdzero as td
 
 figure = plt.figure(figsize=(12, 3.6), layout="constrained")
+figure.get_layout_engine().set(wspace=0.1)
 tiles = td.Tiles([-1.2, -0.07], [0.5, 0.07])
 sarsa = td.Sarsa(alpha=0.5, gamma=1, policy=td.Greedy(), features=tiles)
 result = td.train(sarsa, td.envs.MountainCar(time_limit=None), episodes=500, runs=100, seed=0)
