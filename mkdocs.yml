@@ -18,44 +18,58 @@ plugins:
             show_root_heading: true
             show_source: false
 nav:
-  - index.md
-  - tutorial.md
-  - Learning:
-      - learning.md
-      - agents.md
-      - features.md
-      - your-features.md
-      - nonlinear.md
-      - exploration.md
-  - Problems:
-      - environments.md
-      - models.md
-      - shocks.md
-      - your-problem.md
-      - states.md
-      - your-loop.md
-      - compiling.md
-      - logs.md
-      - planning.md
-      - soft-and-constrained.md
-      - pomdps.md
-  - Bandits:
-      - bandits.md
-      - live-bandits.md
-      - off-policy-bandits.md
-      - off-policy-evaluation.md
-  - Experiments:
-      - sweeps.md
-      - workers.md
-      - saving.md
-      - plots.md
-      - gallery.md
-  - Moving over:
-      - moving-from-pymdptoolbox.md
-      - moving-from-quantecon.md
-      - moving-from-mabwiser.md
-  - speed.md
-  - limits.md
-  - api.md
-  - contributing.md
-  - mutation.md
+  - Home: index.md
+  - First steps:
+      - Tutorial: tutorial.md
+      - Choose a method: methods.md
+      - Gallery: gallery.md
+  - "Guide: describe a problem":
+      - Simulators and Gymnasium: your-problem.md
+      - Finite MDPs: models.md
+      - Savings and inventory: shocks.md
+      - Unlisted states and observations: states.md
+  - "Guide: train an agent":
+      - Training and evaluation: learning.md
+      - Linear features: features.md
+      - DQN and batch methods: nonlinear.md
+      - Continuous actions: continuous-actions.md
+      - PPO: ppo.md
+      - Exploration bonuses: exploration.md
+      - Hard exploration tasks: hard-exploration.md
+  - "Guide: solve a model":
+      - MDPs: planning.md
+      - Soft and constrained MDPs: soft-and-constrained.md
+      - POMDPs: pomdps.md
+  - "Guide: use logged data":
+      - Learning from logs: logs.md
+      - Off-policy evaluation: off-policy-evaluation.md
+  - "Guide: run bandits":
+      - Simulation: bandits.md
+      - Live decisions: live-bandits.md
+      - Evaluation from logs: off-policy-bandits.md
+  - "Guide: write your own algorithm":
+      - Loops, update rules and policies: your-loop.md
+      - Custom features: your-features.md
+      - Compiling: compiling.md
+  - "Guide: run experiments":
+      - Sweeps: sweeps.md
+      - Processes and clusters: workers.md
+      - Saving: saving.md
+      - Plots: plots.md
+  - "Guide: move from another library":
+      - pymdptoolbox: moving-from-pymdptoolbox.md
+      - QuantEcon: moving-from-quantecon.md
+      - MABWiser: moving-from-mabwiser.md
+  - Reference:
+      - Agents: agents.md
+      - Built-in environments: environments.md
+      - Solvers and error bounds: solvers.md
+      - Bandit rules: bandit-rules.md
+      - Tables and logs: log-format.md
+      - Confidence intervals: intervals.md
+      - Speed: speed.md
+      - Size limits: limits.md
+      - API: api.md
+  - Develop tdzero:
+      - Contributing: contributing.md
+      - Mutation testing: mutation.md

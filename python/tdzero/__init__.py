@@ -1,4 +1,4 @@
-"""Classical reinforcement learning, with the loop in Rust."""
+"""Reinforcement learning, with the loop in Rust."""
 
 import sys
 from importlib import import_module
