@@ -26,6 +26,8 @@ SIMULATOR = td.Simulator(
 )
 
 
+# Pendulum's torque goes to ±2, and Gymnasium's own gets the same advice.
+@pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 @pytest.mark.parametrize("env", [*built_ins(), SIMULATOR], ids=lambda env: type(env).__name__)
 def test_every_environment_passes_gymnasiums_checks_and_stays_in_its_space(env):
     exported = env.to_gymnasium()

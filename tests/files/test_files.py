@@ -94,7 +94,8 @@ def test_every_agent_resumes_exactly(again):
 
 def test_every_built_in_environment(again):
     for env in made_by_default(td.Environment):
-        result = td.train(td.QLearning(), env, steps=20, seed=0)
+        small = td.PPO(envs=2, horizon=4, epochs=1, hidden=(4,))
+        result = td.train(small if env._action_box else td.QLearning(), env, steps=20, seed=0)
         assert future(again(result)) == future(result)
 
 

@@ -592,3 +592,11 @@ def test_an_episodes_state_in_a_class_or_module_is_each_runs_own_but_a_counter_i
     assert Shelf.calls == 3
     lengths = td.resume(result, steps=17).lengths
     assert lengths[~np.isnan(lengths)].tolist() == [5] * 18
+
+
+def test_code_may_read_an_object_whose_type_names_no_module():
+    # Box2D has one, made by SWIG. A class takes its module from the globals that it is made in.
+    handle = eval("type('Handle', (), {'reward': 2.0})()", {})
+    assert not hasattr(type(handle), "__module__")
+    env = td.Simulator(lambda rng: 0, lambda *_: (0, handle.reward, True), states=1, actions=1)
+    assert td.train(AGENT, env, episodes=1, seed=0).returns.item() == 2
