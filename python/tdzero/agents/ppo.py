@@ -45,6 +45,8 @@ def _checked_hidden(_: str, hidden: Any) -> tuple[int, ...]:
 def _checked_init(_: str, init: Any) -> Any:
     if isinstance(init, NetworkPolicy):
         return init
+    if isinstance(init, TanhNetwork) and init._training is not None:
+        return CategoricalPolicy(init, 0)
     if isinstance(init, int | float) and init == 0:
         return 0.0
     raise TypeError(f"PPO's init must be an earlier result.policy, not {checks.describe(init)}")
@@ -59,6 +61,7 @@ class PPO(Agent):
     has become and A is its generalised advantage estimate. A second network learns the values.
 
     It scales observations, rewards and actions by itself, so their units do not matter.
+    `result.policy` keeps that scaling, and gives the mean or the likeliest action.
 
     Sources: Schulman et al. (2017), and Schulman et al. (2016) for the advantages.
 
@@ -79,6 +82,11 @@ class PPO(Agent):
         features: The inputs. By default the coordinates, or one-hot for finite states.
         init: The `policy` of an earlier result, to start from its networks and their scaling.
         scale_alpha: Must be left True, as PPO has no `alpha`.
+
+    Example:
+        >>> result = td.train(td.PPO(), td.envs.Pendulum(), steps=4096, seed=0)
+        >>> result.policy([1.0, 0.0, 0.0]).shape
+        (1,)
     """
 
     learning_rate: float | Schedule = 5e-4
@@ -152,6 +160,11 @@ class _PPOSetup(Setup):
             raise ValueError(
                 f"envs is {agent.envs}, but the vector environment has {self.copies}: leave it out"
             )
+        if env._vector_size and env.time_limit:
+            raise ValueError(
+                "the copies of a vector environment must keep their own time limit: train on the"
+                " environment itself, and not on that of a rollout"
+            )
         outputs = env._action_size or len(env.actions)
         self._sizes = (self.rows or env._dimensions, *agent.hidden, outputs)
         weight_count(self._sizes)
@@ -200,17 +213,16 @@ class _PPOSetup(Setup):
                 f"init must have this agent's states and features, the layers {self._sizes} and"
                 f" the actions {env.actions!r}, but is {init!r}"
             )
-        kept = {name: init._training[name].tolist() for name in _TRAINING}
+        kept = {name: network._training[name].tolist() for name in _TRAINING}
         return kept | {"policy": init._spec(), "unit": kept["unit"][0]}
 
     def own_policy(self, parts: Parts, seed: int) -> NetworkPolicy:
-        trained, box = {name: parts[name] for name in _TRAINING}, self.env._action_box
         policy: NetworkPolicy
-        if box is None:
-            policy = CategoricalPolicy(self.values(parts, np.empty(0, np.bool_)), seed, trained)
+        if (box := self.env._action_box) is None:
+            policy = CategoricalPolicy(self.values(parts, np.empty(0, np.bool_)), seed)
         else:
-            means = self._network(parts, "values", Labels("action", box.size))
-            policy = GaussianNetworkPolicy(means, parts["log_std"], box, seed, trained)
+            means = self._actor(parts, Labels("action", box.size))
+            policy = GaussianNetworkPolicy(means, parts["log_std"], box, seed)
         policy._env = self.env
         return policy
 
@@ -218,7 +230,7 @@ class _PPOSetup(Setup):
         env = self.env
         if env._action_box:
             raise AttributeError("PPO learns no action values: read result.policy or result.v")
-        logits = self._network(parts, "values", env.actions)
+        logits = self._actor(parts, env.actions)
         if env._fixed_allowed and env._restricts_actions:
             logits.allowed = getattr(env, "allowed", None)
         # A row that allows nothing stands for masks that are not known.
@@ -231,6 +243,11 @@ class _PPOSetup(Setup):
 
     def state_values(self, parts: Parts) -> StateValues:
         return StateValues(self._network(parts, "critic", ONE_COLUMN, float(parts["unit"][0])))
+
+    def _actor(self, parts: Parts, outputs: Labels) -> TanhNetwork:
+        network = self._network(parts, "values", outputs)
+        network._training = {name: parts[name] for name in _TRAINING}
+        return network
 
     def _network(self, parts: Parts, name: str, outputs: Labels, unit: float = 1.0) -> TanhNetwork:
         env = self.env

@@ -26,6 +26,22 @@ def flat(state: Any) -> list[float]:
     )
 
 
+def unbatched(state: Any) -> Any:
+    """A list of observations, if this is a dict or tuple with a row for each in all its arrays, as
+    a vector environment gives them. Anything else is returned as it is."""
+    if isinstance(state, Mapping):
+        parts = [state[key] for key in sorted(state, key=str)]
+    elif isinstance(state, tuple):
+        parts = list(state)
+    else:
+        return state
+    columns = list(map(unbatched, parts))
+    has_rows = (isinstance(x, list) or (isinstance(x, np.ndarray) and x.ndim) for x in columns)
+    if not all(has_rows) or len(set(map(len, columns))) != 1:
+        return state
+    return list(zip(*columns, strict=True))
+
+
 def unnested(state: Any, mapping: str | None) -> Any:
     """An observation, or a list of them, as the points that values with this `mapping` read."""
     if mapping != "flat":

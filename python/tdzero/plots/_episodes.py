@@ -38,15 +38,17 @@ def episodes_by_step(result: Any, curve: str) -> Samples:
         return np.where(started, np.take_along_axis(values, last, axis=1), 0)
 
     reached = np.minimum(x, result.steps[:, None])
-    widths, age = np.diff(reached, prepend=0), reached - at_last_ending(reached)
+    # The copies of an environment that one run steps share its steps and rewards.
+    copies = result._setup.copies or 1
+    widths, age = np.diff(reached, prepend=0), (reached - at_last_ending(reached)) / copies
     unfinished = ~started
-    if (result.env.time_limit or np.inf) >= result.steps.max():
+    if (result.env.time_limit or np.inf) >= result.steps.max() / copies:
         # The longest is taken from the later half of the run, since early episodes are often slow.
         final = last[:, -1:]
         later = (final // 2 <= np.arange(len(x))) & (counts > 0)
         longest = np.where(later, result.lengths, 0).max(axis=1, keepdims=True, initial=0)
         unfinished |= (last == final) & (age > _STUCK_FACTOR * longest)
-    rewards = np.cumsum(np.nan_to_num(result.reward_rate) * widths, axis=1)
+    rewards = np.cumsum(np.nan_to_num(result.reward_rate) * widths, axis=1) / copies
     so_far = {"returns": rewards - at_last_ending(rewards), "lengths": age, "terminated": 0.0}
     values = np.where(unfinished, so_far[curve], at_last_ending(getattr(result, curve)))
     values[widths == 0], unfinished[widths == 0] = np.nan, False

@@ -124,6 +124,8 @@ def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None
     checks.require_instance("policy", policy, ValuePolicy | ActionValues, wanted)
     limits = (-0.5, len(q.actions) - 0.5)
     if q.states is None:
+        if getattr(q, "features", None) is None:
+            low, high = _corners(policy, low, high)
         points, rows = _reading.sampled(q, low, high, (2,))
         chosen, ax = _reading.best_action(q, rows), _canvas.axes(ax)
         image = plane(ax, points, chosen, limits)
@@ -141,15 +143,22 @@ def policy_map(policy: Any, *, low: Any = None, high: Any = None, ax: Any = None
     return ax
 
 
+def _corners(policy: Any, low: Any, high: Any) -> tuple[Any, Any]:
+    """Those given, or else the bounds of the environment in which the policy was learned."""
+    env = getattr(policy, "_env", None)
+    if env is None or unbounded(env.low, env.high):
+        return low, high
+    return env.low if low is None else low, env.high if high is None else high
+
+
 def _continuous_actions(policy: GaussianPolicy, low: Any, high: Any, ax: Any) -> Any:
-    dimensions, size, env = policy._dimensions, policy.actions.size, policy._env
+    dimensions, size = policy._dimensions, policy.actions.size
     if not (dimensions == 1 or (dimensions, size) == (2, 1)):
         raise ValueError(
             "this picture needs states of one coordinate, or of two with an action of one, unlike"
             f" those of {policy!r}"
         )
-    if env is not None and not unbounded(env.low, env.high):
-        low, high = env.low if low is None else low, env.high if high is None else high
+    low, high = _corners(policy, low, high)
     points = _reading.mesh(*_reading.box(policy._features, low, high, (dimensions,)))
     actions = policy(points.reshape(-1, dimensions), sample=False).reshape(*points.shape[:-1], -1)
     ax = _canvas.axes(ax)

@@ -112,7 +112,7 @@ def _corners(env: Any) -> dict[str, Any]:
 def _picture(source: Any, env: Any, low: Any) -> Any:
     if (states := _reading.states_of(source)) is None:
         features = getattr(source, "features", None)
-        dimensions = getattr(source, "_dimensions", np.size(low))
+        dimensions = getattr(_reading.columns(source), "_dimensions", np.size(low))
         return value_lines if getattr(features, "dimensions", dimensions) == 1 else value_map
     if is_blackjack(states):
         return strategy_card
@@ -140,7 +140,7 @@ def _panels(source: Any) -> Mapping[Any, Any]:
         raise ValueError("there are no snapshots: train with snapshots=[100, 200], say")
     if len(source) > _MAX_PANELS:
         raise ValueError(f"at most {_MAX_PANELS} snapshots can be drawn: give a dict of some")
-    return source
+    return {title: x.q if isinstance(x, ValuePolicy) else x for title, x in source.items()}
 
 
 def _new_panels(count: int, size: tuple[float, float]) -> Any:

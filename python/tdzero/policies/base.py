@@ -166,6 +166,16 @@ class ValuePolicy(Saved):
             raise ValueError(f"the values of state {state!r} must be finite, not {values}")
         if q.minimize:
             values = [-cost for cost in values]
+        flags = self._flags(state, allowed)
+        if self._visits is None or q.states is None:
+            return values, flags, []
+        if state not in q.states:
+            return values, flags, [0] * len(values)
+        return values, flags, self._visits.setdefault(q.states.position(state), [0] * len(values))
+
+    def _flags(self, state: Any, allowed: Iterable[Any] | None) -> list[bool]:
+        """A flag for each action, or none if any will do."""
+        q = self.q
         flags = q._known_mask(state) if allowed is None else q.actions.flags("allowed", allowed)
         if flags is None:
             raise ValueError(
@@ -173,12 +183,7 @@ class ValuePolicy(Saved):
                 " pass its actions or its mask, as in policy(state, allowed=...)"
             )
         # Any action will do in a terminal state, so that every state can be asked about.
-        flags = flags if any(flags) else []
-        if self._visits is None or q.states is None:
-            return values, flags, []
-        if state not in q.states:
-            return values, flags, [0] * len(values)
-        return values, flags, self._visits.setdefault(q.states.position(state), [0] * len(values))
+        return flags if any(flags) else []
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ValuePolicy):

@@ -27,15 +27,12 @@ class CategoricalPolicy(ValuePolicy):
     `q` is its network, whose outputs are logits.
     """
 
-    _saved_as: ClassVar = {"_training": "training"}
-
     q: TanhNetwork
 
-    def __init__(self, network: TanhNetwork, seed: int, trained: dict[str, Floats]) -> None:
+    def __init__(self, network: TanhNetwork, seed: int) -> None:
+        # `FirstBest` draws nothing, so the draws for `sample=True` are those of a softmax.
         super().__init__(Softmax(), network, seed)
         self.rule = FirstBest()
-        self._training = trained
-        """What else `init=` needs: the critic and the running moments."""
 
     def __call__(
         self, state: Any, allowed: Iterable[Any] | None = None, *, sample: bool | None = None
@@ -51,14 +48,13 @@ class CategoricalPolicy(ValuePolicy):
                 By default only a policy from `sampling` does.
         """
         q, samples = self.q, self._samples(sample)
-        is_plain = allowed is None and not samples and q._unknown is False and q._takes_points
+        is_plain = allowed is None and not samples and q._takes_points and not self._has_masks
         if is_plain and (best := q._engine.mode(state)) is not None:
             return q.actions[best]
         logits = self._logits(state, allowed)
-        if logits.ndim == 1:
-            return q.actions[self._draw(logits) if samples else int(logits.argmax())]
-        chosen = [self._draw(row) for row in logits] if samples else logits.argmax(axis=1)
-        return self._labels[chosen]
+        rows = np.atleast_2d(logits)
+        chosen = self._draw(rows) if samples else rows.argmax(axis=1)
+        return q.actions[int(chosen[0])] if logits.ndim == 1 else self._labels[chosen]
 
     def probabilities(
         self, state: Any, allowed: Iterable[Any] | None = None, *, sample: bool | None = None
@@ -108,13 +104,21 @@ class CategoricalPolicy(ValuePolicy):
             if len(masks) != len(batch):
                 raise ValueError(f"allowed must have a row for each of the {len(batch):,} states")
             return np.where(masks, q._rows(batch), -np.inf)
-        if q.allowed is None and q._unknown is False and q._mask_function is None:
-            return q._rows(batch)
-        return np.array([self._logits(each, None) for each in batch]).reshape(-1, len(q.actions))
+        logits = q._rows(batch)
+        for row, each in enumerate(batch if self._has_masks else ()):
+            if flags := self._flags(each, None):
+                logits[row, np.logical_not(flags)] = -np.inf
+        return logits
 
-    def _draw(self, logits: Floats) -> int:
-        flags = logits > -np.inf
-        return self._chooser.pick(np.where(flags, logits, 0.0).tolist(), flags.tolist(), [])
+    @property
+    def _has_masks(self) -> bool:
+        q = self.q
+        return q.allowed is not None or q._unknown is not False or q._mask_function is not None
+
+    def _draw(self, logits: Floats) -> list[int]:
+        flags, pick = logits > -np.inf, self._chooser.pick
+        rows = zip(np.where(flags, logits, 0.0).tolist(), flags.tolist(), strict=True)
+        return [pick(row, mask, []) for row, mask in rows]
 
     @cached_property
     def _labels(self) -> NDArray[Any]:
@@ -127,14 +131,17 @@ class CategoricalPolicy(ValuePolicy):
     def _network(self) -> TanhNetwork:
         return self.q
 
+    @property
+    def _dimensions(self) -> int | None:
+        return self.q._dimensions if self.q.states is None else None
+
     def _spec(self) -> dict[str, Any]:
         return self.q._spec()
 
     def _player(self, env: Environment) -> MakePlayer | None:
         q = self.q
         # The engine knows only the masks that come with the states.
-        has_own_masks = q.allowed is not None or q._unknown is not False
-        if env.actions != q.actions or (has_own_masks and not env._restricts_actions):
+        if env.actions != q.actions or (self._has_masks and not env._restricts_actions):
             return None
         is_listed = q.allowed is not None and env._fixed_allowed
         if is_listed and not np.array_equal(np.asarray(q.allowed), getattr(env, "allowed", ())):
@@ -148,6 +155,14 @@ class CategoricalPolicy(ValuePolicy):
         super()._set_saved_state(state | {"rule": Softmax()})
         self.rule = state["rule"]
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CategoricalPolicy):
+            return NotImplemented
+        return (self.q, self._samples(None)) == (other.q, other._samples(None))
+
+    def __hash__(self) -> int:
+        return hash(self.q.sizes)
+
     def __repr__(self) -> str:
         kind = "sampled" if self._samples(None) else "likeliest"
         return f"<policy: the {kind} action of {self.q!r}>"
@@ -156,18 +171,13 @@ class CategoricalPolicy(ValuePolicy):
 class GaussianNetworkPolicy(GaussianPolicy):
     """PPO's policy for continuous actions. The standard deviations do not depend on the state."""
 
-    _saved_as: ClassVar = {"_training": "training", "_network": "network", "_log_std": "log_std"}
+    _saved_as: ClassVar = {"_network": "network", "_log_std": "log_std"}
 
     def __init__(
-        self,
-        network: TanhNetwork,
-        log_std: Floats,
-        actions: ActionBox,
-        seed: int,
-        trained: dict[str, Floats],
+        self, network: TanhNetwork, log_std: Floats, actions: ActionBox, seed: int
     ) -> None:
         super().__init__(actions, seed)
-        self._network, self._log_std, self._training = network, log_std, trained
+        self._network, self._log_std = network, log_std
 
     def __call__(self, state: Any, *, sample: bool | None = None) -> NDArray[Any]:
         is_plain = sample is None and not self._samples and self._network._takes_points
@@ -184,6 +194,10 @@ class GaussianNetworkPolicy(GaussianPolicy):
     @property
     def _dimensions(self) -> int | None:  # type: ignore[override]
         return self._network._dimensions if self._network.states is None else None
+
+    @property
+    def _features(self) -> Any:
+        return self._network.features
 
     def _distribution(self, state: Any) -> tuple[Floats, Floats]:
         return self._network(state), np.exp(self._log_std)

@@ -34,6 +34,12 @@ def changed_setup(setup: Setup, env: Environment) -> Setup:
         raise _disorder("actions", env)
     _check_masks(old, env)
     changed = fitted(setup.agent, env)
+    if changed.copies != setup.copies:
+        raise ValueError(
+            f"the runs step {setup.copies} copies of the environment, but would step"
+            f" {changed.copies} of {env!r}: give a vector environment of that size, or train with"
+            " envs= from the start"
+        )
     if changed.features != setup.features:
         raise ValueError(
             f"the default features follow the bounds of the states, and {env!r} has other bounds"

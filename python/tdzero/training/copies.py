@@ -36,6 +36,10 @@ class Copies(Environment):
         """The instance of `source` that stands for them all in an evaluation."""
         return instance
 
+    def template_from(self, template: Template | None) -> Template | None:
+        """What makes an instance, given what makes one of `source`."""
+        return template
+
     def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         made = (instances or [None])[0]
         if made is None:
@@ -51,9 +55,6 @@ class Copies(Environment):
     def _kept_states(self) -> dict[str, Any] | None:
         each = [view._kept_states() for view in self._views]
         return {"copies": each} if any(each) else None
-
-    def _template(self) -> Template | None:
-        return self.source._template()
 
     def _snapshot(self, instance: Any) -> Snapshot:
         return self.source._snapshot(instance)
@@ -93,8 +94,8 @@ class _SeparateCopies(Copies):
     def first(self, instance: Any) -> Any:
         return instance[0]
 
-    def _template(self) -> Template | None:
-        template, count = self.source._template(), len(self._views)
+    def template_from(self, template: Template | None) -> Template | None:
+        count = len(self._views)
         if not isinstance(template, Snapshot):
             return template and functools.partial(_several, template, count, self.source._close)
         size = 3.0 * len(template.data) * count

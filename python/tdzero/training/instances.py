@@ -4,7 +4,6 @@ import contextlib
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -94,16 +93,20 @@ class Instances:
         statistics: Statistics | None = None,
         template: Template | None = None,
     ) -> None:
-        self._single, env = env, in_copies(env, plan.get("copies"))
+        template = template or env._template()
+        self._single = env, template
+        if isinstance(env := in_copies(env, plan.get("copies")), Copies):
+            template = env.template_from(template)
         self.env, self._closing = env, contextlib.ExitStack()
         self._copies: list[Copy] = []
         self.views: list[Environment] = []
         """Each run's own view of `env`, which numbers states that are not listed."""
-        template = template or env._template() or (paused[0].snapshot if paused else None)
+        template = template or (paused[0].snapshot if paused else None)
         if template is None:
             self.env_factory = env._env_factory([None] * len(numbers))
             return
-        self._template, frozen = template, plan.get("evaluation", False)
+        self._template: Template | None = template
+        frozen = plan.get("evaluation", False)
         # A run that goes on in a changed environment must not make its first draws again.
         changed = plan.get("changed_at", {})
         self._keys = [(plan["seed"], int(frozen), n, *changed.get(n, ())[:1]) for n in numbers]
@@ -192,14 +195,10 @@ class Instances:
         """A template for the same problem as a run's. A factory may give each run another."""
         if not self:
             return None
-        env, instance, template = self._single, self._copies[position].value, self._template
-        if isinstance(self.env, Copies):
-            instance, template = self.env.first(instance), self._single_template
+        env, instance, template = self.env, self._copies[position].value, self._template
+        if isinstance(env, Copies):
+            instance, (env, template) = env.first(instance), self._single
         return (env._factory_may_vary and _exact_snapshot(env, instance)[0]) or template
-
-    @cached_property
-    def _single_template(self) -> Template | None:
-        return self._single._template()
 
     def suspended(self) -> contextlib.AbstractContextManager[None]:
         """Meanwhile `np.random` and the like are the user's own, and no run's."""

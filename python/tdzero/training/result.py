@@ -163,7 +163,8 @@ class Result(Saved):
     def policy(self) -> ValuePolicy:
         """The one run's learned policy: greedy on `q`, taking the first action of a tie.
 
-        That of a policy gradient stays stochastic, and that of a prediction is the one given.
+        That of `Reinforce` or `ActorCritic` on discrete actions stays stochastic, and that of a
+        prediction is the one given. Any other policy gradient gives its mean or likeliest action.
         """
         run = self._only("policy")
         if (own := self._own_policy(run)) is not None:
@@ -223,7 +224,7 @@ class Result(Saved):
     @cached_property
     def snapshots(self) -> dict[int, Any]:
         """The one run's values at each position given as `snapshots=`: its `q`, or else its `v`.
-        Where actions are continuous, its `policy`."""
+        For `PPO`, and where actions are continuous, its `policy`."""
         monitor = self._batch.monitor
         if monitor is None or not monitor.snapshot_at:
             raise ValueError("no snapshots were taken: train with snapshots=[...]")

@@ -15,7 +15,7 @@ ONE_COLUMN = Labels("action", ["value"])
 class StateValues(Drawable):
     """What `result.v` is: `v(state)` is a float. With features, a batch gives an array.
 
-    A table has `values`, in the order of `states`. Linear values have `features` and `weights`.
+    A table has `values`, in the order of `states`. Others have `features` and `weights`.
     """
 
     _saved_as: ClassVar = {"_column": "column"}
@@ -39,7 +39,7 @@ class StateValues(Drawable):
 
     @property
     def weights(self) -> Floats:
-        weights: Floats = self._part("weights")[:, 0]
+        weights: Floats = self._part("weights").reshape(-1)
         return weights
 
     @property
@@ -51,9 +51,13 @@ class StateValues(Drawable):
         """A table's values as a Series, indexed by state."""
         return self._part("to_pandas")()[ONE_COLUMN[0]]
 
+    @property
+    def _is_table(self) -> bool:
+        return self.features is None and hasattr(self._column, "values")
+
     def _part(self, name: str) -> Any:
         if not hasattr(self._column, name):
-            fix = "read .values" if self.features is None else "call them, or read .weights"
+            fix = "read .values" if self._is_table else "call them, or read .weights"
             raise AttributeError(f"these state values have no {name}: {fix}")
         return getattr(self._column, name)
 
@@ -65,10 +69,12 @@ class StateValues(Drawable):
     def __repr__(self) -> str:
         if self.features is not None:
             return f"StateValues({len(self.features):,} {type(self.features).__name__} features)"
+        if not self._is_table:
+            return f"StateValues({self._column!r})"
         rows = repr(self._column).splitlines()[2:]
         return "\n".join([f"StateValues({len(self.values):,} states)", *rows])
 
     def _repr_html_(self) -> str | None:
-        if self.features is not None:
+        if not self._is_table:
             return None
         return formatting.html(repr(self).partition("\n")[0], self._column._cells())

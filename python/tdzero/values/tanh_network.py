@@ -1,7 +1,7 @@
 """The networks that PPO trains."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
 from .._core import training
-from ..environment.flat import unnested
+from ..environment.flat import unbatched, unnested
 from ..features import Features
 from .base import EVERY
 from .inputs import InputValues
@@ -26,8 +26,12 @@ class TanhNetwork(InputValues):
     enter as they are, and those two arrays are then empty. Outputs are multiplied by `unit`.
     """
 
+    _saved_as: ClassVar = {"_training": "training"}
+
     weights: Floats
     """For each layer of `sizes`, a row for each input and then the biases, all in one array."""
+    _training: dict[str, Floats] | None = None
+    """If it is a policy's, what else `init=` needs: the critic and the running moments."""
 
     def __init__(
         self,
@@ -56,17 +60,24 @@ class TanhNetwork(InputValues):
         return rows if action is EVERY else rows[:, self.actions.position(action)]
 
     def _batch(self, state: Any) -> Any:
-        """A list of labels or an array of points, or None if this is a single state."""
+        """A list of labels or an array of points, or None if this is no batch of states."""
         if self._by_label:
             assert self.states is not None
+            if state in self.states:
+                return None
+            state = unbatched(state)
             is_listing = isinstance(state, list) or (isinstance(state, np.ndarray) and state.ndim)
-            return list(state) if is_listing and state not in self.states else None
+            return list(state) if is_listing else None
         points, size = checks.floats("state", unnested(state, self._mapping)), self._dimensions
+        if self._mapping == "flat" and points.size != size:
+            points = checks.floats("state", unnested(unbatched(state), self._mapping))
         if points.size == size and (points.ndim < 2 or len(points) > 1):
             return None
-        if points.ndim == 0 or points.size != len(points) * size:
-            raise ValueError(f"state must have shape ({size},) or (n, {size}), not {points.shape}")
-        return points.reshape(len(points), size)
+        if points.ndim and points.size == len(points) * size:
+            return points.reshape(len(points), size)
+        if points.shape[-1:] == (size,):
+            return None
+        raise ValueError(f"state must have shape ({size},) or (n, {size}), not {points.shape}")
 
     def _rows(self, batch: Any) -> Floats:
         _core.ensure_memory(

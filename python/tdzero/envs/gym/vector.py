@@ -2,7 +2,8 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -17,6 +18,7 @@ from . import statistics
 from .stepped import Stepped
 
 _NEXT_STEP, _SAME_STEP, _DISABLED = "NextStep", "SameStep", "Disabled"
+_FINAL_KEYS = ("final_obs", "final_observation")
 
 
 def adopt_vector(vector: Any, action_mask: bool | None, factory: Any) -> Stepped:
@@ -95,6 +97,9 @@ class Unbatched(gymnasium.Env[Any, Any]):
 
     def __init__(self, vector: Any) -> None:
         self.vector, self.copies = vector, [_Copy(self, i) for i in range(vector.num_envs)]
+        if inspect.isgenerator(getattr(vector.unwrapped, "env_fns", None)):
+            # Older versions of `make_vec` leave a spent generator there, which cannot be copied.
+            vector.unwrapped.env_fns = ()
         self.observation_space = vector.single_observation_space
         self.action_space = vector.single_action_space
         # Vector environments of one class may share their metadata, and overwrite the mode there.
@@ -107,7 +112,8 @@ class Unbatched(gymnasium.Env[Any, Any]):
         self.observations: list[Any] = []
         self.outcomes: list[tuple[Any, Any, Any]] = []
         self.ended = np.zeros(vector.num_envs, np.bool_)
-        self.info: Mapping[str, Any] = {}
+        self.info: Any = {}
+        self.info_masks: list[Any] = []
         self.method_masks: Any = None
         self.has_method = False
 
@@ -117,7 +123,10 @@ class Unbatched(gymnasium.Env[Any, Any]):
 
     def reset_ended(self) -> None:
         if self.mode == _DISABLED and self.ended.any():
+            ended, before = self.ended.tolist(), self.info_masks
             self.reset_all(options={"reset_mask": self.ended})
+            each = zip(ended, self.info_masks, before, strict=True)
+            self.info_masks = [new if is_reset else old for is_reset, new, old in each]
 
     def step_all(self, rows: Floats) -> None:
         """`rows` is flat: each copy's continuous action, or the position of a discrete one."""
@@ -136,16 +145,16 @@ class Unbatched(gymnasium.Env[Any, Any]):
             *zip(rewards.tolist(), terminated.tolist(), truncated.tolist(), strict=True)
         ]
         self.ended = np.logical_or(terminated, truncated)
+        if self.resets_in_next_step and any(key in info for key in _FINAL_KEYS):
+            raise ValueError(
+                f"{self.vector} gives a final observation in its info, so it resets in the same"
+                " step: say so in its metadata['autoreset_mode'], and call that key 'final_obs'"
+            )
 
-    def _see(self, observations: Any, info: Mapping[str, Any]) -> None:
+    def _see(self, observations: Any, info: Any) -> None:
         self.observations = list(iterate(self.vector.observation_space, observations))
         self.info, self.method_masks = info, None
-
-    def info_of(self, index: int) -> dict[str, Any]:
-        published, has_one = self.info.get("action_mask"), self.info.get("_action_mask")
-        if published is None or (has_one is not None and not has_one[index]):
-            return {}
-        return {"action_mask": published[index]}
+        self.info_masks = [_entry(info, i, "action_mask") for i in range(len(self.copies))]
 
     def masks_of(self, index: int) -> Any:
         if self.method_masks is None:
@@ -160,21 +169,32 @@ class Unbatched(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self.reset_all(seed=seed, options=options)
+        if self.resets_in_next_step and self.ended[0] and seed is None:
+            # After a reset of all, an `AsyncVectorEnv` without shared memory would still make this.
+            self._step_first(None)
+        else:
+            self.reset_all(seed=seed, options=options)
         return self.copies[0].reset()
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         self.reset_ended()
-        space, count = self.action_space, len(self.copies)
-        if not isinstance(space, gymnasium.spaces.Discrete):
-            self.step_all(np.tile(np.ravel(action), count))
-            return self.copies[0].step(action)
-        others = map(self._first_allowed, range(1, count))
-        self.step_all(np.array([action - space.start, *others]))
+        self._step_first(action)
         return self.copies[0].step(action)
 
+    def _step_first(self, action: Any) -> None:
+        """The others take any action that they may, as the first does too if given None."""
+        space: Any = self.action_space
+        if is_discrete := isinstance(space, gymnasium.spaces.Discrete):
+            rows = [self._first_allowed(index) for index in range(len(self.copies))]
+        else:
+            rows = [np.clip(0.0, space.low, space.high)] * len(self.copies)
+        if action is not None:
+            rows[0] = action - space.start if is_discrete else action
+        self.step_all(np.array(rows))
+
     def _first_allowed(self, index: int) -> int:
-        flags = np.asarray(self.info_of(index).get("action_mask", True), np.bool_)
+        published = self.info_masks[index]
+        flags = np.asarray(True if published is None else published, np.bool_)
         if self.has_method:
             flags = flags & np.asarray(self.masks_of(index), np.bool_)
         return int(flags.argmax())
@@ -182,30 +202,52 @@ class Unbatched(gymnasium.Env[Any, Any]):
     def close(self) -> None:
         self.vector.close()
 
+    def __str__(self) -> str:
+        return str(self.vector)
+
 
 class _Copy:
     """One copy's share of what the vector environment has returned."""
 
     def __init__(self, whole: Unbatched, index: int) -> None:
         self._whole, self._index = whole, index
+        self._is_behind = False
+        """Whether the vector environment has already left the state that was handed out last."""
 
     def reset(self, seed: int | None = None) -> tuple[Any, dict[str, Any]]:
         whole = self._whole
         if not whole.observations:
             whole.reset_all(seed=seed)
         whole.reset_ended()
-        return whole.observations[self._index], whole.info_of(self._index)
+        self._is_behind = False
+        return whole.observations[self._index], {"action_mask": whole.info_masks[self._index]}
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         whole, index = self._whole, self._index
         reward, terminated, truncated = whole.outcomes[index]
-        if (terminated or truncated) and whole.mode == _SAME_STEP:
-            if "final_obs" not in whole.info:
+        observation, mask = whole.observations[index], whole.info_masks[index]
+        self._is_behind = (terminated or truncated) and whole.mode == _SAME_STEP
+        if self._is_behind:
+            mask = _entry(whole.info, index, "final_info", "action_mask")
+            if (observation := _entry(whole.info, index, "final_obs")) is None:
                 raise ValueError(
                     "in the same-step autoreset mode, an ending needs info['final_obs']"
                 )
-            return whole.info["final_obs"][index], reward, terminated, truncated, {}
-        return whole.observations[index], reward, terminated, truncated, whole.info_of(index)
+        return observation, reward, terminated, truncated, {"action_mask": mask}
 
     def action_masks(self) -> Any:
-        return self._whole.masks_of(self._index)
+        mask = self._whole.masks_of(self._index)
+        return np.ones_like(mask) if self._is_behind else mask
+
+
+def _entry(info: Any, index: int, *keys: str) -> Any:
+    """One copy's part of a batched info, or of a list of infos. None if it has no such part."""
+    if is_listed := isinstance(info, list):
+        info = info[index]
+    for key in keys:
+        if (part := info.get(key)) is None:
+            return None
+        if not is_listed and f"_{key}" in info and not info[f"_{key}"][index]:
+            return None
+        info = part
+    return info if is_listed else info[index]
