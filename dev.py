@@ -32,6 +32,7 @@ OLDEST_TESTS = [
     "tests/envs/test_gymnasium_versions.py",
     "tests/envs/test_classic_control.py",
     "tests/envs/test_blackjack.py",
+    "tests/ppo/test_vector_environments.py",
     "tests/jit/test_faithful_compiling.py",
     "tests/jit/test_params.py",
 ]

@@ -21,7 +21,7 @@ def test_the_scalar_pass_is_scalar():
     assert _core.simd_level() == "scalar"
 
 
-@pytest.mark.parametrize("agent", ["TD", "LSTD", "DQN", "Sarsa"])
+@pytest.mark.parametrize("agent", ["TD", "LSTD", "DQN", "PPO", "Sarsa"])
 def test_an_agent_needs_no_other_to_have_been_loaded(agent):
     script = f"import tdzero as td; td.train(td.{agent}(), td.envs.RandomWalk(), steps=9).policy"
     subprocess.run([sys.executable, "-c", script], check=True)

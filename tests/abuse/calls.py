@@ -192,6 +192,7 @@ ARGUMENTS = {
     "evaluate_log": {"policy": "uniform", "log": LOG, "gamma": 0.9, "probability": 0.5},
     "replay": {"agent": td.Sarsa(), "log": LOG},
     "DQN": {"hidden": np.array([3]), "batch_size": 2, "buffer_size": 20, "warmup": 5},
+    "PPO": {"envs": 2, "horizon": 4, "epochs": 1, "hidden": np.array([3])},
     "FittedQ": {"regressor": DecisionTreeRegressor(random_state=0), "iterations": 2},
     "envs.Maze": {"text": "S.G\n...", "wind": np.array([0, -1, 0])},
     "envs.Gambler": {"goal": 6},
@@ -236,6 +237,10 @@ def gaussian_learner():
     return td.Learner(td.ActorCritic(features=RBF), action_low=[-1, 0], action_high=1, seed=0)
 
 
+def by_ppo(env, **settings):
+    return trained(td.PPO(**ARGUMENTS["PPO"], **settings), env, points=4, record=True)
+
+
 AT_POINTS = {"points": POINTS, "X": POINTS, "targets": POINTS[:, 0]}
 IN_TABLE = {"state": 0, "action": 0, "target": 1, "reward": 1, "next_state": 1}
 IN_PLANE = IN_TABLE | {"state": POINTS[0], "next_state": POINTS[1]}
@@ -266,6 +271,10 @@ OBJECTS = {
     "planned_policy": (lambda: td.solve(MAZE, 0.9, horizon=2).policy, IN_MAZE),
     "gaussian_policy": (lambda: gaussian_learner().policy, IN_PLANE),
     "gaussian_learner": (gaussian_learner, IN_PLANE | {"action": R[0]}),
+    "categorical_policy": (lambda: by_ppo(CAR).policy, IN_PLANE),
+    "finite_categorical_policy": (lambda: by_ppo(MAZE).policy, IN_MAZE),
+    "gaussian_network_policy": (lambda: by_ppo(td.envs.MountainCarContinuous()).policy, IN_PLANE),
+    "logits": (lambda: by_ppo(CAR).q, IN_PLANE),
     "result": (watched, {"runs": 0}),
     "transitions": (lambda: watched().transitions, {}),
     "shocks": (lambda: td.MDP.from_shocks(P, P[0]), {"state": (0, 0), "action": 0, "R": P}),
@@ -312,6 +321,8 @@ OWN_ARGUMENTS = {
     "linear_bandit.update_counts": {"arm": "a", "pulls": 5, "successes": 1, "context": R[0]},
     "linear_bandit.warm_start": {"log": PULLS | {"context": R}},
     "network_q.correct": None,
+    "logits.correct": None,
+    "logits.plot": None,
     "regressor_q.correct": None,
     "lookup_q.plot": None,
     "gaussian_policy.plot": None,

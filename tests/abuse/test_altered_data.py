@@ -18,7 +18,19 @@ from hypothesis import strategies as st
 
 import tdzero as td
 from abuse import searching
-from abuse.calls import BOX, CAR, FILE, OBJECTS, RBF, WALK, bandit, public, simulator, trained
+from abuse.calls import (
+    BOX,
+    CAR,
+    FILE,
+    OBJECTS,
+    RBF,
+    WALK,
+    bandit,
+    by_ppo,
+    public,
+    simulator,
+    trained,
+)
 from abuse.using import use
 from tdzero.files import archive
 from tdzero.files.encoding import Encoder
@@ -199,6 +211,7 @@ def results():
         if isinstance(kind, type) and issubclass(kind, td.Agent) and name not in ("Agent", "Rule")
     }
     agents["DQN"] = td.DQN(hidden=[3], batch_size=2, buffer_size=20, warmup=5)
+    agents["PPO"] = td.PPO(envs=2, horizon=3, epochs=1, hidden=[3])
     found = {name: trained(agent, points=4) for name, agent in agents.items()}
     tiles = td.Tiles(**BOX, tiles=2, tilings=2)
     bonuses = [td.bonus.SimHash(slots=8), td.bonus.Prediction(), td.bonus.ICM(size=2, hidden=2)]
@@ -207,6 +220,7 @@ def results():
         "rbf": trained(td.NStepSarsa(features=RBF), CAR, points=4, record=True),
         "tiles": trained(td.SarsaLambda(features=tiles), CAR, points=4),
         "bonuses": trained(td.Sarsa(td.VisitDecay(), bonus=bonuses), points=4),
+        "continuous PPO": by_ppo(td.envs.Pendulum(), bonus=td.bonus.Count()),
         "masked": td.train(td.QLearning(), td.envs.Student(), episodes=9, runs=2, seed=0, points=4),
     }
 
@@ -219,7 +233,7 @@ def searches():
     for name, value in kept.items():
         with contextlib.suppress(TypeError):
             found[f"file of {name}"] = search(in_file(value), loaded)
-    for name in ("DynaQ", "DQN", "bonuses", "learner", "linear_learner", "policy"):
+    for name in ("DynaQ", "DQN", "PPO", "bonuses", "learner", "linear_learner", "policy"):
         only_pickled[name] = kept[name]
     found |= {f"pickle of {name}": search(*in_pickle(x)) for name, x in only_pickled.items()}
     rules = (

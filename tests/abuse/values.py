@@ -29,6 +29,7 @@ _FEATURES = [
 _AGENTS = [
     *(td.DynaQ(), td.RMax(), td.TD(), td.LSTD(), td.ActorCritic(), td.NStepSarsa(), td.WatkinsQ()),
     *(td.DQN(hidden=[3], warmup=2), td.DifferentialSarsa(), td.Sarsa(bonus=td.bonus.Count())),
+    td.PPO(envs=2, horizon=2, hidden=[3]),
 ]
 _MODELS = [WALK, MAZE, td.envs.Student(), td.envs.Gambler(4), td.MDP(P, 1e100 * np.sign(R))]
 _BANDIT_RULES = [

@@ -6,7 +6,7 @@ import tdzero as td
 from tdzero.agents.setup import fitted
 
 FAMILY = sorted(
-    {*td.agents.__all__} - {"Agent", "DQN", "QLearning", "Rule", "RuleStep", "FeatureStep"}
+    {*td.agents.__all__} - {"Agent", "DQN", "PPO", "QLearning", "Rule", "RuleStep", "FeatureStep"}
 )
 """The agents on tables and linear values, besides Q-learning, which has tests of its own."""
 

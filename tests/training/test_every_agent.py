@@ -1,4 +1,4 @@
-"""Every agent does by hand, and from a log, what it does in `train`."""
+"""Every agent but PPO, which refuses both, does by hand and from a log what it does in `train`."""
 
 import pickle
 from dataclasses import replace
@@ -13,7 +13,7 @@ SETTINGS = {
     "DQN": {"hidden": (8,), "warmup": 10, "batch_size": 4, "target_every": 9, "average": 5},
     "RMax": {"r_max": 1.0, "tries": 2},
 }
-NAMES = sorted({*td.agents.__all__} - {"Agent", "FeatureStep", "Rule", "RuleStep"})
+NAMES = sorted({*td.agents.__all__} - {"Agent", "FeatureStep", "PPO", "Rule", "RuleStep"})
 DEFAULTS = [getattr(td, name)(**SETTINGS.get(name, {})) for name in NAMES]
 AGENTS = {type(agent).__name__: agent for agent in DEFAULTS} | {
     "Dyna-Q+": td.DynaQ(kappa=0.01),

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tdzero as td
+from agents.problems import FAMILY
 from reference.any_agent import replay
 
 GAMMA = 0.75
@@ -64,7 +65,7 @@ def test_double_q_learning_takes_the_mean_of_tied_actions():
 
 @pytest.mark.parametrize(
     "name",
-    sorted({*td.agents.__all__} - {"Agent", "DQN", "FeatureStep", "RMax", "Rule", "RuleStep"}),
+    sorted({*FAMILY, "QLearning"} - {"RMax"}),
 )
 def test_an_abandoned_episode_gets_no_credit_for_the_next(name):
     learner = learner_of(getattr(td, name)(), actions=2)
