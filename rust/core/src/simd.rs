@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, f64x2, f64x8, i64x8, mask64x8, u32x16, u64x8};
+pub use fearless_simd::{Level, f64x2, f64x8, i64x8, mask64x8, u32x16, u64x2, u64x8};
 
 pub const LANES: usize = 8;
 

@@ -1,6 +1,6 @@
 //! Whole numbers in eight lanes: products, and looking them up in a table.
 
-use crate::simd::{Bytes, LANES, Simd, SimdBase, u32x16, u64x8};
+use crate::simd::{Bytes, LANES, Simd, SimdBase, SimdCombine, u32x16, u64x2, u64x8};
 
 const LOW: u64 = u32::MAX as u64;
 
@@ -94,6 +94,29 @@ impl<const N: usize> Places<N> {
         // SAFETY: each place is at most `last`.
         let entry = |&place: &u64| word(unsafe { table.get_unchecked(place as usize) });
         words_of(simd, &self.places.as_chunks().0[block], entry)
+    }
+
+    /// Two neighbouring words from each, which are loaded at once and then transposed.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn read_two<S: Simd, T>(
+        &self,
+        simd: S,
+        (table, block): (&[T], usize),
+        words: impl Fn(&T) -> &[u64; 2],
+    ) -> (u64x8<S>, u64x8<S>) {
+        assert!((self.last as usize) < table.len());
+        let places = &self.places.as_chunks::<LANES>().0[block];
+        let two = {
+            #[inline(always)]
+            |lane: usize| {
+                // SAFETY: each place is at most `last`.
+                let entry = unsafe { table.get_unchecked(places[lane] as usize) };
+                u64x2::load_array_ref(simd, words(entry))
+            }
+        };
+        let low = two(0).combine(two(1)).combine(two(2).combine(two(3)));
+        low.deinterleave(two(4).combine(two(5)).combine(two(6).combine(two(7))))
     }
 }
 

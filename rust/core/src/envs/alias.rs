@@ -1,7 +1,7 @@
 //! Walker's alias method: one draw picks among any number of outcomes.
 
 use crate::models::Outcome;
-use crate::simd::{Select, Simd, SimdBase, mask64x8, u64x8};
+use crate::simd::{Bytes, Select, Simd, SimdBase, f64x8, mask64x8, u64x8};
 use crate::words::Places;
 
 /// A next state, with the top bit set if the episode ends there.
@@ -23,11 +23,6 @@ impl Arrival {
         self.0 >> 31 == 1
     }
 
-    #[inline(always)]
-    pub fn bits(self) -> u64 {
-        self.0.into()
-    }
-
     /// The states of eight arrivals, given by their low bits, and 1 where they terminate.
     #[inline(always)]
     pub fn unpack<S: Simd>(bits: u64x8<S>) -> (u64x8<S>, u64x8<S>) {
@@ -35,25 +30,54 @@ impl Arrival {
     }
 }
 
-/// An equal share of the probability, split between two outcomes.
+/// The only outcome of a state-action pair: its arrival, and the bits of its reward.
 #[derive(Clone, Copy, Default)]
-#[repr(C, align(16))]
-pub struct Column {
-    /// Draws below this take the first outcome.
-    threshold: u64,
-    first: Arrival,
-    /// The bits in which the second outcome's arrival differs. Given both arrivals, the compiler
-    /// would choose between them with a second, dependent load.
-    difference: u32,
+#[repr(align(16))]
+pub struct Sure([u64; 2]);
+
+impl Sure {
+    pub fn new(outcome: &Outcome, reward: f64) -> Self {
+        Self([Arrival::new(outcome).0.into(), reward.to_bits()])
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> (Arrival, f64) {
+        (Arrival(self.0[0] as u32), f64::from_bits(self.0[1]))
+    }
+
+    /// `get` for eight. The arrivals are for `Arrival::unpack`.
+    #[inline(always)]
+    pub fn get_block<S: Simd, const N: usize>(
+        simd: S,
+        places: &Places<N>,
+        block: (&[Self], usize),
+    ) -> (u64x8<S>, f64x8<S>) {
+        let (arrivals, rewards) = places.read_two(simd, block, |sure| &sure.0);
+        (arrivals, rewards.bitcast())
+    }
 }
 
+/// An equal share of the probability, split between two outcomes.
+///
+/// Draws below the first word take the first outcome. The other word has its arrival, and above that
+/// the bits in which the second's differs. Given both arrivals, the compiler would choose between
+/// them with a second, dependent load.
+#[derive(Clone, Copy, Default)]
+#[repr(align(16))]
+pub struct Column([u64; 2]);
+
 impl Column {
+    fn new(threshold: u64, outcomes: &[Outcome; 2]) -> Self {
+        let [first, second] = outcomes.map(|outcome| u64::from(Arrival::new(&outcome).0));
+        Self([threshold, first | (first ^ second) << 32])
+    }
+
     /// The arrival, and whether it is the second.
     #[inline(always)]
     pub fn draw(&self, fraction: u64) -> (Arrival, bool) {
-        let aliased = fraction >= self.threshold;
-        let arrival = self.first.0 ^ std::hint::select_unpredictable(aliased, self.difference, 0);
-        (Arrival(arrival), aliased)
+        let [threshold, both] = self.0;
+        let aliased = fraction >= threshold;
+        (Arrival((both ^ std::hint::select_unpredictable(aliased, both >> 32, 0)) as u32), aliased)
     }
 
     /// `draw` from eight columns. The arrivals are for `Arrival::unpack`.
@@ -64,9 +88,8 @@ impl Column {
         fractions: u64x8<S>,
     ) -> (u64x8<S>, mask64x8<S>) {
         let simd = fractions.simd;
-        let aliased = fractions.simd_ge(places.read(simd, block, |column| column.threshold));
-        let both = places
-            .read(simd, block, |column| column.first.bits() | u64::from(column.difference) << 32);
+        let (thresholds, both) = places.read_two(simd, block, |column| &column.0);
+        let aliased = fractions.simd_ge(thresholds);
         (both ^ aliased.select(both >> 32, u64x8::splat(simd, 0)), aliased)
     }
 }
@@ -108,11 +131,7 @@ impl Builder {
             let height = outcomes[own].probability;
             let alias = if height < 1.0 { tall.last().copied().unwrap_or(own) } else { own };
             let pair = [outcomes[own], outcomes[alias]];
-            let column = Column {
-                threshold: (height * 2f64.powi(64)) as u64,
-                first: Arrival::new(&pair[0]),
-                difference: Arrival::new(&pair[0]).0 ^ Arrival::new(&pair[1]).0,
-            };
+            let column = Column::new((height * 2f64.powi(64)) as u64, &pair);
             columns[own] = (column, pair.map(|outcome| outcome.reward));
             if alias != own {
                 outcomes[alias].probability -= 1.0 - height;
@@ -147,9 +166,9 @@ mod tests {
             let columns = builder.build(weights.len() + padding, weights.iter().enumerate().map(outcome));
             let mut mass = vec![0.0; weights.len()];
             for (column, rewards) in columns {
-                let own = column.threshold as f64 / 2f64.powi(64);
+                let own = column.0[0] as f64 / 2f64.powi(64);
                 for (side, share) in [own, 1.0 - own].into_iter().enumerate() {
-                    let next = Arrival(column.first.0 ^ (side as u32 * column.difference)).state();
+                    let next = Arrival((column.0[1] ^ (side as u64 * (column.0[1] >> 32))) as u32).state();
                     prop_assert_eq!(rewards[side], next as f64);
                     mass[next] += share / columns.len() as f64;
                 }

@@ -30,8 +30,8 @@ impl Finite {
     #[inline(always)]
     fn seen(&self) -> State<'_> {
         let (actions, allowed) = (self.sampler.actions, self.sampler.allowed());
-        let row = allowed.get(self.state * actions..(self.state + 1) * actions);
-        let allowed = row.filter(|_| self.reports_allowed).unwrap_or_default();
+        let allowed =
+            if self.reports_allowed { &allowed[self.state * actions..][..actions] } else { &[] };
         State { index: self.state, point: &[], allowed }
     }
 }

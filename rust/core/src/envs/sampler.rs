@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rand_core::Rng as _;
 
-use super::alias::{self, Arrival, Builder, Column};
+use super::alias::{self, Arrival, Builder, Column, Sure};
 use crate::models::{Model, Outcome};
 use crate::random::Rng;
 use crate::simd::prefetch;
@@ -18,7 +18,7 @@ pub struct Sampler {
     pub states: usize,
     pub actions: usize,
     /// Each slot's outcome if every pair has only one, and otherwise empty.
-    sure_arrivals: Arc<[Arrival]>,
+    sure: Arc<[Sure]>,
     /// Otherwise, the alias table of each slot.
     columns: Arc<[Column]>,
     /// The rewards by column where a pair's outcomes may differ in them, and otherwise by slot.
@@ -77,9 +77,12 @@ impl Sampler {
             1 => (size, 0),
             _ => (0, if even { size * widest } else { outcomes }),
         };
-        let (by_column, by_slot) =
-            if model.reward.is_empty() || sure > 0 { (0, size) } else { (length, 0) };
-        let bytes = 16.0 * (length + by_column + 5 * states) as f64 + 13.0 * size as f64;
+        let (by_column, by_slot) = match sure {
+            0 if model.reward.is_empty() => (0, size),
+            _ => (length, 0),
+        };
+        let bytes = 16.0 * (sure + length + by_column + 5 * states) as f64
+            + (8 * by_slot + if even { size } else { 9 * size }) as f64;
         memory::ensure(bytes, "sampling this model", "use fewer states or actions")?;
 
         let spans = if even || widest == 1 {
@@ -106,18 +109,18 @@ impl Sampler {
                 }
             });
         });
-        let sure_outcomes = || {
-            let slots = slots(model).take_while(|_| sure > 0);
-            slots.flat_map(|(slot, pair)| model.outcomes(pair).map(move |outcome| (slot, outcome)))
-        };
+        let sure = shared(sure, |to| {
+            for (slot, pair) in slots(model).take_while(|_| sure > 0) {
+                let reward = model.expected_rewards()[pair];
+                model.outcomes(pair).for_each(|outcome| to[slot] = Sure::new(&outcome, reward));
+            }
+        });
         let has_masks = (0..states).any(|state| ![0, actions].contains(&model.pairs(state).len()));
         let mark = |flags: &mut [bool]| slots(model).for_each(|(slot, _)| flags[slot] = true);
         Ok(Self {
             states,
             actions,
-            sure_arrivals: shared(sure, |to| {
-                sure_outcomes().for_each(|(slot, o)| to[slot] = Arrival::new(&o))
-            }),
+            sure,
             slot_rewards: shared(by_slot, |paid| {
                 let slots = slots(model).take_while(|_| by_slot > 0);
                 slots.for_each(|(slot, pair)| paid[slot] = model.expected_rewards()[pair]);
@@ -145,8 +148,8 @@ impl Sampler {
     #[inline(always)]
     pub(super) fn draw(&self, state: usize, action: usize, rng: &mut Rng) -> (Arrival, f64) {
         let slot = state * self.actions + action;
-        if let Some(&arrival) = self.sure_arrivals.get(slot) {
-            return (arrival, self.slot_rewards[slot]);
+        if let Some(sure) = self.sure.get(slot) {
+            return sure.get();
         }
         let (first, stride, width) = self.spans.of(slot);
         let (column, fraction) = alias::split(rng.next_u64(), width);
@@ -164,7 +167,7 @@ impl Sampler {
         for slot in [state * self.actions, (state + 1) * self.actions - 1] {
             let (first, stride, width) = self.spans.of(slot);
             let place = first + alias::split(rng.clone().next_u64(), width).0 * stride;
-            prefetch(self.sure_arrivals.get(slot));
+            prefetch(self.sure.get(slot));
             prefetch(self.columns.get(place));
             prefetch(self.column_rewards.get(place));
             prefetch(self.slot_rewards.get(slot));

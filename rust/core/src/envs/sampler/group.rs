@@ -2,7 +2,7 @@
 
 use super::{Sampler, Spans};
 use crate::dispatch_vectors;
-use crate::envs::alias::{Arrival, Column};
+use crate::envs::alias::{Arrival, Column, Sure};
 use crate::envs::{Moves, SharedEnv, WIDTH};
 use crate::random::draw_block;
 use crate::simd::{Bytes, LANES, Select, Simd, SimdBase, SimdMask, f64x8, mask64x8, u64x8};
@@ -61,17 +61,14 @@ impl Sampler {
 
     #[inline(always)]
     fn draw_sure<S: Simd>(&self, simd: S, blocks: usize, moves: &mut Moves) {
-        let mut slots = Places::new(self.slot_rewards.len());
+        let mut slots = Places::<WIDTH>::new(self.sure.len());
         for block in 0..blocks.min(WIDTH / LANES) {
             slots.set(block, self.slots(simd, moves, block));
         }
         for block in 0..blocks.min(WIDTH / LANES) {
-            let arrivals = slots.read(simd, (&self.sure_arrivals, block), |arrival| arrival.bits());
-            store_indices(arrivals, &mut moves.next, block);
-            pay(simd, &slots, (&self.slot_rewards, block), moves);
-        }
-        for block in 0..blocks.min(WIDTH / LANES) {
-            arrive(indices_of(simd, &moves.next, block), moves, block);
+            let (arrivals, rewards) = Sure::get_block(simd, &slots, (&self.sure, block));
+            rewards.store_array(&mut moves.rewards.as_chunks_mut().0[block]);
+            arrive(arrivals, moves, block);
         }
     }
 
@@ -87,7 +84,7 @@ impl Sampler {
         let rewards =
             if by_column { self.column_rewards.as_flattened() } else { &self.slot_rewards };
         let (mut columns, mut paid) =
-            (Places::<WIDTH>::new(self.columns.len()), Places::new(rewards.len()));
+            (Places::<WIDTH>::new(self.columns.len()), Places::<WIDTH>::new(rewards.len()));
         let blocks = 0..blocks.min(WIDTH / LANES);
         for block in blocks.clone() {
             let bits = draw_block(simd, &mut moves.rngs, block, mask64x8::splat(simd, true));
@@ -108,20 +105,10 @@ impl Sampler {
             arrive(arrivals, moves, block);
         }
         for block in blocks {
-            pay(simd, &paid, (rewards, block), moves);
+            let paid: f64x8<S> = paid.read(simd, (rewards, block), |x| x.to_bits()).bitcast();
+            paid.store_array(&mut moves.rewards.as_chunks_mut().0[block]);
         }
     }
-}
-
-#[inline(always)]
-fn pay<S: Simd>(
-    simd: S,
-    places: &Places<WIDTH>,
-    (rewards, block): (&[f64], usize),
-    moves: &mut Moves,
-) {
-    let paid: f64x8<S> = places.read(simd, (rewards, block), |reward| reward.to_bits()).bitcast();
-    paid.store_array(&mut moves.rewards.as_chunks_mut().0[block]);
 }
 
 #[inline(always)]
