@@ -2,16 +2,10 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
-use crate::dispatch;
 use crate::lanes::{Lanes, exp2, polynomial};
-use crate::simd::{self, Simd, SimdBase, f64x8};
+use crate::simd::{Simd, f64x8};
 
-/// A positive normal number to a power, where the result is at most about 1.
-pub fn power(base: f64, exponent: f64) -> f64 {
-    dispatch!(simd::level(), simd => exp2(f64x8::splat(simd, exponent * LOG2_E * ln(base)))[0])
-}
-
-/// `power` in every lane, with the same bits.
+/// Positive normal numbers to powers, where the results are at most about 1.
 #[inline(always)]
 pub fn powers<S: Simd>(bases: f64x8<S>, exponents: f64x8<S>) -> f64x8<S> {
     exp2(exponents * LOG2_E * ln(bases))
@@ -65,6 +59,12 @@ mod tests {
     use std::f64::consts::PI;
 
     use super::*;
+    use crate::dispatch;
+    use crate::simd::{SimdBase, level};
+
+    fn power(base: f64, exponent: f64) -> f64 {
+        dispatch!(level(), simd => powers(f64x8::splat(simd, base), f64x8::splat(simd, exponent))[0])
+    }
 
     #[test]
     fn the_elementary_functions_are_accurate() {

@@ -1,8 +1,9 @@
 //! Settings that change as learning goes on.
 
+mod recent;
+
 use serde::{Deserialize, Serialize};
 
-use crate::elementary::power;
 use crate::lanes::Lanes;
 
 /// How far learning has come.
@@ -112,7 +113,12 @@ impl Schedule {
     fn varying(&self, clock: &Clock, visits: impl FnOnce() -> u64) -> f64 {
         let Some(decay) = self.decay() else { return self.start() };
         let count = decay.unit().map_or_else(visits, |unit| clock.read(unit));
-        decay.after(count as f64, self.terms(), power)
+        match decay {
+            Decay::Exponential(_) | Decay::InversePower => {
+                recent::after(decay, count, self.terms())
+            }
+            _ => decay.after(count as f64, self.terms(), |_, _| unreachable!("it takes no power")),
+        }
     }
 
     #[inline(always)]
