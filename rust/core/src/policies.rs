@@ -6,10 +6,10 @@ use rand_core::Rng as _;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
-use crate::lanes::exp2;
+use crate::lanes::{Lanes, exp2};
 use crate::random::{Rng, below, uniform};
 use crate::schedules::Schedule;
-use crate::simd::{self, LANES, Simd, SimdBase, f64x8};
+use crate::simd::{self, LANES, Simd, SimdBase, f64x8, mask64x8, u64x8};
 use crate::values::{Argmax, Row, Values, larger, masked, smaller};
 use crate::{Error, Result, custom, dispatch, require, with_length};
 
@@ -57,22 +57,37 @@ impl Policy {
                 Ok(epsilon_greedy(row, epsilon, &mut cx.policy_rng))
             }
             _ if V::PLAIN => unreachable!("a plain run is ε-greedy"),
-            Self::FirstBest => Ok(row.argmax.best.first as usize),
-            Self::Ucb { c } => Ok(row.with_copy(|row| pick_by_bound(row, *c, state, cx))),
-            Self::Proportional if row.allows_all() => Ok(sample(row.values(), &mut cx.policy_rng)),
-            _ => row.with_copy(|row| self.pick_by_weight(row, state, cx)),
+            &Self::Softmax { tau: Schedule::Constant(tau) } if tau >= f64::MIN_POSITIVE => {
+                let (scale, weights) = (LOG2_E / tau, &mut cx.scratch);
+                weigh_softmax(row.values(), row.flags(), (row.argmax.top, scale), weights);
+                Ok(sample(&weights[..row.actions], &mut cx.policy_rng))
+            }
+            _ => row.with_copy(|row| self.pick_otherwise(row, state, cx)),
         }
     }
 
     #[inline(never)]
-    fn pick_by_weight(
+    fn pick_otherwise(
         &self,
         row: Row,
         state: usize,
         cx: &mut Context<impl Values>,
     ) -> Result<usize> {
-        self.weigh(row, state, cx)?;
-        Ok(sample(&cx.scratch[..row.actions], &mut cx.policy_rng))
+        match *self {
+            Self::FirstBest => Ok(row.argmax.best.first as usize),
+            Self::Ucb { c } => {
+                let mut argmax = Argmax::default();
+                let (reach, widths) = cx.ucb_cache.of(state, row.actions, &cx.visits);
+                find_upper_bounds(row, (widths, c * reach), &mut cx.scratch, &mut argmax);
+                let bounds = Row::new(&cx.scratch[..row.actions], &[], &argmax);
+                Ok(epsilon_greedy(bounds, 0.0, &mut cx.policy_rng))
+            }
+            Self::Proportional if row.allows_all() => Ok(sample(row.values(), &mut cx.policy_rng)),
+            _ => {
+                self.weigh(row, state, cx)?;
+                Ok(sample(&cx.scratch[..row.actions], &mut cx.policy_rng))
+            }
+        }
     }
 
     /// The probability that `pick` gives each action.
@@ -83,12 +98,7 @@ impl Policy {
         cx: &'a mut Context<impl Values>,
     ) -> Result<&'a [f64]> {
         self.weigh(row, state, cx)?;
-        with_length!(row.actions, actions => {
-            let weights = &mut cx.scratch[..actions];
-            let total: f64 = weights.iter().sum();
-            weights.iter_mut().for_each(|weight| *weight /= total);
-            Ok(weights)
-        })
+        Ok(normalized(&mut cx.scratch[..row.actions]))
     }
 
     /// The logarithm of an action's probability, which under a softmax may be too small for a float.
@@ -108,10 +118,8 @@ impl Policy {
     }
 
     /// Leaves a weight for each action at the start of `cx.scratch`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn weigh(&self, row: Row, state: usize, cx: &mut Context<impl Values>) -> Result<()> {
-        // Rebuilt field by field: a copy would load in wide words what was just stored in narrow ones.
-        let row = row.with_copy(|row| row);
         cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
         match self {
             Self::EpsilonGreedy { epsilon } => {
@@ -120,11 +128,14 @@ impl Policy {
             Self::Softmax { tau } => match (LOG2_E / cx.at_state(tau, state), &mut cx.scratch) {
                 (f64::INFINITY, weights) => weigh_epsilon_greedy(row, 0.0, weights),
                 (scale, weights) => {
-                    dispatch!(simd::level(), simd => weigh_softmax(simd, row, scale, weights))
+                    weigh_softmax(row.values(), row.flags(), (row.argmax.top, scale), weights);
                 }
             },
             Self::Ucb { c } => {
-                let top = upper_bounds(row, *c, state, cx).top;
+                let mut argmax = Argmax::default();
+                let (reach, widths) = cx.ucb_cache.of(state, row.actions, &cx.visits);
+                find_upper_bounds(row, (widths, c * reach), &mut cx.scratch, &mut argmax);
+                let top = argmax.top;
                 cx.scratch.iter_mut().for_each(|bound| *bound = f64::from(u8::from(*bound == top)));
             }
             Self::Custom => {
@@ -153,14 +164,30 @@ impl Policy {
     }
 }
 
+/// The probabilities of a softmax at a temperature of 1, up to a factor that makes the highest 1.
+#[inline(always)]
+pub fn odds<'a>(row: Row, scratch: &'a mut Vec<f64>) -> &'a [f64] {
+    weigh_softmax(row.values(), row.flags(), (row.argmax.top, LOG2_E), scratch);
+    &scratch[..row.actions]
+}
+
+#[inline(never)]
+fn normalized(weights: &mut [f64]) -> &[f64] {
+    with_length!(weights.len(), length => {
+        let total: f64 = weights[..length].iter().sum();
+        weights[..length].iter_mut().for_each(|weight| *weight /= total);
+    });
+    weights
+}
+
 /// Counts the running sums that a draw reaches, which needs no unpredictable branch. The draw stays
 /// below the last of them, and never stops at a weight of 0.
-#[inline(always)]
+#[inline(never)]
 fn sample(weights: &[f64], rng: &mut Rng) -> usize {
     with_length!(weights.len(), length => {
         let (weights, mut running) = (&weights[..length], 0.0);
         let total: f64 = weights.iter().sum();
-        let mark = smaller(total * uniform(rng), total.next_down());
+        let mark = smaller(total * uniform(rng), f64::from_bits(total.to_bits().wrapping_sub(1)));
         weights[..length - 1].iter().fold(0, |passed, weight| {
             running += weight;
             passed + usize::from(running <= mark)
@@ -168,17 +195,24 @@ fn sample(weights: &[f64], rng: &mut Rng) -> usize {
     })
 }
 
-/// ε-greedy explores when its draw, read as a signed number, is below this.
+/// Whether ε-greedy explores. The draw's high bits are made a number from 1 up to 2, which is compared
+/// with 1 + ε. Such numbers are in the order of their bits.
 #[inline(always)]
-pub fn exploring_below(epsilon: f64) -> i64 {
-    ((epsilon - 0.5) * (1u128 << 64) as f64) as i64
+fn explores(bits: u64, epsilon: f64) -> bool {
+    (bits >> 12) ^ 1.5f64.to_bits() < (1.0 + epsilon).to_bits()
+}
+
+/// `explores` in every lane.
+#[inline(always)]
+pub fn explorers<S: Simd>(bits: u64x8<S>, epsilon: f64x8<S>) -> mask64x8<S> {
+    (epsilon + 1.0).above(f64x8::of_bits((bits >> 12) ^ 1.5f64.to_bits()))
 }
 
 /// One draw decides both whether to explore and, by its lowest bits, most ties.
 #[inline(always)]
-fn epsilon_greedy(row: Row, epsilon: f64, rng: &mut Rng) -> usize {
+pub fn epsilon_greedy(row: Row, epsilon: f64, rng: &mut Rng) -> usize {
     let bits = rng.next_u64();
-    let explores = (bits as i64) < exploring_below(epsilon);
+    let explores = explores(bits, epsilon);
     if !explores && let Some(best_action) = row.argmax.best.pick(bits) {
         return best_action;
     }
@@ -212,44 +246,54 @@ fn weigh_epsilon_greedy(row: Row, epsilon: f64, weights: &mut [f64]) {
     }
 }
 
-/// Eight values from a row, with minus infinity for those that are masked or past its end.
+/// Up to eight values, with minus infinity for those that are masked or missing.
 #[inline(always)]
-fn block_of<S: Simd>(simd: S, row: Row, block: usize) -> f64x8<S> {
-    let values = row.values();
-    f64x8::from_fn(simd, |lane| match block * LANES + lane {
-        action if action >= values.len() => f64::NEG_INFINITY,
-        action if row.allows_all() => values[action],
-        action => masked(values[action], row.allows(action)),
-    })
+fn block_of<S: Simd>(simd: S, values: &[f64], allowed: &[bool]) -> f64x8<S> {
+    if allowed.is_empty() {
+        return with_length!(values.len(), length => f64x8::from_fn(simd, #[inline(always)] |lane| {
+            if lane < length { values[lane] } else { f64::NEG_INFINITY }
+        }));
+    }
+    f64x8::from_fn(
+        simd,
+        #[inline(always)]
+        |lane| values.get(lane).map_or(f64::NEG_INFINITY, |&value| masked(value, allowed[lane])),
+    )
 }
 
 /// Subtracts the top value first, so that nothing overflows.
-#[inline(always)]
-fn weigh_softmax<S: Simd>(simd: S, row: Row, scale: f64, weights: &mut [f64]) {
-    for (block, weights) in weights.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        *weights = exp2((block_of(simd, row, block) - row.argmax.top) * scale).to_array();
-    }
-}
-
 #[inline(never)]
-fn pick_by_bound(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> usize {
-    cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
-    let argmax = upper_bounds(row, c, state, cx);
-    epsilon_greedy(Row::new(&cx.scratch[..row.actions], &[], &argmax), 0.0, &mut cx.policy_rng)
+fn weigh_softmax(values: &[f64], allowed: &[bool], (top, scale): (f64, f64), out: &mut Vec<f64>) {
+    out.resize(values.len().next_multiple_of(LANES), 0.0);
+    let blocks = out.as_chunks_mut::<LANES>().0;
+    dispatch!(simd::level(), simd => for (block, weights) in blocks.iter_mut().enumerate() {
+        let allowed = allowed.get(block * LANES..).unwrap_or_default();
+        *weights = exp2((block_of(simd, &values[block * LANES..], allowed) - top) * scale).to_array();
+    });
 }
 
-/// Leaves each action's bound in `cx.scratch`. That of an action never taken is infinite.
-#[inline(always)]
-fn upper_bounds(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> Argmax {
-    let (reach, widths) = cx.ucb_cache.of(state, row.actions, &cx.visits);
-    let mut argmax = Argmax::default();
+/// Writes each action's bound, and which is highest. That of an action never taken is infinite.
+#[inline(never)]
+fn find_upper_bounds(
+    row: Row,
+    (widths, reach): (&[f64], f64),
+    bounds: &mut Vec<f64>,
+    argmax: &mut Argmax,
+) {
+    bounds.resize(row.actions.next_multiple_of(LANES), 0.0);
     with_length!(row.actions, actions => {
-        let (values, bounds) = (&row.values()[..actions], &mut cx.scratch[..actions]);
+        let (values, bounds) = (&row.values()[..actions], &mut bounds[..actions]);
         for (action, &width) in widths[..actions].iter().enumerate() {
-            let bound = if width > 0.0 { values[action] + width * (c * reach) } else { f64::INFINITY };
-            bounds[action] = if row.allows(action) { bound } else { f64::NEG_INFINITY };
+            bounds[action] = if width > 0.0 { values[action] + width * reach } else { f64::INFINITY };
         }
-        argmax.rescan_inline(bounds, &[]);
+        if row.allows_all() {
+            return argmax.rescan_inline(bounds, &[]);
+        }
     });
-    argmax
+    let bounds = &mut bounds[..row.actions];
+    bounds
+        .iter_mut()
+        .zip(row.flags())
+        .for_each(|(bound, &allowed)| *bound = masked(*bound, allowed));
+    argmax.rescan(bounds, &[]);
 }

@@ -22,11 +22,6 @@ impl Setting {
         Self { now: term(0), decay: decay.map(|decay| (decay, Box::new([0, 1, 2].map(term)))) }
     }
 
-    #[inline(always)]
-    pub fn varies(&self) -> bool {
-        self.decay.is_some()
-    }
-
     /// For updates to the pairs whose visits were counted last.
     #[inline(always)]
     pub fn at_latest(&mut self, cx: &Contexts) {

@@ -116,6 +116,15 @@ impl<'a> Rows<'a> {
         self.layout.actions
     }
 
+    /// One lane's whole table.
+    #[inline(always)]
+    pub fn of_lane(&self, lane: usize) -> &[f64] {
+        let start = with_exposed_provenance_mut(self.starts[lane] as usize);
+        let length = (self.last_states[lane] as usize + 1) * self.spare.len();
+        // SAFETY: the table is that long, and nothing writes to it while the result is in use.
+        unsafe { std::slice::from_raw_parts(start, length) }
+    }
+
     #[inline(always)]
     fn locate<'r, S: Simd>(
         &'r self,

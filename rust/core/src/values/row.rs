@@ -23,8 +23,13 @@ impl<'a> Row<'a> {
     /// at every step.
     #[inline(always)]
     pub fn with_copy<T>(&self, work: impl FnOnce(Row<'a>) -> T) -> T {
-        let allowed = self.allowed.get(self.first..self.first + self.actions).unwrap_or_default();
-        work(Row::new(self.values(), allowed, self.argmax))
+        work(Row::new(self.values(), self.flags(), self.argmax))
+    }
+
+    /// Whether each action is allowed, or nothing where nothing restricts the row.
+    #[inline(always)]
+    pub fn flags(&self) -> &'a [bool] {
+        if self.allows_all() { &[] } else { &self.allowed[self.first..][..self.actions] }
     }
 
     #[inline(always)]

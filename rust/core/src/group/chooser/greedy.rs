@@ -4,17 +4,16 @@ use std::hint::select_unpredictable;
 
 use super::Chooser;
 use crate::dispatch_vectors;
-use crate::envs::Column;
+use crate::envs::{Column, WIDTH};
 use crate::group::{
-    Contexts, LaneSet, Room, Rows, States, block_of, flags_of, store_words, words_in,
+    Contexts, LaneSet, Layout, Room, Rows, States, block_of, flags_of, store_words, words_in,
 };
+use crate::policies::{Policy, epsilon_greedy, explorers};
 use crate::random::{Rng, below, draw_block, uniform};
-use crate::simd::{
-    Bytes, LANES, Select, Simd, SimdBase, SimdFloat, SimdMask, f64x8, i64x8, mask64x8, u64x8,
-};
-use crate::values::{NO_PICK, SHORT_ROW, pick_among};
+use crate::simd::{Bytes, LANES, SimdBase, SimdMask, i64x8, mask64x8, u64x8};
+use crate::values::{Argmax, NO_PICK, Row, SHORT_ROW, pick_among};
 use crate::with_layout;
-use crate::words::{indices_of, scaled, store_indices};
+use crate::words::{scaled, store_indices};
 
 /// Stands for the action of a lane that explores, as `NO_PICK` does for an awkward tie.
 const EXPLORE: u8 = NO_PICK - 1;
@@ -29,7 +28,33 @@ static PICKS: [u8; 256 * SHORT_ROW] = {
     picks
 };
 
+/// Whether so few lanes pick, as when episodes start, that most of each vector would be wasted.
+#[inline(always)]
+pub(super) fn is_quicker_singly(lanes: LaneSet, states: States, table: &Rows) -> bool {
+    let is_plain = states.allowed.is_none() && table.layout() == Layout::packed(table.actions());
+    is_plain && lanes.bits().count_ones() as usize <= 2 * lanes.blocks().len()
+}
+
 impl Chooser {
+    /// ε-greedy for each lane in turn, where that `is_quicker_singly`.
+    #[inline(never)]
+    pub(super) fn pick_singly(
+        &self,
+        (lanes, states): (LaneSet, States),
+        table: &Rows,
+        rngs: &mut Column<Rng>,
+        actions: &mut Column<usize>,
+    ) {
+        let mut argmax = Argmax::default();
+        for lane in lanes {
+            let values =
+                &table.of_lane(lane)[states.indices[lane] * self.actions..][..self.actions];
+            argmax.rescan(values, &[]);
+            let row = Row::new(values, &[], &argmax);
+            actions[lane] = epsilon_greedy(row, self.setting.now[lane], &mut rngs[lane]);
+        }
+    }
+
     /// Picks from the best actions of a table, or else from those that were read. One draw settles
     /// most lanes. Those that explore, or have an awkward tie, then draw again.
     #[inline(always)]
@@ -49,41 +74,46 @@ impl Chooser {
                     store_words(rows.best(simd, block, known), &mut self.best, block);
                 });
             }
-            if is_everyone && self.actions <= SHORT_ROW {
-                // Looking up a block behind lets the processor do that while it draws.
-                let blocks = lanes.blocks();
-                for block in 0..=blocks.end {
-                    if block < blocks.end {
-                        self.draw(simd, rngs, block, mask64x8::splat(simd, true));
-                    }
-                    if let Some(drawn) = block.checked_sub(1) {
-                        for lane in drawn * LANES..block * LANES {
-                            actions[lane] = PICKS[self.draws[lane] as usize % PICKS.len()].into();
-                        }
-                    }
+            let epsilons = match self.policy {
+                Policy::EpsilonGreedy { .. } => &self.setting.now,
+                _ => &[0.0; WIDTH],
+            };
+            for block in lanes.blocks() {
+                let bits = match is_everyone {
+                    true => draw_block(simd, rngs, block, mask64x8::splat(simd, true)),
+                    false => draw_block(simd, rngs, block, lanes.members(simd, block)),
+                };
+                let explores = explorers(bits, block_of(simd, epsilons, block)).to_vector();
+                let mut places = words_in(simd, &self.best, block);
+                if self.actions <= SHORT_ROW {
+                    places = (places << SHORT_ROW.ilog2()) | (bits & (SHORT_ROW as u64 - 1));
                 }
-            } else {
-                for block in lanes.blocks() {
-                    self.draw(simd, rngs, block, lanes.members(simd, block));
-                }
-                for lane in lanes {
-                    actions[lane] = self.first_pick(lane).into();
+                store_words(places & !explores.bitcast::<u64x8<_>>(), &mut self.draws, block);
+            }
+            for places in &mut self.draws.as_chunks_mut::<LANES>().0[lanes.blocks()] {
+                if self.actions <= SHORT_ROW {
+                    places.iter_mut().for_each(|x| *x = PICKS[*x as usize % PICKS.len()].into());
+                } else {
+                    places.iter_mut().for_each(|best| *best = sole_pick(*best).into());
                 }
             }
             let unsettled = flags_of(
                 lanes,
                 #[inline(always)]
                 |block| {
-                    indices_of(simd, actions, block)
-                        .bitcast::<i64x8<_>>()
-                        .simd_gt(i64::from(EXPLORE) - 1)
+                    let picks = words_in(simd, &self.draws, block);
+                    match is_everyone {
+                        true => store_indices(picks, actions, block),
+                        false => lanes.assign(picks, actions, block),
+                    }
+                    picks.bitcast::<i64x8<_>>().simd_gt(i64::from(EXPLORE) - 1)
                 },
             );
             let all = u64::MAX >> (64 - self.actions);
             for lane in unsettled {
                 let explored = states.allowed.map_or(all, |allowed| allowed[lane]);
                 let among = select_unpredictable(
-                    actions[lane] == EXPLORE.into(),
+                    self.draws[lane] == EXPLORE.into(),
                     explored,
                     self.best[lane],
                 );
@@ -93,52 +123,6 @@ impl Chooser {
                     draw_among(among, &mut rngs[lane])
                 };
             }
-        });
-    }
-
-    /// Makes the first draw in some lanes of a block. Their place is 0 if they explore.
-    #[inline(always)]
-    fn draw<S: Simd>(&mut self, simd: S, rngs: &mut Column<Rng>, block: usize, lanes: mask64x8<S>) {
-        let bits = draw_block(simd, rngs, block, lanes);
-        let thresholds = i64x8::load_array_ref(simd, &self.thresholds.as_chunks().0[block]);
-        let explores =
-            bits.bitcast::<i64x8<S>>().simd_lt(thresholds).to_vector().bitcast::<u64x8<S>>();
-        let best = words_in(simd, &self.best, block);
-        let places = match self.actions {
-            ..=SHORT_ROW => (best << SHORT_ROW.ilog2()) | (bits & (SHORT_ROW as u64 - 1)),
-            _ => best,
-        };
-        store_words(places & !explores, &mut self.draws, block);
-    }
-
-    #[inline(always)]
-    fn first_pick(&self, lane: usize) -> u8 {
-        let place = self.draws[lane];
-        if self.actions <= SHORT_ROW {
-            return PICKS[place as usize % PICKS.len()];
-        }
-        let sole =
-            select_unpredictable(place.is_power_of_two(), place.trailing_zeros() as u8, NO_PICK);
-        select_unpredictable(place == 0, EXPLORE, sole)
-    }
-
-    /// `exploring_below` in every lane, as two halves that each convert exactly.
-    #[inline(never)]
-    pub(super) fn find_thresholds(&mut self, lanes: LaneSet) {
-        const HALF: f64 = (1u64 << 32) as f64;
-        // Adding this to a whole number leaves it in the low bits.
-        const ROUNDER: f64 = (3u64 << 51) as f64;
-        dispatch_vectors!(|simd| for block in lanes.blocks() {
-            let epsilon = block_of(simd, &self.setting.now, block);
-            let scaled = (epsilon - 0.5) * HALF;
-            let (high, rounder) =
-                (scaled.trunc(), f64x8::splat(simd, ROUNDER).bitcast::<i64x8<_>>());
-            let low = ((scaled - high) * HALF).trunc();
-            let whole = ((high + ROUNDER).bitcast::<i64x8<_>>() << 32)
-                + ((low + ROUNDER).bitcast::<i64x8<_>>() - rounder);
-            let thresholds = epsilon.simd_ge(1.0).select(i64x8::splat(simd, i64::MAX), whole);
-            let thresholds = epsilon.simd_le(0.0).select(i64x8::splat(simd, i64::MIN), thresholds);
-            thresholds.store_array(&mut self.thresholds.as_chunks_mut().0[block]);
         });
     }
 
@@ -164,6 +148,13 @@ impl Chooser {
             store_indices(scaled(bits, self.actions as u32).0, actions, block);
         });
     }
+}
+
+/// What `PICKS` gives where there are too many actions for it.
+#[inline(always)]
+fn sole_pick(best: u64) -> u8 {
+    let sole = select_unpredictable(best.is_power_of_two(), best.trailing_zeros() as u8, NO_PICK);
+    select_unpredictable(best == 0, EXPLORE, sole)
 }
 
 /// One of a set of actions, each with the same probability.

@@ -6,8 +6,9 @@ mod weights;
 use super::{Contexts, LaneSet, Room, Rows, Setting, States, block_of, store};
 use crate::dispatch_vectors;
 use crate::envs::{Column, WIDTH};
-use crate::policies::{Policy, exploring_below};
+use crate::policies::Policy;
 use crate::simd::{Bytes, LANES, Select, Simd, SimdBase, SimdMask, f64x8, i64x8, u64x8};
+use greedy::is_quicker_singly;
 
 /// Where the rows that a policy picks from are.
 #[derive(Clone, Copy)]
@@ -39,12 +40,10 @@ impl Block {
 pub struct Chooser {
     /// ε, τ or UCB's weight.
     setting: Setting,
-    /// The draws below which ε-greedy explores.
-    thresholds: Column<i64>,
     /// The highest number of each row, and a bit for each action that has it.
     top: Column<f64>,
     best: Column<u64>,
-    /// Each lane's first draw, and then its place in the table of picks.
+    /// Each lane's place in the table of picks, and then its pick.
     draws: Column<u64>,
     /// That of the first lane. The others differ only in `setting`.
     policy: Policy,
@@ -58,10 +57,8 @@ impl Chooser {
     pub fn new(policies: impl Iterator<Item = Policy> + Clone, actions: usize) -> Self {
         let policy = policies.clone().next().expect("a group has a lane");
         let setting = Setting::new(policies.map(|policy| policy.setting()));
-        let explores = matches!(policy, Policy::EpsilonGreedy { .. });
         Self {
             policy,
-            thresholds: setting.now.map(|now| exploring_below(if explores { now } else { 0.0 })),
             setting,
             actions,
             rows: vec![Block::default(); WIDTH / LANES * actions],
@@ -87,11 +84,12 @@ impl Chooser {
         }
         match self.policy {
             Policy::EpsilonGreedy { .. } => {
-                if self.setting.varies() {
-                    self.setting.at_states(states.indices, cx);
-                    self.find_thresholds(lanes);
-                }
+                self.setting.at_states(states.indices, cx);
                 let table = if let Source::Table(table) = source { Some(table) } else { None };
+                if let Some(table) = table.filter(|table| is_quicker_singly(lanes, states, table)) {
+                    self.pick_singly((lanes, states), table, &mut cx.policy_rngs, actions);
+                    return true;
+                }
                 if table.is_none() {
                     self.read(lanes, states, source, cx);
                 }

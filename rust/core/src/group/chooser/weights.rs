@@ -3,13 +3,13 @@
 use std::f64::consts::LOG2_E;
 
 use super::{Block, Chooser, Source};
-use crate::dispatch_vectors;
 use crate::envs::{Column, WIDTH};
 use crate::group::{Contexts, LaneSet, Room, Rows, States, block_of, flags_of, store};
 use crate::lanes::{exp2, set_bits};
 use crate::policies::Policy;
 use crate::random::{Rng, draw_block, uniforms};
 use crate::simd::{Bytes, LANES, Select, Simd, SimdBase, SimdMask, f64x8, i64x8, mask64x8};
+use crate::{dispatch_vectors, with_layout};
 
 /// The rows that a user's policy is shown, one after another, and its answer.
 #[derive(Default)]
@@ -250,14 +250,19 @@ impl Chooser {
         dispatch_vectors!(|simd| {
             let room = &mut Room::default();
             let rows = table.rows(simd, (lanes, room), states.indices);
-            for block in lanes.blocks() {
-                let zero = f64x8::splat(simd, 0.0);
+            with_layout!((table.layout(), states), |known| for block in lanes.blocks() {
+                let ((layout, states), zero) = (known, f64x8::splat(simd, 0.0));
                 let (mut top, mut sum, mut count) = (zero + f64::NEG_INFINITY, zero, zero);
-                rows.for_each(
+                rows.for_each_as(
+                    layout,
                     simd,
                     block,
                     #[inline(always)]
                     |action, values| {
+                        if states.allowed.is_none() {
+                            return (top, sum, count) =
+                                (top.max(values), sum + values, count + 1.0);
+                        }
                         let values = states.masked(values, block, action);
                         let allowed = values.simd_gt(f64::NEG_INFINITY);
                         (top, sum) = (top.max(values), sum + allowed.select(values, zero));
@@ -266,7 +271,7 @@ impl Chooser {
                 );
                 let epsilon = block_of(simd, &self.setting.now, block);
                 store((zero + 1.0 - epsilon) * top + epsilon / count * sum, means, block);
-            }
+            });
         });
         true
     }
