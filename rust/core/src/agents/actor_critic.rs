@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::parts::{RunningRms, SOFTMAX, state_setting};
 use super::{Agent, Shape, Step};
-use crate::Result;
 use crate::context::Context;
-use crate::policies::Policy;
+use crate::policies::{Policy, odds};
 use crate::schedules::Schedule;
 use crate::values::{Point, Row, Snapshot, Traced, Values};
+use crate::{Result, with_length};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -97,16 +97,20 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
         }
         // Picking leaves odds in the scratch row, the largest being 1. `probabilities` leaves them
         // normalised, which would round differently here.
-        let are_odds = cx.scratch.iter().fold(false, |found, &odds| found | (odds == 1.0));
+        let left = cx.scratch.get(..cx.actions).unwrap_or_default();
+        let are_odds = left.iter().fold(false, |found, &odds| found | (odds == 1.0));
         if weighed.take() != Some(point.identity()) || !are_odds {
-            SOFTMAX.weigh(weights.row(point, cx.actions, masks.allowed(point)), state, cx)?;
+            odds(weights.row(point, cx.actions, masks.allowed(point)), &mut cx.scratch);
         }
-        let (odds, alpha) = (&cx.scratch[..cx.actions], state_setting(&settings.alpha, state, cx));
-        let share = -alpha / odds.iter().sum::<f64>();
-        amounts.clear();
-        amounts.extend(odds.iter().map(|odds| share * odds));
+        let alpha = state_setting(&settings.alpha, state, cx);
+        amounts.resize(cx.actions + 1, 0.0);
+        with_length!(cx.actions, actions => {
+            let (odds, amounts) = (&cx.scratch[..actions], &mut amounts[..=actions]);
+            let share = -alpha / odds.iter().sum::<f64>();
+            (0..actions).for_each(|action| amounts[action] = share * odds[action]);
+            amounts[actions] = critic_amount;
+        });
         amounts[step.action] += alpha;
-        amounts.push(critic_amount);
         settings.update(weights, point, amounts, advantage);
         Ok(error)
     }
@@ -143,9 +147,7 @@ impl Settings {
     #[inline(always)]
     fn update(&self, weights: &mut Traced, point: &impl Point, amounts: &[f64], error: f64) {
         if self.lam == 0.0 {
-            for (column, amount) in amounts.iter().enumerate() {
-                weights.correct(point, column, error * amount);
-            }
+            weights.correct_all(point, amounts, error);
         } else {
             weights.mark_all(point, amounts);
             weights.reinforce(error);

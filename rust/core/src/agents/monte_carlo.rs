@@ -55,14 +55,15 @@ impl<V: Values> Agent<V> for MonteCarlo<V> {
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { settings: Settings { control, horizon, .. }, q, history, .. } = self;
         let stops = step.ends || history.len() + 1 == *horizon;
+        history.push(&step);
+        if !(stops || step.needs_error) {
+            return Ok(0.0);
+        }
         let future = match step.next {
-            Some(next) if stops || step.needs_error => {
-                expected_value(&control.policy, q.row(next), next.index(), cx)?
-            }
-            _ => 0.0,
+            Some(next) => expected_value(&control.policy, q.row(next), next.index(), cx)?,
+            None => 0.0,
         };
         let error = step.reward + control.gamma * future - q.value(step.point, step.action);
-        history.push(&step);
         if stops {
             self.learn_returns(future, cx);
         }
@@ -102,17 +103,21 @@ impl<V: Values> Agent<V> for MonteCarlo<V> {
 
 impl<V: Values> MonteCarlo<V> {
     /// Learns from every waiting step, given the value of what follows the last.
-    #[inline(always)]
+    #[inline(never)]
     fn learn_returns(&mut self, future: f64, cx: &Context<V>) {
         let Self { settings: Settings { control, .. }, q, history, update_counts } = self;
         history.compute_returns(control.gamma, future);
         update_counts.start_episode();
-        history.release(history.len(), |visit| {
-            let pair = visit.point.index() * cx.actions + visit.action;
-            if let Some(alpha) = update_counts.step_size(pair, &control.alpha, &cx.clock) {
-                let error = visit.action_return - q.value(&visit.point, visit.action);
-                q.correct(&visit.point, visit.action, alpha * error);
-            }
-        });
+        history.release(
+            history.len(),
+            #[inline(always)]
+            |visit| {
+                let pair = visit.point.index() * cx.actions + visit.action;
+                if let Some(alpha) = update_counts.step_size(pair, &control.alpha, &cx.clock) {
+                    let error = visit.action_return - q.value(&visit.point, visit.action);
+                    q.correct(&visit.point, visit.action, alpha * error);
+                }
+            },
+        );
     }
 }

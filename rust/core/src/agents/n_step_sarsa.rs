@@ -57,9 +57,10 @@ impl<V: Values> Agent<V> for NStepSarsa<V> {
         let future = step.next.map_or(0.0, |next| q.value(next, step.next_action));
         let error = step.reward + control.gamma * future - q.value(step.point, step.action);
         history.push(&step).note_number(cx, || cx.visits_in(step.point.index())[step.action]);
-        if step.ends || history.len() == *n {
-            let count = if step.ends { history.len() } else { 1 };
-            self.learn_returns(count, future, cx);
+        if step.ends {
+            self.learn_all(future, cx);
+        } else if history.len() == *n {
+            self.learn_returns(1, future, cx);
         }
         Ok(error)
     }
@@ -76,7 +77,7 @@ impl<V: Values> Agent<V> for NStepSarsa<V> {
                 Some(action) => self.q.value(point, action),
                 None => expected_value(policy, self.q.row(point), point.index(), cx)?,
             };
-            self.learn_returns(self.history.len(), future, cx);
+            self.learn_all(future, cx);
         }
         Ok(())
     }
@@ -91,16 +92,26 @@ impl<V: Values> Agent<V> for NStepSarsa<V> {
 }
 
 impl<V: Values> NStepSarsa<V> {
+    #[inline(never)]
+    fn learn_all(&mut self, future: f64, cx: &Context<V>) {
+        self.learn_returns(self.history.len(), future, cx);
+    }
+
     /// Updates the oldest waiting steps, given the value of what follows the newest.
     #[inline(always)]
     fn learn_returns(&mut self, count: usize, future: f64, cx: &Context<V>) {
         let Self { settings: Settings { control, .. }, q, history } = self;
         history.compute_returns(control.gamma, future);
-        history.release(count, |visit| {
-            let (point, action) = (&visit.point, visit.action);
-            let alpha = visit.setting(&control.alpha, cx, || cx.visits_in(point.index())[action]);
-            let error = visit.action_return - q.value(point, action);
-            q.correct(point, action, alpha * error);
-        });
+        history.release(
+            count,
+            #[inline(always)]
+            |visit| {
+                let (point, action) = (&visit.point, visit.action);
+                let alpha =
+                    visit.setting(&control.alpha, cx, || cx.visits_in(point.index())[action]);
+                let error = visit.action_return - q.value(point, action);
+                q.correct(point, action, alpha * error);
+            },
+        );
     }
 }

@@ -6,7 +6,7 @@ use super::parts::{History, RunningRms, SOFTMAX};
 use super::{Agent, Shape, Step};
 use crate::Result;
 use crate::context::Context;
-use crate::policies::Policy;
+use crate::policies::{Policy, odds};
 use crate::schedules::Schedule;
 use crate::values::{Point, Row, Snapshot, Traced, Values};
 
@@ -55,10 +55,12 @@ impl<V: Values> Agent<V> for Reinforce<V> {
         self.history.clear();
     }
 
+    #[inline(always)]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
         (&SOFTMAX, self.preferences.row(point))
     }
 
+    #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { settings, critic, history, .. } = self;
         let future = step.next.map_or(0.0, |next| critic.value(next, 0));
@@ -93,6 +95,7 @@ impl<V: Values> Agent<V> for Reinforce<V> {
 
 impl<V: Values> Reinforce<V> {
     /// Learns from every waiting step, given the value of what follows the last.
+    #[inline(never)]
     fn learn_returns(&mut self, future: f64, cx: &mut Context<V>) {
         let Self { settings, preferences, critic, history, advantages } = self;
         history.compute_returns(settings.gamma, future);
@@ -108,16 +111,12 @@ impl<V: Values> Reinforce<V> {
             let change = step_size(&settings.alpha) * advantage;
             let row = preferences.row(point);
             // A user's loop may have masked the action since, and then it has no gradient.
-            if row.allows(visit.action)
-                && let Ok(probabilities) = SOFTMAX.probabilities(row, state, cx)
-            {
-                for (action, probability) in probabilities.iter().enumerate() {
-                    preferences.correct(
-                        point,
-                        action,
-                        change * (f64::from(action == visit.action) - probability),
-                    );
-                }
+            if row.allows(visit.action) {
+                let odds = odds(row, &mut cx.scratch);
+                let total: f64 = odds.iter().sum();
+                preferences.correct_row(point, odds.len(), |action| {
+                    change * (f64::from(action == visit.action) - odds[action] / total)
+                });
             }
         });
     }

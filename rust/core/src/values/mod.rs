@@ -102,6 +102,12 @@ pub trait Values: Part {
     /// Adds `change` times the point's features to the action's weights.
     fn correct(&mut self, point: &Self::Point, action: usize, change: f64);
 
+    /// `correct` for each of the actions in turn.
+    #[inline(always)]
+    fn correct_row(&mut self, point: &Self::Point, actions: usize, change: impl Fn(usize) -> f64) {
+        (0..actions).for_each(|action| self.correct(point, action, change(action)));
+    }
+
     /// Told which actions a state allows, for a store whose points do not carry that.
     fn restrict(&mut self, _point: &Self::Point, _allowed: &[bool]) {}
 

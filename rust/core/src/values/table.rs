@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Argmax, Masks, Point, Row, Snapshot, Terms, Values, larger};
 use crate::envs::State;
+use crate::with_length;
 
 /// Keeps each row's argmax beside it, so that a greedy choice, a maximum and most corrections cost
 /// the same however many actions there are.
@@ -174,6 +175,18 @@ impl<const PLAIN: bool> Values for Table<PLAIN> {
     }
 
     #[inline(always)]
+    fn correct_row(&mut self, &state: &usize, actions: usize, change: impl Fn(usize) -> f64) {
+        with_length!(actions, actions => {
+            let row = &mut self.values[state * actions..][..actions];
+            (0..actions).for_each(|action| row[action] += change(action));
+            if self.allowed.is_empty() {
+                return self.argmaxes[state].rescan_inline(row, &[]);
+            }
+        });
+        self.rescan(state);
+    }
+
+    #[inline(always)]
     fn restrict(&mut self, &state: &usize, allowed: &[bool]) {
         if !PLAIN {
             self.adopt(state, allowed);
@@ -182,7 +195,11 @@ impl<const PLAIN: bool> Values for Table<PLAIN> {
 
     #[inline(always)]
     fn allowed(&self, &state: &usize) -> &[bool] {
-        self.allowed.get(state * self.actions..(state + 1) * self.actions).unwrap_or_default()
+        if self.allowed.is_empty() {
+            &[]
+        } else {
+            &self.allowed[state * self.actions..][..self.actions]
+        }
     }
 
     #[inline(always)]

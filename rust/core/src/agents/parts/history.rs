@@ -1,9 +1,8 @@
 //! The steps of an episode that still wait for their returns.
 
-use std::collections::VecDeque;
-
 use rustc_hash::FxHashSet;
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::agents::Step;
 use crate::context::Context;
@@ -12,6 +11,9 @@ use crate::values::{Point, Values};
 
 /// About what `History::compute_returns` takes for each waiting step.
 pub const RETURN_SECONDS: f64 = 1e-8;
+
+/// So many released steps may stay in front of those that wait, so that these seldom move.
+const SLACK: usize = 64;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Visit<P> {
@@ -55,32 +57,45 @@ impl<P> Visit<P> {
     }
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 pub struct History<P> {
-    visits: VecDeque<Visit<P>>,
+    visits: Vec<Visit<P>>,
+    /// How many of the first have been released.
+    #[serde(skip)]
+    released: usize,
     /// Points whose memory can be used again.
     #[serde(skip)]
     spare: Vec<P>,
 }
 
+impl<P: Serialize> Serialize for History<P> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut fields = out.serialize_struct("History", 1)?;
+        fields.serialize_field("visits", &self.visits[self.released..])?;
+        fields.end()
+    }
+}
+
 impl<P: Point> History<P> {
+    #[inline(always)]
     pub fn len(&self) -> usize {
-        self.visits.len()
+        self.visits.len() - self.released
     }
 
     #[inline(always)]
     pub fn push(&mut self, step: &Step<P>) -> &mut Visit<P> {
-        let mut point = self.spare.pop().unwrap_or_default();
+        let spare = if std::mem::needs_drop::<P>() { self.spare.pop() } else { None };
+        let mut point = spare.unwrap_or_default();
         point.copy_from(step.point);
-        let (action, reward, last) = (step.action, step.reward, self.len());
-        self.visits.push_back(Visit { point, action, reward, ratio: 1.0, ..Visit::default() });
+        let (action, reward, last) = (step.action, step.reward, self.visits.len());
+        self.visits.push(Visit { point, action, reward, ratio: 1.0, ..Visit::default() });
         &mut self.visits[last]
     }
 
     /// Works out every step's return, given the value of what follows the last.
     #[inline(always)]
     pub fn compute_returns(&mut self, gamma: f64, future: f64) {
-        self.visits.iter_mut().rev().fold(future, |future, visit| {
+        self.visits[self.released..].iter_mut().rev().fold(future, |future, visit| {
             visit.action_return = visit.reward + gamma * future;
             visit.action_return
         });
@@ -89,7 +104,7 @@ impl<P: Point> History<P> {
     /// The same, where the steps have ratios and offsets.
     pub fn compute_weighted_returns(&mut self, gamma: f64, mut future: f64) {
         let (mut plain, mut ratios) = (future, 1.0);
-        for visit in self.visits.iter_mut().rev() {
+        for visit in self.visits[self.released..].iter_mut().rev() {
             visit.action_return = visit.reward + gamma * future;
             future = visit.ratio * visit.action_return + visit.offset;
             plain = visit.reward + gamma * plain;
@@ -102,17 +117,29 @@ impl<P: Point> History<P> {
     /// The oldest steps, which are then forgotten.
     #[inline(always)]
     pub fn release(&mut self, count: usize, mut learn: impl FnMut(&Visit<P>)) {
-        for _ in 0..count {
-            let Some(visit) = self.visits.pop_front() else { return };
-            learn(&visit);
+        for visit in &mut self.visits[self.released..][..count] {
+            learn(visit);
             if std::mem::needs_drop::<P>() {
-                self.spare.push(visit.point);
+                self.spare.push(std::mem::take(&mut visit.point));
             }
+        }
+        self.released += count;
+        if self.released >= SLACK {
+            self.move_up();
         }
     }
 
+    #[inline(always)]
     pub fn clear(&mut self) {
         self.release(self.len(), |_| {});
+    }
+
+    #[inline(never)]
+    fn move_up(&mut self) {
+        // With many steps waiting, this moves at most eight for each that was released.
+        if 8 * self.released >= self.len() {
+            self.visits.drain(..std::mem::take(&mut self.released));
+        }
     }
 }
 

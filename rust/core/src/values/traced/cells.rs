@@ -4,9 +4,36 @@ use super::{SHORT, Traced};
 use crate::features::Mixed;
 use crate::simd;
 use crate::values::{Terms, kernels};
-use crate::{dispatch, with_length};
+use crate::{dispatch, rare, with_length};
 
 impl Traced {
+    /// A table's rows share nothing, so each keeps its own best actions as the guess for next time.
+    #[inline(never)]
+    pub(super) fn read_table_row(&mut self, row: usize, actions: usize, allowed: &[bool]) {
+        if row >= self.guesses.len() || self.row.len() != actions {
+            rare();
+            self.guesses.resize(self.rows, Default::default());
+            self.row.resize(actions, 0.0);
+        }
+        let (cells, owed) = (&self.cells.as_chunks::<2>().0[row * self.columns..], self.owed);
+        let guess = self.guesses[row];
+        with_length!(actions, actions => {
+            let (cells, values) = (&cells[..actions], &mut self.row[..actions]);
+            let [base, mark] = cells[guess.first as usize];
+            let (top, mut rivals) = (base + owed * mark, 0);
+            for (value, [base, mark]) in values.iter_mut().zip(cells) {
+                *value = base + owed * mark;
+                rivals += usize::from(*value >= top);
+            }
+            if guess.count == 1 && allowed.is_empty() && rivals == 1 {
+                (self.argmax.best, self.argmax.top) = (guess, top);
+                return;
+            }
+        });
+        self.argmax.rescan(&self.row, allowed);
+        self.guesses[row] = self.argmax.best;
+    }
+
     #[inline(never)]
     pub(super) fn read_row(&mut self, terms: Terms, actions: usize, allowed: &[bool]) {
         self.row.resize(actions, 0.0);
@@ -33,15 +60,7 @@ impl Traced {
             let values = sums.map(|[base, mark]| base + owed * mark);
             self.row[..actions].copy_from_slice(&values[..actions]);
             // Successive points share most of their features, so the last best actions are a good guess.
-            // A table's rows share nothing, so each keeps its own.
-            if let Terms::One(row) = terms {
-                self.guesses.resize(self.rows, Default::default());
-                self.argmax.best = self.guesses[row];
-                self.argmax.confirm(&values[..actions], allowed);
-                self.guesses[row] = self.argmax.best;
-            } else {
-                self.argmax.confirm(&values[..actions], allowed);
-            }
+            self.argmax.confirm(&values[..actions], allowed);
         });
     }
 

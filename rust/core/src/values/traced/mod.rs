@@ -122,7 +122,10 @@ impl Traced {
         actions: usize,
         allowed: &'a [bool],
     ) -> Row<'a> {
-        self.read_row(point.terms(), actions, allowed);
+        match point.terms() {
+            Terms::One(row) => self.read_table_row(row, actions, allowed),
+            terms => self.read_row(terms, actions, allowed),
+        }
         Row::new(&self.row, allowed, &self.argmax)
     }
 
@@ -142,6 +145,16 @@ impl Traced {
     #[inline(always)]
     pub fn correct(&mut self, point: &impl Point, column: usize, change: f64) {
         self.add(point.terms(), column, [change * point.gain(), 0.0]);
+    }
+
+    /// `correct` for every column, each by its own multiple of `error`.
+    #[inline(always)]
+    pub fn correct_all(&mut self, point: &impl Point, amounts: &[f64], error: f64) {
+        let Terms::One(row) = point.terms() else {
+            return (0..self.columns).for_each(|i| self.correct(point, i, error * amounts[i]));
+        };
+        let cells = &mut self.cells.as_chunks_mut::<2>().0[row * self.columns..][..self.columns];
+        cells.iter_mut().zip(amounts).for_each(|([base, _], amount)| *base += error * amount);
     }
 
     /// Adds `amount` times the point's features to a column's traces.
@@ -261,6 +274,15 @@ impl Traced {
         }
         let (cells, marked, mut kept) =
             (self.cells.as_chunks_mut::<2>().0, &mut self.marked[..], 0);
+        if fading == 0.0 {
+            with_length!(self.columns, columns => for &row in &marked[..self.count] {
+                for cell in &mut cells[row as usize * columns..][..columns] {
+                    *cell = [cell[0] + owed * cell[1], 0.0];
+                }
+                self.is_marked[row as usize] = false;
+            });
+            (self.count, self.largest_mark) = (0, 0.0);
+        }
         with_length!(self.columns, columns => for place in 0..self.count {
             let (row, mut lives) = (marked[place], false);
             for cell in &mut cells[row as usize * columns..][..columns] {
@@ -270,9 +292,6 @@ impl Traced {
             (marked[kept], self.is_marked[row as usize]) = (row, lives);
             kept += usize::from(lives);
         });
-        if fading == 0.0 {
-            self.largest_mark = 0.0;
-        }
         (self.count, self.fading, self.owed) = (kept, 1.0, 0.0);
     }
 }
