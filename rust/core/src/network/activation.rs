@@ -17,14 +17,25 @@ impl Activation {
         *self == Self::Relu
     }
 
+    /// At the point that gave this value.
+    pub(super) fn derivative(self, value: f32) -> f32 {
+        match self {
+            Self::Relu => f32::from(u8::from(value > 0.0)),
+            Self::Tanh => 1.0 - value * value,
+        }
+    }
+
     /// Multiplies each gradient by the derivative at the point that gave its value.
-    pub(super) fn carry_back(self, gradients: &mut [f32], values: &[f32]) {
-        let pairs = gradients.iter_mut().zip(values);
-        dispatch!(simd::level(), _simd => match self {
-            // As a choice this would compile to masked stores, which are slow on some processors.
-            Self::Relu => pairs.for_each(|(g, &value)| *g *= f32::from(u8::from(value > 0.0))),
-            Self::Tanh => pairs.for_each(|(g, &value)| *g *= 1.0 - value * value),
-        });
+    #[inline(always)]
+    pub(super) fn carry_back<S: Simd, V: SimdFloat<S, Element = f32>>(
+        self,
+        gradients: V,
+        values: V,
+    ) -> V {
+        match self {
+            Self::Relu => values.simd_gt(0.0).select(gradients, V::splat(values.token(), 0.0)),
+            Self::Tanh => gradients * values.mul_add(-values, 1.0),
+        }
     }
 }
 

@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 use crate::random::Rng;
 use crate::{Result, dispatch, simd};
 use active::{ActiveUnits, WORTHWHILE};
-use matrix::{Matrix, Scratch, Store, multiply};
+use matrix::{Matrix, Scratch, Store, add_rows, multiply};
 
 /// Inputs and gradients below this count as 0, since their products would be subnormal, and slow.
 const NEGLIGIBLE: f32 = 1e-15;
@@ -158,8 +158,7 @@ impl Network {
             let is_product = depth > 2 || pass.hot.is_empty();
             let pays = is_product && self.sizes[depth - 2].min(pass.samples) >= WORTHWHILE;
             let Layer { width, values, gradients, columns, active } =
-                pass.carry_back(depth, &self.weights[end..]);
-            self.activation.carry_back(gradients, values);
+                pass.carry_back(depth, &self.weights[end..], Some(self.activation));
             if pays
                 && self.activation.is_relu()
                 && let Some(count) = active.find(values, *width)
@@ -172,7 +171,7 @@ impl Network {
 
     /// The gradient with respect to the inputs, after `backward` and before the weights change.
     pub fn input_gradients<'a>(&self, pass: &'a mut Pass) -> &'a [f32] {
-        &pass.carry_back(1, &self.weights).gradients
+        &pass.carry_back(1, &self.weights, None).gradients
     }
 
     /// One step of plain gradient descent, after `backward`.
@@ -237,7 +236,7 @@ impl Pass {
                 if !is_one_hot {
                     multiply(matrix, store, inputs, gradients, scratch);
                 }
-                multiply(biases, store, Matrix::ones(count), gradients, scratch);
+                add_rows(biases, scale, gradients, scratch);
             }
             if !is_whole {
                 layer.active.add_expanded(own, compressed, layer.columns);
@@ -246,7 +245,12 @@ impl Pass {
     }
 
     /// Fills the gradients of the layer below `depth`, whose weights begin `weights`.
-    fn carry_back(&mut self, depth: usize, weights: &[f32]) -> &mut Layer {
+    fn carry_back(
+        &mut self,
+        depth: usize,
+        weights: &[f32],
+        activation: Option<Activation>,
+    ) -> &mut Layer {
         let [below, layer] = pair(&mut self.layers, depth);
         below.gradients.resize(below.values.len(), 0.0);
         below.columns = below.width;
@@ -258,7 +262,10 @@ impl Pass {
         }
         let own = Matrix::new(own, below.width, layer.width).some_columns(0, layer.columns);
         let above = layer.gradient_rows(0, self.samples);
-        multiply(&mut below.gradients, Store::PLAIN, above, own.transposed(), &mut self.scratch);
+        let values = &below.values;
+        let store =
+            activation.map_or(Store::PLAIN, |activation| Store::CarryBack { activation, values });
+        multiply(&mut below.gradients, store, above, own.transposed(), &mut self.scratch);
         below
     }
 }

@@ -1,12 +1,15 @@
 //! Products of small float32 matrices, of any shape.
 
+mod dots;
 mod tiles;
+mod transpose;
+mod vectors;
 
 use aligned_vec::AVec;
-use fearless_simd::{f32x4, f32x8};
 
-use crate::dispatch;
-use crate::simd::{self, Level, Simd, SimdBase, SimdFloat, SimdSplit};
+use super::Activation;
+use crate::simd::{self, Level};
+use transpose::{MIN_SIDE, transpose};
 
 /// Rows shorter than this do not fill a vector.
 const NARROW: usize = 8;
@@ -30,43 +33,42 @@ pub enum Store<'a> {
     Replace { biases: &'a [f32], rectified: bool },
     /// It is added to the output, times `scale`.
     Add { scale: f32 },
+    /// It replaces the output, times the derivative of the activation that gave each of `values`.
+    CarryBack { activation: Activation, values: &'a [f32] },
 }
 
 impl Store<'_> {
     pub const PLAIN: Self = Self::Replace { biases: &[], rectified: false };
 
-    fn all(self, out: &mut [f32], products: Matrix) {
-        for column in 0..products.columns {
-            for row in 0..products.rows {
-                self.one(
-                    products.at(row, column),
-                    column,
-                    &mut out[row * products.columns + column],
-                );
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn one(self, product: f32, column: usize, out: &mut f32) {
+    /// For products that were made elsewhere.
+    fn apply(self, out: &mut [f32], products: Matrix) {
         match self {
             Self::Replace { biases, rectified } => {
-                let sum = product + biases.get(column).unwrap_or(&0.0);
-                // Written so that a NaN stays one.
-                *out = if rectified && sum < 0.0 { 0.0 } else { sum };
+                let floor = if rectified { 0.0 } else { f32::NEG_INFINITY };
+                products.zip_with(out, |out, product, column| {
+                    let sum = product + biases.get(column).unwrap_or(&0.0);
+                    // Written so that a NaN stays one.
+                    *out = if sum < floor { floor } else { sum };
+                });
             }
-            Self::Add { scale } => *out += scale * product,
+            Self::Add { scale } => {
+                products.zip_with(out, |out, product, _| *out += scale * product)
+            }
+            Self::CarryBack { activation, values } => {
+                products.zip_with(out, |out, product, _| *out = product);
+                out.iter_mut().zip(values).for_each(|(out, &x)| *out *= activation.derivative(x));
+            }
         }
     }
 }
 
 /// Room for copies of factors in another layout.
 #[derive(Clone)]
-pub struct Scratch([AVec<f32>; 2]);
+pub struct Scratch([AVec<f32>; 3]);
 
 impl Default for Scratch {
     fn default() -> Self {
-        Self([AVec::new(0), AVec::new(0)])
+        Self(std::array::from_fn(|_| AVec::new(0)))
     }
 }
 
@@ -78,7 +80,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// One row of ones, whose product with a matrix is the sum of that matrix's rows.
-    pub fn ones(columns: usize) -> Self {
+    fn ones(columns: usize) -> Self {
         Self { values: &[1.0], rows: 1, columns, row_step: 0, column_step: 0 }
     }
 
@@ -90,6 +92,21 @@ impl<'a> Matrix<'a> {
     #[inline(always)]
     fn at(self, row: usize, column: usize) -> f32 {
         self.values[row * self.row_step + column * self.column_step]
+    }
+
+    /// Visits each entry with its column, and its place in an array of rows. The inner loop is
+    /// along the longer side.
+    #[inline(always)]
+    fn zip_with(self, out: &mut [f32], visit: impl Fn(&mut f32, f32, usize)) {
+        let Self { rows, columns, .. } = self;
+        let mut one = |row: usize, column: usize| {
+            visit(&mut out[row * columns + column], self.at(row, column), column);
+        };
+        if rows > columns {
+            (0..columns).for_each(|column| (0..rows).for_each(|row| one(row, column)));
+        } else {
+            (0..rows).for_each(|row| (0..columns).for_each(|column| one(row, column)));
+        }
     }
 
     #[inline(always)]
@@ -122,13 +139,10 @@ impl<'a> Matrix<'a> {
             for (row, out) in out.chunks_exact_mut(columns).enumerate() {
                 out.copy_from_slice(self.row(row));
             }
-        } else if row_step == 1 && rows >= 4 && columns >= 4 {
-            dispatch!(simd::level(), simd => transpose(simd, self.transposed(), out));
+        } else if row_step == 1 && rows.min(columns) >= MIN_SIDE {
+            transpose(self.transposed(), out);
         } else {
-            for row in 0..rows {
-                let entries = out[row * columns..][..columns].iter_mut().enumerate();
-                entries.for_each(|(column, out)| *out = self.at(row, column));
-            }
+            self.zip_with(out, |out, entry, _| *out = entry);
         }
         Matrix::new(out, rows, columns)
     }
@@ -143,32 +157,45 @@ fn sized(room: &mut AVec<f32>, length: usize) -> &mut [f32] {
 
 /// Stores `left · right` in `out`, row after row.
 ///
-/// Where `right` has contiguous rows and the product replaces the output, a row's bits do not depend on the other rows of `left`.
+/// Where `right` has contiguous rows and the product replaces the output, a row's bits do not
+/// depend on the other rows of `left`.
 pub fn multiply(out: &mut [f32], store: Store, left: Matrix, right: Matrix, scratch: &mut Scratch) {
     assert!(left.columns == right.rows && out.len() == left.rows * right.columns);
-    let Scratch([first, second]) = scratch;
-    if right.columns >= NARROW && (right.has_contiguous_rows() || left.rows >= FEW_ROWS) {
+    let Scratch([first, second, third]) = scratch;
+    let is_shallow = left.columns < dots::BLOCK;
+    let suits_tiles = right.has_contiguous_rows() || left.rows >= FEW_ROWS || is_shallow;
+    if right.columns >= NARROW && suits_tiles {
         tiles::multiply(level_for(right.columns), out, store, left, right, first);
     } else if left.row_step == 1 && left.rows >= NARROW && matches!(store, Store::Add { .. }) {
         // The gradient of a narrow layer: its transpose has rows that fill vectors.
         let (level, flipped) = (level_for(left.rows), sized(second, out.len()));
         let factors = (right.transposed(), left.transposed());
         tiles::multiply(level, flipped, Store::PLAIN, factors.0, factors.1, first);
-        store.all(out, Matrix::new(flipped, right.columns, left.rows).transposed());
-    } else if right.columns < NARROW && right.rows < 2 * NARROW {
+        store.apply(out, Matrix::new(flipped, right.columns, left.rows).transposed());
+    } else if is_shallow {
         // Dot products this short would be scalar code, so each row is padded to a vector.
-        let mut padded = [[0.0; NARROW]; 2 * NARROW];
+        let mut padded = [[0.0; NARROW]; dots::BLOCK];
         for (row, padded) in padded[..right.rows].iter_mut().enumerate() {
             (0..right.columns).for_each(|column| padded[column] = right.at(row, column));
         }
         let padded = Matrix::new(padded[..right.rows].as_flattened(), right.rows, NARROW);
         let products = sized(second, left.rows * NARROW);
         tiles::multiply(level_for(NARROW), products, Store::PLAIN, left, padded, first);
-        store.all(out, Matrix::new(products, left.rows, NARROW).some_columns(0, right.columns));
+        store.apply(out, Matrix::new(products, left.rows, NARROW).some_columns(0, right.columns));
     } else {
         let left = left.with_contiguous_rows(first);
         let right = right.transposed().with_contiguous_rows(second);
-        dispatch!(simd::level(), simd => dots(simd, out, store, left, right));
+        store.apply(out, dots::products(left, right, third));
+    }
+}
+
+/// Adds `scale` times the sum of a matrix's rows to `out`.
+pub fn add_rows(out: &mut [f32], scale: f32, matrix: Matrix, scratch: &mut Scratch) {
+    if matrix.columns >= NARROW {
+        return multiply(out, Store::Add { scale }, Matrix::ones(matrix.rows), matrix, scratch);
+    }
+    for (column, out) in out.iter_mut().enumerate() {
+        *out += scale * (0..matrix.rows).map(|row| matrix.at(row, column)).sum::<f32>();
     }
 }
 
@@ -180,73 +207,6 @@ fn level_for(_columns: usize) -> Level {
         return Level::Avx2(narrower);
     }
     level
-}
-
-/// The dot product of each row of `left` with each row of `right`.
-#[inline(always)]
-fn dots<S: Simd>(simd: S, out: &mut [f32], store: Store, left: Matrix, right: Matrix) {
-    let depth = left.columns;
-    for top in (0..left.rows).step_by(4) {
-        let row = |offset: usize| left.row((top + offset).min(left.rows - 1)).as_chunks::<NARROW>();
-        let rows = [row(0), row(1), row(2), row(3)];
-        for column in 0..right.rows {
-            let (blocks, rest) = right.row(column)[..depth].as_chunks::<NARROW>();
-            let mut sums = [f32x8::splat(simd, 0.0); 4];
-            for (index, block) in blocks.iter().enumerate() {
-                let block = f32x8::load_array_ref(simd, block);
-                for (sum, row) in sums.iter_mut().zip(&rows) {
-                    *sum = f32x8::load_array_ref(simd, &row.0[index]).mul_add(block, *sum);
-                }
-            }
-            let mut halves = [f32x4::splat(simd, 0.0); 4];
-            for (half, sum) in halves.iter_mut().zip(sums) {
-                *half = sum.split().0 + sum.split().1;
-            }
-            let [a, b, c, d] = transposed_block(halves);
-            let mut totals = ((a + b) + (c + d)).to_array();
-            for (index, factor) in rest.iter().enumerate() {
-                totals
-                    .iter_mut()
-                    .zip(&rows)
-                    .for_each(|(total, row)| *total += factor * row.1[index]);
-            }
-            for (row, total) in (top..left.rows).zip(totals) {
-                store.one(total, column, &mut out[row * right.rows + column]);
-            }
-        }
-    }
-}
-
-/// Works in blocks of four by four, the last of which may overlap the one before.
-#[inline(always)]
-#[allow(unsafe_code)]
-fn transpose<S: Simd>(simd: S, matrix: Matrix, out: &mut [f32]) {
-    let Matrix { values, rows, columns, row_step, column_step } = matrix;
-    assert!(rows >= 4 && columns >= 4 && column_step == 1 && out.len() == rows * columns);
-    for row in (0..rows.div_ceil(4)).map(|block| (4 * block).min(rows - 4)) {
-        for column in (0..columns.div_ceil(4)).map(|block| (4 * block).min(columns - 4)) {
-            let mut block = [f32x4::splat(simd, 0.0); 4];
-            for (offset, vector) in block.iter_mut().enumerate() {
-                let at = (row + offset) * row_step + column;
-                // SAFETY: the block lies within the matrix.
-                *vector = f32x4::from_slice(simd, unsafe { values.get_unchecked(at..at + 4) });
-            }
-            for (offset, vector) in transposed_block(block).into_iter().enumerate() {
-                let at = (column + offset) * rows + row;
-                // SAFETY: `out` has the shape of the transpose.
-                vector.store_slice(unsafe { out.get_unchecked_mut(at..at + 4) });
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn transposed_block<S: Simd>(mut block: [f32x4<S>; 4]) -> [f32x4<S>; 4] {
-    for _ in 0..2 {
-        let (even, odd) = (block[0].interleave(block[2]), block[1].interleave(block[3]));
-        block = [even.0, even.1, odd.0, odd.1];
-    }
-    block
 }
 
 #[cfg(test)]
@@ -270,9 +230,11 @@ mod tests {
         let (a, b) = (numbers(rows * depth, 1), numbers(depth * columns, 2));
         let (left, right) = (view(&a, rows, variant & 1 > 0), view(&b, depth, variant & 2 > 0));
         let (before, biases) = (numbers(rows * columns, 3), numbers(columns, 4));
-        let store = match variant & 4 {
+        let activation = [Activation::Relu, Activation::Tanh][depth % 2];
+        let store = match variant / 4 {
             0 => Store::Replace { biases: &biases, rectified: rows.is_multiple_of(2) },
-            _ => Store::Add { scale: 2.0 },
+            1 => Store::Add { scale: 2.0 },
+            _ => Store::CarryBack { activation, values: &before },
         };
         let expected = Vec::from_iter((0..rows * columns).map(|index| {
             let (i, j) = (index / columns, index % columns);
@@ -281,6 +243,7 @@ mod tests {
                 Store::Replace { rectified: true, .. } => (product + biases[j]).max(0.0),
                 Store::Replace { .. } => product + biases[j],
                 Store::Add { .. } => before[index] + 2.0 * product,
+                Store::CarryBack { .. } => product * activation.derivative(before[index]),
             }
         }));
         let (mut out, mut scratch) = (before.clone(), Scratch::default());
@@ -298,7 +261,7 @@ mod tests {
         for rows in [1, 2, 3, 5, 6, 7, 8, 13, 17, 25] {
             for depth in [1, 3, 8, 19, 70] {
                 for columns in [1, 2, 7, 8, 9, 16, 23, 40, 64, 65, 150] {
-                    (0..8).for_each(|variant| check(rows, depth, columns, variant));
+                    (0..12).for_each(|variant| check(rows, depth, columns, variant));
                 }
             }
         }
