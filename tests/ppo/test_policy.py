@@ -55,6 +55,17 @@ def test_it_takes_observations_as_gymnasium_gives_and_batches_them(shows, contin
     assert all(result.policy(x) in Walk(shows, continuous).action_space for x in seen)
 
 
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("shape", [(1, 2), (1, 2, 1), (2, 1)])
+def test_an_observation_is_told_from_a_batch_of_one(shape, continuous, tmp_path):
+    env = gym.wrappers.ReshapeObservation(Walk(continuous=continuous), shape)
+    td.save(trained := train(env), tmp_path / "work.npz")
+    for result in (trained, td.load(tmp_path / "work.npz")):
+        assert np.shape(result.policy(np.ones(shape))) == env.action_space.shape
+        assert np.shape(result.policy(np.ones((1, *shape)))) == (1, *env.action_space.shape)
+        assert isinstance(result.v(np.ones(shape)), float)
+
+
 @pytest.mark.parametrize(
     "bad", [[1.0], [1, 2, 3], np.ones((4, 3)), [np.nan, 0], [[0, np.inf]], "x"]
 )
@@ -210,6 +221,12 @@ def test_the_pictures_span_the_states(env):
     ]:
         assert (ax.get_xlim()[1], ax.get_ylim()[0]) == pytest.approx(corner)
         assert ax.images[0].get_array()[0, -1] == pytest.approx(function(corner), abs=1e-5)
+
+
+@pytest.mark.usefixtures("canvas")
+def test_states_of_many_coordinates_have_no_picture():
+    with pytest.raises(ValueError, match="states with 2 coordinates, not 4"):
+        train(ENVS["discrete"]).policy.plot()
 
 
 @pytest.mark.usefixtures("canvas")

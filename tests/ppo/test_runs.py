@@ -274,6 +274,11 @@ def test_what_it_cannot_do_is_refused(call, message):
         call()
 
 
+def test_too_many_finite_states_are_refused_with_a_way_out():
+    with pytest.raises(ValueError, match="unless state= makes it a few numbers"):
+        train(td.Simulator(no_count, count_up, states=10**6, actions=2))
+
+
 def test_continuous_actions_have_no_action_values():
     with pytest.raises(AttributeError, match=r"read result\.policy"):
         _ = train(PENDULUM).q

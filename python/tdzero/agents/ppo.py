@@ -167,7 +167,14 @@ class _PPOSetup(Setup):
             )
         outputs = env._action_size or len(env.actions)
         self._sizes = (self.rows or env._dimensions, *agent.hidden, outputs)
-        weight_count(self._sizes)
+        try:
+            weight_count(self._sizes)
+        except ValueError as error:
+            if self.features is None and env.states is not None:
+                error.add_note(
+                    "Each finite state is an input, unless state= makes it a few numbers."
+                )
+            raise
 
     def start(self, envs: training.EnvFactory | None) -> training.LearnerFactory:
         agent, env, box = self.agent, self.env, self.env._action_box
@@ -254,7 +261,7 @@ class _PPOSetup(Setup):
         inputs = self.features, env.states, env._dimensions
         scaling: tuple[Floats, Floats] = parts["means"], parts["factors"]
         network = TanhNetwork(inputs, self.agent.hidden, outputs, parts[name], scaling, unit)
-        network._mapping = env._mapping
+        network._mapping, network._state_shape = env._mapping, env._state_shape
         return network
 
 

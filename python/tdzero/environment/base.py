@@ -54,6 +54,8 @@ class Environment(Saved):
     """How observations become states, if they do: "function", "keys" or "flat"."""
     _vector_size: int | None = None
     """The copies of a vector environment."""
+    _state_shape: tuple[int, ...] | None = None
+    """That of an observation whose first axis has one entry, so that it looks like a batch."""
     _layout: Any = None
     """How compiled code writes states that are not listed as words, which the learner numbers."""
 

@@ -16,6 +16,7 @@ class EnvStub(Environment):
         "_observations": "observations",
         "_layout": "layout",
         "_vector_size": "vector_size",
+        "_state_shape": "state_shape",
     }
 
     params: Any = None
@@ -27,10 +28,9 @@ class EnvStub(Environment):
         self._was_native, self._masked = env._native, not env._fixed_allowed
         self._observations = getattr(env, "_observations", None)
         """How Gymnasium's observations are read. None for a simulator."""
-        if env._layout is not None:
-            self._layout = env._layout
-        if env._vector_size is not None:
-            self._vector_size = env._vector_size
+        for name in ("_layout", "_vector_size", "_state_shape"):
+            if (value := getattr(env, name)) is not None:
+                setattr(self, name, value)
 
     @property
     def _native(self) -> bool:

@@ -101,9 +101,14 @@ def on_grid(places: Any, values: Any, shape: Any = None) -> Floats:
     return grid
 
 
-def box(features: Any, low: Any, high: Any, dimensions: tuple[int, ...]) -> tuple[Floats, Floats]:
-    """The corners of what to draw: as given, or else of what the features cover."""
-    found = getattr(features, "dimensions", None)
+def box(
+    features: Any, low: Any, high: Any, dimensions: tuple[int, ...], found: int | None = None
+) -> tuple[Floats, Floats]:
+    """The corners of what to draw: as given, or else of what the features cover.
+
+    `found` is the number of a state's coordinates, where there are no features to tell it.
+    """
+    found = getattr(features, "dimensions", found)
     if found is not None and found not in dimensions:
         wanted = " or ".join(map(str, dimensions))
         raise ValueError(f"this picture is of states with {wanted} coordinates, not {found}")
@@ -134,7 +139,8 @@ def sampled(source: Any, low: Any, high: Any, dimensions: tuple[int, ...]) -> tu
     if states_of(source) is not None:
         raise ValueError("these values are of finite states: draw them with td.plots.values")
     q = columns(source)
-    points = mesh(*box(getattr(q, "features", None), low, high, dimensions))
+    features, found = getattr(q, "features", None), getattr(q, "_dimensions", None)
+    points = mesh(*box(features, low, high, dimensions, found))
     if q._mask_function is None:
         return points, q(points)
     masks = (q._known_mask(point) for point in points.reshape(-1, points.shape[-1]).tolist())

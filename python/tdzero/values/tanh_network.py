@@ -26,12 +26,14 @@ class TanhNetwork(InputValues):
     enter as they are, and those two arrays are then empty. Outputs are multiplied by `unit`.
     """
 
-    _saved_as: ClassVar = {"_training": "training"}
+    _saved_as: ClassVar = {"_training": "training", "_state_shape": "state_shape"}
 
     weights: Floats
     """For each layer of `sizes`, a row for each input and then the biases, all in one array."""
     _training: dict[str, Floats] | None = None
     """If it is a policy's, what else `init=` needs: the critic and the running moments."""
+    _state_shape: tuple[int, ...] | None = None
+    """As in `Environment`."""
 
     def __init__(
         self,
@@ -55,7 +57,8 @@ class TanhNetwork(InputValues):
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
         if (batch := self._batch(state)) is None:
-            return super().__call__(state, action)
+            is_shaped = self._state_shape is not None and np.shape(state) == self._state_shape
+            return super().__call__(np.ravel(state) if is_shaped else state, action)
         rows = self._rows(batch)
         return rows if action is EVERY else rows[:, self.actions.position(action)]
 
@@ -71,7 +74,8 @@ class TanhNetwork(InputValues):
         points, size = checks.floats("state", unnested(state, self._mapping)), self._dimensions
         if self._mapping == "flat" and points.size != size:
             points = checks.floats("state", unnested(unbatched(state), self._mapping))
-        if points.size == size and (points.ndim < 2 or len(points) > 1):
+        is_one = points.ndim < 2 or len(points) > 1 or points.shape == self._state_shape
+        if points.size == size and is_one:
             return None
         if points.ndim and points.size == len(points) * size:
             return points.reshape(len(points), size)

@@ -65,6 +65,8 @@ class Stepped(Environment):
             self._has_keys = spaces.has_keys(space)
             self._is_raw = not isinstance(space, gymnasium.spaces.Box)
             self._observations = "Other" if self._is_raw else {"Box": self._dimensions}
+            if not self._is_raw and len(space.shape) > 1 and space.shape[0] == 1:
+                self._state_shape = space.shape
 
     def _unread(self, present: Present) -> tuple[Self, Callable[[Any], Any]]:
         return self._replaced(_present=present), present._labels.__getitem__
