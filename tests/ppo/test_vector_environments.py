@@ -107,6 +107,14 @@ def test_a_rollout_plays_the_first_copy(mode, kind):
         assert len(np.unique(played.returns)) > 1
 
 
+@needs_modes
+def test_a_copy_keeps_its_mask_while_another_is_reset():
+    make = walking(masks="info")
+    makers = [make, make, lambda: gym.wrappers.TimeLimit(make(), 1)]
+    env = SyncVectorEnv(makers, autoreset_mode="Disabled")
+    assert td.rollout(env, "uniform", episodes=9, seed=0).lengths.max() == 4
+
+
 @needs_fork
 def test_a_rollout_takes_no_reset_for_a_step():
     env = in_processes(shared_memory=False)
