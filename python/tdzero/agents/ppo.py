@@ -17,7 +17,7 @@ from ..environment import Environment
 from ..errors import DivergenceError
 from ..policies import Policy, Softmax
 from ..policies.network import CategoricalPolicy, GaussianNetworkPolicy
-from ..schedules import Schedule
+from ..schedules import ExponentialDecay, Schedule
 from ..values import StateValues
 from ..values.network import checked_hidden, weight_count
 from ..values.state import ONE_COLUMN
@@ -26,6 +26,8 @@ from .base import SHARE, Agent
 from .env_setup import EnvSetup
 from .setup import Parts, Setup, setup_of
 
+LEARNING_RATE = ExponentialDecay(1e-3, 1e-4, rate=0.999997)
+"""Large steps get past the first poor gaits, and small ones then keep a good one from collapsing."""
 ENVS = 8
 STEPS_PER_UPDATE = 2048
 MAX_ENVS = 4096
@@ -66,7 +68,8 @@ class PPO(Agent):
     Sources: Schulman et al. (2017), and Schulman et al. (2016) for the advantages.
 
     Args:
-        learning_rate: Adam's step size.
+        learning_rate: Adam's step size. By default it falls from 0.001 toward 0.0001, half of the
+            remaining way in every 231,000 steps.
         gamma: The discount.
         lam: How far the advantages look ahead: 0 is one step, and 1 the whole return.
         envs: The copies of the environment in each run: by default 8, or a vector environment's.
@@ -89,7 +92,7 @@ class PPO(Agent):
         (1,)
     """
 
-    learning_rate: float | Schedule = 5e-4
+    learning_rate: float | Schedule = LEARNING_RATE
     gamma: float = 0.99
     _: KW_ONLY
     lam: float = 0.95
@@ -100,7 +103,7 @@ class PPO(Agent):
     hidden: tuple[int, ...] = (64, 64)
     clip: float | Schedule = 0.2
     entropy: float | Schedule = 0.0
-    initial_std: float = 0.5
+    initial_std: float = 1.0
     max_grad_norm: float | None = 0.5
 
     _acts_continuously = True
