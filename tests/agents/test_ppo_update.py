@@ -19,6 +19,7 @@ CASES = [
     (4, [16, 5], CATEGORICAL, 300),
     (1, [], {"Categorical": {"actions": 10}}, 3),
     (2, [8], GAUSSIAN, 1),
+    (19, [17], {"Categorical": {"actions": 20}}, 37),
 ]
 
 

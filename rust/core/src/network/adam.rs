@@ -3,10 +3,10 @@
 use fearless_simd::f32x16;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::NEGLIGIBLE;
 use super::activation::{at_least, at_most};
+use super::narrowing::flushed_lanes;
 use crate::dispatch;
-use crate::simd::{self, Select, Simd, SimdBase, SimdFloat};
+use crate::simd::{self, Simd, SimdBase, SimdFloat};
 
 const BLOCK: usize = 16;
 const MEAN_DECAY: f64 = 0.9;
@@ -78,10 +78,10 @@ fn step_all<S: Simd>(simd: S, arrays: [&mut [f32]; 4], settings: [f32; 3]) {
 fn step_block<S: Simd>(simd: S, arrays: [&mut [f32; BLOCK]; 4], [scale, rate, epsilon]: [f32; 3]) {
     let [weights, gradient, means, squares] = arrays;
     let g = f32x16::load_array_ref(simd, gradient) * scale;
-    let g = flushed(at_most(simd, MAX_DERIVATIVE, at_least(simd, -MAX_DERIVATIVE, g)), NEGLIGIBLE);
+    let g = flushed_lanes(at_most(simd, MAX_DERIVATIVE, at_least(simd, -MAX_DERIVATIVE, g)));
     let mean = f32x16::load_array_ref(simd, means)
         .mul_add(MEAN_DECAY as f32, g * (1.0 - MEAN_DECAY) as f32);
-    let mean = flushed(mean, NEGLIGIBLE);
+    let mean = flushed_lanes(mean);
     let square = (g * (1.0 - SQUARE_DECAY) as f32)
         .mul_add(g, f32x16::load_array_ref(simd, squares) * SQUARE_DECAY as f32);
     let square = at_least(simd, MIN_SQUARE, square);
@@ -91,11 +91,6 @@ fn step_block<S: Simd>(simd: S, arrays: [&mut [f32; BLOCK]; 4], [scale, rate, ep
     *gradient = [0.0; BLOCK];
     mean.store_array(means);
     square.store_array(squares);
-}
-
-#[inline(always)]
-fn flushed<S: Simd>(x: f32x16<S>, least: f32) -> f32x16<S> {
-    x.abs().simd_lt(least).select(f32x16::splat(x.simd, 0.0), x)
 }
 
 /// Moments that were saved in float64 may be past the range of float32.

@@ -5,8 +5,11 @@
 mod activation;
 mod active;
 mod adam;
+mod buffer;
+mod exponential;
 mod init;
 mod matrix;
+mod narrowing;
 mod one_hot;
 pub mod ppo;
 mod q_network;
@@ -15,8 +18,9 @@ mod values;
 pub use activation::Activation;
 pub use adam::{Adam, Group};
 pub use init::uniform_weights;
+pub use narrowing::{flushed, narrow};
 pub use q_network::{QNetwork, rounded};
-pub use values::{Inputs, NetworkValues, Seen, decode};
+pub use values::{Inputs, NetworkValues, Seen, outputs_of};
 
 use aligned_vec::AVec;
 use serde::{Deserialize, Serialize};
@@ -24,10 +28,10 @@ use serde::{Deserialize, Serialize};
 use crate::random::Rng;
 use crate::{Result, dispatch, simd};
 use active::{ActiveUnits, WORTHWHILE};
+use buffer::Buffer;
 use matrix::{Matrix, Scratch, Store, add_rows, multiply};
+use narrowing::gather;
 
-/// Inputs and gradients below this count as 0, since their products would be subnormal, and slow.
-const NEGLIGIBLE: f32 = 1e-15;
 /// A gradient is summed over so many samples at a time, which then stay in the nearest cache.
 const SAMPLES_AT_ONCE: usize = 64;
 
@@ -54,15 +58,15 @@ pub struct Pass {
     hot: Vec<usize>,
     scratch: Scratch,
     /// Weights, or their gradient, for active units alone.
-    compressed: Vec<f32>,
+    compressed: Buffer,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct Layer {
     width: usize,
-    values: AVec<f32>,
+    values: Buffer,
     /// The gradient of the loss with respect to the layer, before its activation.
-    gradients: AVec<f32>,
+    gradients: Buffer,
     /// How many columns of `gradients` are in use. If not all, they are those of `active`.
     columns: usize,
     active: ActiveUnits,
@@ -70,18 +74,6 @@ struct Layer {
 
 pub fn weight_count(sizes: &[usize]) -> usize {
     sizes.windows(2).map(|pair| (pair[0] + 1) * pair[1]).sum()
-}
-
-/// Rounds inputs or gradients to float32.
-#[inline(always)]
-pub fn narrow<T: Copy + Into<f64>>(from: &[T], to: &mut [f32]) {
-    to.iter_mut().zip(from).for_each(|(to, &from)| *to = flushed(from.into() as f32));
-}
-
-/// An input or a gradient, or 0 if it is negligible.
-#[inline(always)]
-pub fn flushed(x: f32) -> f32 {
-    if x.abs() < NEGLIGIBLE { 0.0 } else { x }
 }
 
 /// The Euclidean length, summed in float64 so that it cannot overflow.
@@ -121,13 +113,41 @@ impl Network {
         self.propagate(pass)
     }
 
-    /// The same, for inputs written to `Pass::inputs_for`.
-    pub fn propagate<'a>(&self, pass: &'a mut Pass) -> &'a [f32] {
+    /// The outputs for some rows of a table, in which row `i` starts at `starts[i]`.
+    pub fn forward_rows<'a, T: Copy + Into<f64>>(
+        &self,
+        table: &[T],
+        starts: &[usize],
+        pass: &'a mut Pass,
+    ) -> &'a [f32] {
+        let (width, inputs) = (self.sizes[0], pass.inputs_for(self, starts.len()));
+        dispatch!(simd::level(), _simd => gather(table, starts, inputs, width));
+        self.propagate(pass)
+    }
+
+    /// The outputs for one-hot rows, given the input that is on in each. The rows are never made.
+    pub fn forward_one_hot<'a>(
+        &self,
+        hot: impl Iterator<Item = usize>,
+        pass: &'a mut Pass,
+    ) -> &'a [f32] {
+        pass.hot.clear();
+        pass.hot.extend(hot);
+        pass.inputs_for(self, pass.hot.len());
+        self.through_layers(pass)
+    }
+
+    /// The outputs for inputs written to `Pass::inputs_for`.
+    fn propagate<'a>(&self, pass: &'a mut Pass) -> &'a [f32] {
+        one_hot::find(&pass.layers[0].values, self.sizes[0], &mut pass.hot);
+        self.through_layers(pass)
+    }
+
+    fn through_layers<'a>(&self, pass: &'a mut Pass) -> &'a [f32] {
         let (samples, mut weights) = (pass.samples, &self.weights[..]);
         if samples == 0 {
             return &[];
         }
-        one_hot::find(&pass.layers[0].values, self.sizes[0], &mut pass.hot);
         for depth in 1..self.sizes.len() {
             let [below, layer] = pair(&mut pass.layers, depth);
             let (own, biases);
@@ -182,19 +202,12 @@ impl Network {
 
 impl Pass {
     /// Makes room for a batch, and returns where to write its inputs.
-    pub fn inputs_for(&mut self, network: &Network, samples: usize) -> &mut [f32] {
-        let empty = || Layer {
-            width: 0,
-            values: AVec::new(0),
-            gradients: AVec::new(0),
-            columns: 0,
-            active: ActiveUnits::default(),
-        };
+    fn inputs_for(&mut self, network: &Network, samples: usize) -> &mut [f32] {
         self.samples = samples;
-        self.layers.resize_with(network.sizes.len(), empty);
+        self.layers.resize_with(network.sizes.len(), Layer::default);
         for (layer, &width) in self.layers.iter_mut().zip(&network.sizes) {
             (layer.width, layer.columns) = (width, width);
-            layer.values.resize(samples * width, 0.0);
+            layer.values.with_length(samples * width);
         }
         &mut self.layers[0].values
     }
@@ -206,8 +219,7 @@ impl Pass {
     /// The outputs, and where to write the gradient of a loss with respect to each of them.
     pub fn output_gradients(&mut self) -> (&[f32], &mut [f32]) {
         let Layer { values, gradients, .. } = self.layers.last_mut().expect("a pass was made");
-        gradients.resize(values.len(), 0.0);
-        (values, gradients)
+        (values, gradients.with_length(values.len()))
     }
 
     /// Adds `scale` times the gradient, summed over the samples, to an array shaped like the weights.
@@ -219,8 +231,7 @@ impl Pass {
             let (length, is_whole) =
                 ((below.width + 1) * layer.columns, layer.columns == layer.width);
             if !is_whole {
-                compressed.clear();
-                compressed.resize(length + ActiveUnits::SLACK, 0.0);
+                compressed.with_length(length + ActiveUnits::SLACK).fill(0.0);
             }
             let out = if is_whole { &mut *own } else { &mut compressed[..length] };
             let (matrix, biases) = out.split_at_mut(length - layer.columns);
@@ -252,17 +263,17 @@ impl Pass {
         activation: Option<Activation>,
     ) -> &mut Layer {
         let [below, layer] = pair(&mut self.layers, depth);
-        below.gradients.resize(below.values.len(), 0.0);
+        below.gradients.with_length(below.values.len());
         below.columns = below.width;
         let mut own = &weights[..below.width * layer.width];
         if layer.columns < layer.width {
-            own.clone_into(&mut self.compressed);
+            self.compressed.with_length(own.len()).copy_from_slice(own);
             layer.active.compress(&mut self.compressed);
             own = &self.compressed;
         }
         let own = Matrix::new(own, below.width, layer.width).some_columns(0, layer.columns);
         let above = layer.gradient_rows(0, self.samples);
-        let values = &below.values;
+        let values = &below.values[..];
         let store =
             activation.map_or(Store::PLAIN, |activation| Store::CarryBack { activation, values });
         multiply(&mut below.gradients, store, above, own.transposed(), &mut self.scratch);

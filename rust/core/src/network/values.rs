@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Pass, QNetwork, narrow};
+use super::{Network, Pass, QNetwork};
 use crate::Result;
 use crate::envs::State;
 use crate::features::{Failed, Form};
@@ -79,14 +79,17 @@ impl Point for Seen {
     }
 }
 
-/// Writes the inputs that a code stands for.
-#[inline(always)]
-pub fn decode(one_hot: bool, code: &[f64], inputs: &mut [f32]) {
-    if one_hot {
-        inputs.fill(0.0);
-        inputs[code[0] as usize] = 1.0;
-    } else {
-        narrow(code, inputs);
+/// A row of outputs for each point whose code begins at one of the `starts` of `codes`.
+pub fn outputs_of<'a>(
+    network: &Network,
+    one_hot: bool,
+    codes: &[f64],
+    starts: &[usize],
+    pass: &'a mut Pass,
+) -> &'a [f32] {
+    match one_hot {
+        true => network.forward_one_hot(starts.iter().map(|&start| codes[start] as usize), pass),
+        false => network.forward_rows(codes, starts, pass),
     }
 }
 
@@ -123,8 +126,7 @@ impl NetworkValues {
     fn read(&mut self, point: &Seen) {
         if self.serial.replace(point.serial) != Some(point.serial) {
             let (network, scale) = (&self.network.network, self.network.scale());
-            decode(self.one_hot, &point.code, self.pass.inputs_for(network, 1));
-            let outputs = network.propagate(&mut self.pass);
+            let outputs = outputs_of(network, self.one_hot, &point.code, &[0], &mut self.pass);
             self.values.clear();
             self.values.extend(outputs.iter().map(|&output| scale * f64::from(output)));
             self.argmax.rescan(&self.values, &point.allowed);

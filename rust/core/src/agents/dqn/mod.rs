@@ -11,14 +11,13 @@ use super::parts::RunningRms;
 use super::{Agent, Shape, Step};
 use crate::context::Context;
 use crate::network::{
-    Adam, Group, NetworkValues, Pass, QNetwork, Seen, decode, flushed, weight_count,
+    Adam, Group, NetworkValues, Pass, QNetwork, Seen, flushed, outputs_of, weight_count,
 };
 use crate::policies::Policy;
-use crate::random::below;
 use crate::schedules::Schedule;
 use crate::values::{Row, Snapshot, Values};
 use crate::{Error, Result, dispatch, simd};
-use replay::Replay;
+use replay::{End, Replay};
 use target_cache::TargetCache;
 
 const EPSILON: f64 = 1e-8;
@@ -78,8 +77,12 @@ pub struct Dqn {
 #[derive(Clone, Default)]
 struct Batch {
     slots: Vec<usize>,
-    here: Pass,
-    next: Pass,
+    /// Where the codes of the points that go through a network start, in the replay.
+    starts: Vec<usize>,
+    /// The goal of each transition, and which of the batch's values is to move toward it.
+    goals: Vec<(f64, usize)>,
+    /// One serves both networks and both points, and so stays in the cache.
+    pass: Pass,
     targets: TargetCache,
     gradient: Vec<f32>,
 }
@@ -107,42 +110,45 @@ impl Dqn {
         unit
     }
 
+    /// Draws a batch, and works out its goals.
+    fn draw(&mut self, cx: &mut Context<NetworkValues>) {
+        let Self { settings, q, target, replay, batch, .. } = self;
+        let Batch { slots, starts, goals, pass, targets, .. } = batch;
+        let actions = cx.actions;
+        replay.draw(settings.batch_size, &mut cx.learning_rng, slots);
+        let missing = targets.missing(slots, replay.count(), actions);
+        replay.locate(missing, End::Next, starts);
+        targets.fill(outputs_of(&target.network, q.one_hot, replay.rows(), starts, pass), actions);
+        let online = settings.double.then(|| {
+            replay.locate(slots, End::Next, starts);
+            outputs_of(&q.network().network, q.one_hot, replay.rows(), starts, pass)
+        });
+        let discount = settings.gamma * target.scale();
+        goals.clear();
+        goals.extend(slots.iter().enumerate().map(|(i, &slot)| {
+            let (transition, futures) = (replay.get(slot), targets.row(slot, actions));
+            let judged = online.map_or(futures, |online| &online[i * actions..]);
+            let best = futures[first_best(judged, transition.next_allowed)];
+            let future =
+                f32::from_bits(select_unpredictable(transition.goes_on, best.to_bits(), 0));
+            (transition.reward + discount * f64::from(future), i * actions + transition.action)
+        }));
+    }
+
     /// One step of Adam on half the mean squared error of a batch.
     fn update(&mut self, cx: &mut Context<NetworkValues>) -> Result<()> {
         let unit = self.unit(cx.actions);
-        let Self { settings, q, target, adam, replay, batch, .. } = self;
-        let Batch { slots, here, next, targets, gradient } = batch;
-        q.network_mut().rescale(unit);
+        self.q.network_mut().rescale(unit);
+        self.draw(cx);
+        let Self { settings, q, adam, replay, batch, .. } = self;
+        let Batch { slots, starts, goals, pass, gradient, .. } = batch;
         let (network, scale) = (&q.network().network, q.network().scale());
-        let (samples, actions) = (settings.batch_size, cx.actions);
-        slots.clear();
-        slots.extend((0..samples).map(|_| below(&mut cx.learning_rng, replay.count())));
-        let width = network.sizes()[0];
-        let write_next =
-            |slot, inputs: &mut [f32]| decode(q.one_hot, replay.get(slot).next_code, inputs);
-        for (&slot, inputs) in
-            slots.iter().zip(here.inputs_for(network, samples).chunks_exact_mut(width))
-        {
-            decode(q.one_hot, replay.get(slot).code, inputs);
-        }
-        if settings.double {
-            let rows = next.inputs_for(network, samples).chunks_exact_mut(width);
-            slots.iter().zip(rows).for_each(|(&slot, inputs)| write_next(slot, inputs));
-            network.propagate(next);
-        }
-        let futures = targets.outputs(&target.network, replay.count(), slots, write_next);
-        network.propagate(here);
-        let (values, gradients) = here.output_gradients();
+        replay.locate(slots, End::Here, starts);
+        outputs_of(network, q.one_hot, replay.rows(), starts, pass);
+        let (values, gradients) = pass.output_gradients();
         gradients.fill(0.0);
         let (per_unit, mut sound) = (1.0 / unit.max(MIN_UNIT * scale), true);
-        let discount = settings.gamma * target.scale();
-        for (i, &slot) in slots.iter().enumerate() {
-            let (transition, futures) = (replay.get(slot), &futures[slot * actions..][..actions]);
-            let judged = if settings.double { &next.outputs()[i * actions..] } else { futures };
-            let best = first_best(judged, transition.next_allowed);
-            let future = if transition.goes_on { futures[best] } else { 0.0 };
-            let taken = i * actions + transition.action;
-            let goal = transition.reward + discount * f64::from(future);
+        for &(goal, taken) in &*goals {
             let error = (scale * f64::from(values[taken]) - goal) * per_unit;
             sound &= error.abs() < MAX_ERROR;
             gradients[taken] = flushed(error as f32);
@@ -151,9 +157,9 @@ impl Dqn {
             return Err(Error::Diverged);
         }
 
-        network.backward(here);
+        network.backward(pass);
         gradient.resize(network.weights.len(), 0.0);
-        here.add_gradient(gradient, 1.0 / samples as f32);
+        pass.add_gradient(gradient, 1.0 / slots.len() as f32);
         let learning_rate = cx.at_pair(&settings.learning_rate, 0, 0);
         // Adam sees the network whose outputs, and so whose last layer, are divided by the unit.
         let last = network.last_layer();

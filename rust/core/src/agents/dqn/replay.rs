@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::agents::Step;
 use crate::network::Seen;
+use crate::random::{Rng, below};
+use crate::simd::prefetch;
 
 /// A ring that grows to its capacity, so that a short run needs little memory.
 #[derive(Clone, Serialize, Deserialize)]
@@ -20,13 +22,17 @@ pub struct Replay {
 }
 
 pub struct Transition<'a> {
-    pub code: &'a [f64],
     pub action: usize,
     pub reward: f64,
     pub goes_on: bool,
-    /// After an ending, it repeats `code`.
-    pub next_code: &'a [f64],
     pub next_allowed: &'a [bool],
+}
+
+/// One of a transition's two points. After an ending, the next repeats the first.
+#[derive(Clone, Copy)]
+pub enum End {
+    Here = 0,
+    Next = 1,
 }
 
 const HEAD: usize = 3;
@@ -59,16 +65,36 @@ impl Replay {
         slot
     }
 
+    /// Lists `count` slots at random, and asks for their rows to be brought into the cache.
+    pub fn draw(&self, count: usize, rng: &mut Rng, slots: &mut Vec<usize>) {
+        let (kept, length) = (self.count(), HEAD + 2 * self.width);
+        slots.clear();
+        slots.extend((0..count).map(|_| below(rng, kept)));
+        for slot in slots.iter().copied() {
+            prefetch(self.rows.get(slot * length));
+            prefetch(self.rows.get((slot + 1) * length - 1));
+            prefetch(self.allowed.get(slot * self.actions));
+        }
+    }
+
+    pub fn rows(&self) -> &[f64] {
+        &self.rows
+    }
+
+    /// Lists where in `rows` the code of a point of each slot starts.
+    pub fn locate(&self, slots: &[usize], end: End, starts: &mut Vec<usize>) {
+        let (length, offset) = (HEAD + 2 * self.width, HEAD + end as usize * self.width);
+        starts.clear();
+        starts.extend(slots.iter().map(|slot| slot * length + offset));
+    }
+
     #[inline(always)]
     pub fn get(&self, slot: usize) -> Transition<'_> {
-        let length = HEAD + 2 * self.width;
-        let (head, codes) = self.rows[slot * length..][..length].split_at(HEAD);
+        let head = &self.rows[slot * (HEAD + 2 * self.width)..][..HEAD];
         Transition {
-            code: &codes[..self.width],
-            action: head[0] as usize,
+            action: head[0] as u32 as usize,
             reward: head[1],
             goes_on: head[2] != 0.0,
-            next_code: &codes[self.width..],
             next_allowed: &self.allowed[slot * self.actions..][..self.actions],
         }
     }

@@ -2,8 +2,6 @@
 //!
 //! They stay the same until that network is replaced, and meanwhile a transition is often drawn again.
 
-use crate::network::{Network, Pass};
-
 #[derive(Clone, Default)]
 pub struct TargetCache {
     /// A row for each slot of the replay.
@@ -11,7 +9,6 @@ pub struct TargetCache {
     /// A bit for each slot, set if its row is known.
     known: Vec<u64>,
     missing: Vec<usize>,
-    pass: Pass,
 }
 
 impl TargetCache {
@@ -25,16 +22,9 @@ impl TargetCache {
         }
     }
 
-    /// The rows of `count` slots, of which those in `slots` are right. `write` gives a slot's inputs.
-    pub fn outputs(
-        &mut self,
-        network: &Network,
-        count: usize,
-        slots: &[usize],
-        write: impl Fn(usize, &mut [f32]),
-    ) -> &[f32] {
-        let Self { outputs, known, missing, pass } = self;
-        let (inputs, actions) = (network.sizes()[0], network.sizes()[network.sizes().len() - 1]);
+    /// Those of `slots` whose rows `fill` must now be given. The replay has `count` slots.
+    pub fn missing(&mut self, slots: &[usize], count: usize, actions: usize) -> &[usize] {
+        let Self { outputs, known, missing } = self;
         outputs.resize(count * actions, 0.0);
         known.resize(count.div_ceil(64), 0);
         missing.resize(slots.len(), 0);
@@ -44,11 +34,21 @@ impl TargetCache {
             found += usize::from(known[slot / 64] >> (slot % 64) & 1 == 0);
             known[slot / 64] |= 1 << (slot % 64);
         }
-        let rows = pass.inputs_for(network, found).chunks_exact_mut(inputs);
-        rows.zip(&*missing).for_each(|(row, &slot)| write(slot, row));
-        for (row, slot) in network.propagate(pass).chunks_exact(actions).zip(&*missing) {
-            outputs[slot * actions..][..actions].copy_from_slice(row);
+        missing.truncate(found);
+        missing
+    }
+
+    pub fn fill(&mut self, rows: &[f32], actions: usize) {
+        // By columns, since rows are too short to repay a call each.
+        for action in 0..actions {
+            for (row, slot) in self.missing.iter().enumerate() {
+                self.outputs[slot * actions + action] = rows[row * actions + action];
+            }
         }
-        outputs
+    }
+
+    #[inline(always)]
+    pub fn row(&self, slot: usize, actions: usize) -> &[f32] {
+        &self.outputs[slot * actions..][..actions]
     }
 }

@@ -1,24 +1,24 @@
 //! The product of matrices as dot products, for one that has few rows or few columns.
 
-use aligned_vec::AVec;
 use fearless_simd::{f32x4, f32x16};
 
+use super::Matrix;
 use super::transpose::transposed;
 use super::vectors::load;
-use super::{Matrix, sized};
 use crate::dispatch;
+use crate::network::buffer::Buffer;
 use crate::simd::{self, Select, Simd, SimdBase, SimdFloat, SimdSplit};
 
 /// The numbers that are multiplied at once. No row may be shorter.
 pub const BLOCK: usize = 16;
 
 /// The dot product of each row of `left` with each row of `right`.
-pub fn products<'a>(left: Matrix, right: Matrix, room: &'a mut AVec<f32>) -> Matrix<'a> {
+pub fn products<'a>(left: Matrix, right: Matrix, room: &'a mut Buffer) -> Matrix<'a> {
     if left.rows > right.rows {
         return products(right, left, room).transposed();
     }
     let padded = right.rows.next_multiple_of(4);
-    let out = sized(room, left.rows * padded);
+    let out = room.with_length(left.rows * padded);
     dispatch!(simd::level(), simd => for (row, out) in out.chunks_exact_mut(padded).enumerate() {
         with_each_row(simd, left.row(row), right, out.as_chunks_mut().0);
     });

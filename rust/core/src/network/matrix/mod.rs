@@ -5,11 +5,10 @@ mod tiles;
 mod transpose;
 mod vectors;
 
-use aligned_vec::AVec;
-
 use super::Activation;
+use super::buffer::Buffer;
 use crate::simd::{self, Level};
-use transpose::{MIN_SIDE, transpose};
+use transpose::transpose;
 
 /// Rows shorter than this do not fill a vector.
 const NARROW: usize = 8;
@@ -63,14 +62,8 @@ impl Store<'_> {
 }
 
 /// Room for copies of factors in another layout.
-#[derive(Clone)]
-pub struct Scratch([AVec<f32>; 3]);
-
-impl Default for Scratch {
-    fn default() -> Self {
-        Self(std::array::from_fn(|_| AVec::new(0)))
-    }
-}
+#[derive(Clone, Default)]
+pub struct Scratch([Buffer; 3]);
 
 impl<'a> Matrix<'a> {
     /// `values` holds one or more rows, each after the last.
@@ -99,13 +92,19 @@ impl<'a> Matrix<'a> {
     #[inline(always)]
     fn zip_with(self, out: &mut [f32], visit: impl Fn(&mut f32, f32, usize)) {
         let Self { rows, columns, .. } = self;
-        let mut one = |row: usize, column: usize| {
-            visit(&mut out[row * columns + column], self.at(row, column), column);
-        };
         if rows > columns {
-            (0..columns).for_each(|column| (0..rows).for_each(|row| one(row, column)));
+            for column in 0..columns {
+                let (outs, entries) =
+                    (&mut out[column..], &self.values[column * self.column_step..]);
+                (0..rows).for_each(|row| {
+                    visit(&mut outs[row * columns], entries[row * self.row_step], column)
+                });
+            }
         } else {
-            (0..rows).for_each(|row| (0..columns).for_each(|column| one(row, column)));
+            for (row, outs) in out.chunks_exact_mut(columns).enumerate() {
+                let outs = outs.iter_mut().enumerate();
+                outs.for_each(|(column, out)| visit(out, self.at(row, column), column));
+            }
         }
     }
 
@@ -126,33 +125,24 @@ impl<'a> Matrix<'a> {
         &self.values[row * self.row_step..][..self.columns]
     }
 
-    fn with_contiguous_rows(self, room: &'a mut AVec<f32>) -> Self {
+    fn with_contiguous_rows(self, room: &'a mut Buffer) -> Self {
         if self.has_contiguous_rows() { self } else { self.packed(room) }
     }
 
     /// A copy with each row right after the last.
     #[inline(never)]
-    fn packed(self, room: &mut AVec<f32>) -> Matrix<'_> {
-        let Self { rows, columns, row_step, .. } = self;
-        let out = sized(room, rows * columns);
+    fn packed(self, room: &mut Buffer) -> Matrix<'_> {
+        let Self { rows, columns, .. } = self;
+        let out = room.with_length(rows * columns);
         if self.has_contiguous_rows() {
             for (row, out) in out.chunks_exact_mut(columns).enumerate() {
                 out.copy_from_slice(self.row(row));
             }
-        } else if row_step == 1 && rows.min(columns) >= MIN_SIDE {
-            transpose(self.transposed(), out);
         } else {
-            self.zip_with(out, |out, entry, _| *out = entry);
+            transpose(self.transposed(), out);
         }
         Matrix::new(out, rows, columns)
     }
-}
-
-fn sized(room: &mut AVec<f32>, length: usize) -> &mut [f32] {
-    if room.len() < length {
-        room.resize(length, 0.0);
-    }
-    &mut room[..length]
 }
 
 /// Stores `left · right` in `out`, row after row.
@@ -168,7 +158,7 @@ pub fn multiply(out: &mut [f32], store: Store, left: Matrix, right: Matrix, scra
         tiles::multiply(level_for(right.columns), out, store, left, right, first);
     } else if left.row_step == 1 && left.rows >= NARROW && matches!(store, Store::Add { .. }) {
         // The gradient of a narrow layer: its transpose has rows that fill vectors.
-        let (level, flipped) = (level_for(left.rows), sized(second, out.len()));
+        let (level, flipped) = (level_for(left.rows), second.with_length(out.len()));
         let factors = (right.transposed(), left.transposed());
         tiles::multiply(level, flipped, Store::PLAIN, factors.0, factors.1, first);
         store.apply(out, Matrix::new(flipped, right.columns, left.rows).transposed());
@@ -179,7 +169,7 @@ pub fn multiply(out: &mut [f32], store: Store, left: Matrix, right: Matrix, scra
             (0..right.columns).for_each(|column| padded[column] = right.at(row, column));
         }
         let padded = Matrix::new(padded[..right.rows].as_flattened(), right.rows, NARROW);
-        let products = sized(second, left.rows * NARROW);
+        let products = second.with_length(left.rows * NARROW);
         tiles::multiply(level_for(NARROW), products, Store::PLAIN, left, padded, first);
         store.apply(out, Matrix::new(products, left.rows, NARROW).some_columns(0, right.columns));
     } else {
@@ -259,8 +249,8 @@ mod tests {
     #[test]
     fn every_shape_and_layout_gives_the_plain_product() {
         for rows in [1, 2, 3, 5, 6, 7, 8, 13, 17, 25] {
-            for depth in [1, 3, 8, 19, 70] {
-                for columns in [1, 2, 7, 8, 9, 16, 23, 40, 64, 65, 150] {
+            for depth in [1, 2, 3, 8, 19, 70] {
+                for columns in [1, 2, 3, 7, 8, 9, 16, 23, 40, 64, 65, 150] {
                     (0..12).for_each(|variant| check(rows, depth, columns, variant));
                 }
             }

@@ -3,13 +3,12 @@
 //! The right factor is cut into panels of a few vectors. The last vector moves back to overlap the
 //! one before, and a tile repeats the last row, so that no shape needs padding or scalar code.
 
-use aligned_vec::AVec;
-
 use super::vectors::{load, store};
 use super::{FEW_ROWS, Matrix, Store};
 use crate::dispatch;
 use crate::network::Activation;
 use crate::network::activation::at_least;
+use crate::network::buffer::Buffer;
 use crate::simd::{Level, Simd, SimdBase, SimdFloat};
 
 /// Rows further apart than this crowd a few sets of the cache, so their panels are copied.
@@ -34,7 +33,7 @@ pub fn multiply(
     store: Store,
     left: Matrix,
     right: Matrix,
-    room: &mut AVec<f32>,
+    room: &mut Buffer,
 ) {
     dispatch!(level, simd => by_panels(simd, out, store, left, right, room));
 }
@@ -46,7 +45,7 @@ fn by_panels<S: Simd>(
     store: Store,
     left: Matrix,
     right: Matrix,
-    room: &mut AVec<f32>,
+    room: &mut Buffer,
 ) {
     let (lanes, columns, by_row) = (S::f32s::LEN, right.columns, left.rows < FEW_ROWS);
     let has_32_registers = const { S::f32s::LEN == 16 || cfg!(target_arch = "aarch64") };
@@ -64,7 +63,7 @@ fn by_panels<S: Simd>(
         let vectors = if remaining == most + 1 { most - 1 } else { most.min(remaining) };
         let right = right.some_columns(first, (vectors * lanes).min(columns - first));
         let right = if packs { right.packed(room) } else { right };
-        let mut panel = Panel { left, right, out, out_step: columns, store, first };
+        let panel = Panel { left, right, out, out_step: columns, store, first };
         match (by_row, vectors) {
             (true, 8) => panel.fill::<S, 8, true>(simd),
             (true, 4) => panel.fill::<S, 4, true>(simd),
@@ -85,29 +84,32 @@ impl Panel<'_> {
     /// Each is a function of its own, so that its sums stay in registers.
     #[inline(never)]
     #[allow(unsafe_code)]
-    fn fill<S: Simd, const VECTORS: usize, const BY_ROW: bool>(&mut self, simd: S) {
-        let (lanes, rows, columns) = (S::f32s::LEN, self.left.rows, self.right.columns);
-        assert!(self.left.columns == self.right.rows && self.right.column_step == 1);
-        assert!(columns >= lanes && columns.div_ceil(lanes) == VECTORS);
-        assert!(self.first + columns <= self.out_step && rows * self.out_step == self.out.len());
-        if let Store::CarryBack { values, .. } = self.store {
-            assert!(values.len() == self.out.len());
-        }
+    fn fill<S: Simd, const VECTORS: usize, const BY_ROW: bool>(self, simd: S) {
         dispatch!(@with simd, {
+            let mut panel = self;
+            let Self { left, right, out_step, store, first, .. } = panel;
+            let (lanes, rows, columns) = (S::f32s::LEN, left.rows, right.columns);
+            assert!(left.columns > 0 && left.columns == right.rows && right.column_step == 1);
+            assert!(columns >= lanes && columns.div_ceil(lanes) == VECTORS);
+            assert!(first + columns <= out_step && rows * out_step == panel.out.len());
             let mut biases = [S::f32s::splat(simd, 0.0); VECTORS];
-            if let Store::Replace { biases: given @ [_, ..], .. } = self.store {
-                for (vector, column) in biases.iter_mut().zip(self.starts::<S, VECTORS>()) {
-                    *vector = S::f32s::from_slice(simd, &given[self.first + column..][..lanes]);
+            match store {
+                Store::Replace { biases: given @ [_, ..], .. } => {
+                    for (vector, column) in biases.iter_mut().zip(panel.starts::<S, VECTORS>()) {
+                        *vector = S::f32s::from_slice(simd, &given[first + column..][..lanes]);
+                    }
                 }
+                Store::CarryBack { values, .. } => assert!(values.len() == panel.out.len()),
+                _ => {}
             }
             let mut top = 0;
             while top < rows {
-                // SAFETY: the shapes were checked above.
+                // SAFETY: the shapes were checked above, and six rows are taken only if they exist.
                 top += unsafe {
                     match rows - top {
-                        _ if BY_ROW => self.tile::<S, 1, VECTORS>(simd, top, &biases),
-                        5 | 6 | 9.. => self.tile::<S, 6, VECTORS>(simd, top, &biases),
-                        _ => self.tile::<S, 4, VECTORS>(simd, top, &biases),
+                        _ if BY_ROW => panel.tile::<S, 1, VECTORS>(simd, top, &biases),
+                        6 | 9.. => panel.tile::<S, 6, VECTORS>(simd, top, &biases),
+                        _ => panel.tile::<S, 4, VECTORS>(simd, top, &biases),
                     }
                 };
             }
@@ -126,7 +128,7 @@ impl Panel<'_> {
     ///
     /// # Safety
     ///
-    /// The shapes are as `fill` checks.
+    /// The shapes are as `fill` checks. Row `top` exists, and unless `ROWS` is 4, so do the others.
     #[inline(always)]
     #[allow(unsafe_code)]
     unsafe fn tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
@@ -136,7 +138,8 @@ impl Panel<'_> {
         biases: &[S::f32s; VECTORS],
     ) -> usize {
         let (left, right, starts) = (self.left, self.right, self.starts::<S, VECTORS>());
-        let rows: [usize; ROWS] = std::array::from_fn(|row| (top + row).min(left.rows - 1));
+        let last = if ROWS == 4 { left.rows - 1 } else { usize::MAX };
+        let rows: [usize; ROWS] = std::array::from_fn(|row| (top + row).min(last));
         let mut sums = [*biases; ROWS];
         for k in 0..left.columns {
             let mut line = *biases;

@@ -7,26 +7,44 @@ use super::vectors::{load, store};
 use crate::dispatch;
 use crate::simd::{self, Simd, SimdBase};
 
-/// The side of the smallest square. No matrix may have fewer rows or columns.
-pub const MIN_SIDE: usize = 4;
+/// The side of the smallest square.
+const MIN_SIDE: usize = 4;
 
+/// Writes the columns of a matrix, each after the last.
 pub fn transpose(matrix: Matrix, out: &mut [f32]) {
-    dispatch!(simd::level(), simd => by_squares(simd, matrix, out));
+    dispatch!(simd::level(), simd => by_shape(simd, matrix, out));
 }
 
 #[inline(always)]
-fn by_squares<S: Simd>(simd: S, matrix: Matrix, out: &mut [f32]) {
-    if const { S::f32s::LEN == 16 } && matrix.rows.min(matrix.columns) >= 16 {
-        by_squares_of::<S, f32x16<S>, 16>(simd, matrix, out);
-    } else {
-        by_squares_of::<S, f32x4<S>, MIN_SIDE>(simd, matrix, out);
+fn by_shape<S: Simd>(simd: S, matrix: Matrix, out: &mut [f32]) {
+    let Matrix { values, rows, columns, row_step, column_step } = matrix;
+    match (rows.min(columns), (columns, row_step, column_step)) {
+        (16.., (.., 1)) if const { S::f32s::LEN == 16 } => {
+            by_squares::<S, f32x16<S>, 16>(simd, matrix, out)
+        }
+        (MIN_SIDE.., (.., 1)) => by_squares::<S, f32x4<S>, MIN_SIDE>(simd, matrix, out),
+        (_, (2, 2, 1)) => {
+            let (first, second) = out.split_at_mut(rows);
+            for ((first, second), row) in first.iter_mut().zip(second).zip(values.as_chunks().0) {
+                [*first, *second] = *row;
+            }
+        }
+        (_, (3, 3, 1)) => {
+            let (first, rest) = out.split_at_mut(rows);
+            let (second, third) = rest.split_at_mut(rows);
+            let columns = first.iter_mut().zip(second).zip(third);
+            for (((first, second), third), row) in columns.zip(values.as_chunks().0) {
+                [*first, *second, *third] = *row;
+            }
+        }
+        _ => matrix.transposed().zip_with(out, |out, entry, _| *out = entry),
     }
 }
 
 /// The last square of a row or a column may overlap the one before.
 #[inline(always)]
 #[allow(unsafe_code)]
-fn by_squares_of<S: Simd, V: SimdBase<S, Element = f32>, const SIDE: usize>(
+fn by_squares<S: Simd, V: SimdBase<S, Element = f32>, const SIDE: usize>(
     simd: S,
     matrix: Matrix,
     out: &mut [f32],

@@ -10,7 +10,7 @@ use crate::{Result, require};
 /// ln √(2π).
 pub(super) const LOG_ROOT_TAU: f32 = 0.918_938_5;
 /// A probability whose logarithm is below this counts as 0.
-const MIN_LOG_PROBABILITY: f32 = -60.0;
+pub(super) const MIN_LOG_PROBABILITY: f32 = -60.0;
 
 /// The kind of distribution.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,29 +127,11 @@ impl Actor {
         let best = options(outputs, allowed).reduce(|best, x| if x.1 > best.1 { x } else { best });
         action[0] = best.map_or(0.0, |(index, _)| index as f32);
     }
-
-    /// The probability of each action of a categorical head.
-    pub fn probabilities(&self, outputs: &[f32], allowed: &[bool], probabilities: &mut [f32]) {
-        softmax(outputs, allowed, probabilities);
-    }
 }
 
 /// Of a normal number that is `z` standard deviations from its mean.
-#[inline(always)]
-pub(super) fn log_density(z: f32, log_std: f32) -> f32 {
+fn log_density(z: f32, log_std: f32) -> f32 {
     -0.5 * z * z - log_std - LOG_ROOT_TAU
-}
-
-/// Writes the probabilities, and returns the logarithm of the sum that they were divided by.
-pub(super) fn softmax(logits: &[f32], allowed: &[bool], probabilities: &mut [f32]) -> f32 {
-    let (top, mut total) = (highest(logits, allowed), 0.0);
-    probabilities.fill(0.0);
-    for (index, logit) in options(logits, allowed) {
-        probabilities[index] = probability(logit - top);
-        total += probabilities[index];
-    }
-    probabilities.iter_mut().for_each(|probability| *probability /= total);
-    top + total.ln()
 }
 
 fn log_sum_exp(logits: &[f32], allowed: &[bool]) -> f32 {

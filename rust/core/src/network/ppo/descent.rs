@@ -63,13 +63,10 @@ impl Descent<'_> {
     }
 
     fn add_gradient(&mut self, rollout: &Rollout, steps: &[usize], gradient: &mut [f32]) {
-        let Self { network, pass, loss, .. } = self;
+        let (Self { network, pass, loss, .. }, mut starts) = (self, [0; MAX_ROWS]);
         let width = network.sizes()[0];
-        let rows = pass.inputs_for(network, steps.len()).chunks_exact_mut(width);
-        for (row, step) in rows.zip(steps) {
-            row.copy_from_slice(&rollout.observations[step * width..][..width]);
-        }
-        network.propagate(pass);
+        starts.iter_mut().zip(steps).for_each(|(start, step)| *start = step * width);
+        network.forward_rows(&rollout.observations, &starts[..steps.len()], pass);
         let (by_weight, by_log_std) = gradient.split_at_mut(network.weights.len());
         let (outputs, by_output) = pass.output_gradients();
         loss.gradients(steps, outputs, by_output, by_log_std);

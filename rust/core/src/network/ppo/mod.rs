@@ -4,6 +4,7 @@
 //! the advantages are known they are independent, and may train on two threads.
 
 mod actor;
+mod block;
 mod descent;
 mod loss;
 mod rollout;

@@ -109,9 +109,14 @@ impl Rollout {
         });
     }
 
+    pub(super) fn has_masks(&self) -> bool {
+        !self.allowed.is_empty()
+    }
+
+    /// For a rollout that has masks.
+    #[inline(always)]
     pub(super) fn allowed(&self, step: usize) -> &[bool] {
-        let actions = if self.allowed.is_empty() { 0 } else { self.head.outputs() };
-        &self.allowed[step * actions..][..actions]
+        &self.allowed[step * self.head.outputs()..][..self.head.outputs()]
     }
 
     /// Generalised advantage estimates, from the values of `observations` and `last_observations`.
