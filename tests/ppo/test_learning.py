@@ -71,7 +71,7 @@ def test_the_copies_share_a_bonus_that_fades():
 
     def bonus(row, clock):
         visits[pair := (log.transitions.states[row], log.transitions.actions[row])] += 1
-        paid.append(2.0 * (1 - 1e-5) ** clock.steps / np.sqrt(visits[pair]))
+        paid.append(2.0 * (1 - 1e-6) ** clock.steps / np.sqrt(visits[pair]))
         return paid[-1]
 
     result = assert_equals_twin(RING, agent, {"bonus": bonus})

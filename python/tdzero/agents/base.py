@@ -72,6 +72,8 @@ class Agent(Description):
     """Whether it seeks a better policy, and does not merely predict the values of a given one."""
     _acts_continuously: ClassVar[bool] = False
     """Whether it takes continuous actions too."""
+    _fading_steps: ClassVar[int] = 100_000
+    """The steps in which a policy gradient's bonus falls by a factor of e."""
     _checks: ClassVar = {"init": _frozen_init, "scale_alpha": checks.flag}
 
     def __post_init__(self) -> None:

@@ -108,6 +108,8 @@ class PPO(Agent):
 
     _acts_continuously = True
     _threads_per_run = 2
+    # A network takes far more steps than linear weights to follow a bonus anywhere.
+    _fading_steps = 1_000_000
 
     _checks: ClassVar = {
         "learning_rate": schedules.within(0, 1),

@@ -16,8 +16,6 @@ from .env_setup import EnvSetup
 
 LONGEST_HORIZON = 1000.0
 """What stands for `1 / (1 − gamma)` as gamma nears 1."""
-FADING_STEPS = 100_000
-"""The steps in which a policy gradient's bonus falls by a factor of e."""
 OBSERVED_GAMMA = 0.9
 """The highest discount of a default bonus's exploring values, in a table of observations. Places
 that look alike share a row, and the loops that this causes last for about `1 / (1 − gamma)`."""
@@ -37,8 +35,8 @@ def with_bonus(
     if not isinstance(agent._learned_rule(), FirstBest):
         # A policy gradient has one policy, which must end up being the task's.
         unit = _unit(setup.env, 1.0) or bonus._given_unit() or 1.0
-        spec = fitted(Sum(tuple(_fading(x, unit) for x in bonus._parts())), context)[0]
-        return spec, {}, False
+        parts = tuple(_fading(part, unit, agent._fading_steps) for part in bonus._parts())
+        return fitted(Sum(parts), context)[0], {}, False
     is_table = setup.features is None and not hasattr(agent, "hidden")
     repeats = REPEATS if is_table else _ONCE
     given = max(_given_unit(agent), bonus._given_unit())
@@ -98,8 +96,8 @@ def _is_free_of_units(agent: Agent) -> bool:
     )
 
 
-def _fading(part: Weighted, unit: float) -> Weighted:
+def _fading(part: Weighted, unit: float, steps: int) -> Weighted:
     beta = part._weight(unit)
     if not isinstance(beta, Schedule):
-        beta = ExponentialDecay(beta, rate=1 - 1 / FADING_STEPS)
+        beta = ExponentialDecay(beta, rate=1 - 1 / steps)
     return replace(part, beta=beta)
