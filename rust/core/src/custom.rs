@@ -2,7 +2,7 @@
 
 mod feature_rule;
 
-pub use feature_rule::{FeatureRuleHook, FeatureStep, Sight};
+pub use feature_rule::{FeatureRuleHook, FeatureStep, Sight, Span};
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -127,14 +127,15 @@ impl Cells {
         self.0[position].store(value.to_bits(), Relaxed);
     }
 
-    fn to_vec(&self) -> Vec<f64> {
-        (0..self.0.len()).map(|position| self.get(position)).collect()
+    /// A copy of the cells from this position on.
+    pub fn tail(&self, first: usize) -> Vec<f64> {
+        self.0[first..].iter().map(|cell| f64::from_bits(cell.load(Relaxed))).collect()
     }
 }
 
 impl Clone for Cells {
     fn clone(&self) -> Self {
-        self.to_vec().into()
+        self.tail(0).into()
     }
 }
 
@@ -146,6 +147,6 @@ impl From<Vec<f64>> for Cells {
 
 impl From<Cells> for Vec<f64> {
     fn from(cells: Cells) -> Self {
-        cells.to_vec()
+        cells.tail(0)
     }
 }

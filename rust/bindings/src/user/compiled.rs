@@ -67,6 +67,7 @@ impl<C> Compiled<C> {
     /// Fails if the two functions differ. `trial` runs both on copies, so that a check changes
     /// nothing. It gives `None` if the compiled one fails, which the real call will report.
     #[cold]
+    #[inline(never)]
     pub fn check(
         &self,
         step: u64,

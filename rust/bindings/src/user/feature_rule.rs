@@ -18,30 +18,19 @@ use super::hooks::view;
 use super::stream::Generator;
 use crate::call::carry;
 
-/// Changes the cells, and writes the error, or NaN for none. The pairs are of the step's two ends.
+/// Changes the cells, and writes the error, or NaN for none.
 #[repr(C)]
 pub struct UpdateWeights {
+    /// A `FeatureStep`.
+    step: *const (),
     cells: *const AtomicU64,
-    memory: usize,
     length: usize,
-    width: usize,
-    actions: usize,
-    state: [usize; 2],
-    action: [usize; 2],
-    x: [*const f64; 2],
-    active: [*const u32; 2],
-    count: [usize; 2],
-    values: [*const f64; 2],
-    terminated: u64,
-    truncated: u64,
-    time: u64,
-    reward: f64,
-    alpha: f64,
-    gamma: f64,
     row: usize,
     rng: *mut Rng,
     error: *mut f64,
 }
+
+const _: () = assert!(size_of::<FeatureStep>() == 24 * 8);
 
 impl Call for UpdateWeights {
     const NAME: &str = "update_weights";
@@ -62,33 +51,17 @@ fn update_compiled(
     step: &FeatureStep,
     rng: &mut Rng,
 ) -> Option<f64> {
-    let (&FeatureStep { here, next, width, memory, time, reward, alpha, gamma, .. }, mut error) =
-        (step, 0.0);
-    assert!(memory <= cells.0.len() && here.values.len() == next.values.len());
+    let mut error = 0.0;
     let mut call = UpdateWeights {
+        step: std::ptr::from_ref(step).cast(),
         cells: cells.0.as_ptr(),
-        memory,
         length: cells.0.len(),
-        width,
-        actions: here.values.len(),
-        state: [here.state, next.state],
-        action: [here.action, next.action],
-        x: [here.x.as_ptr(), next.x.as_ptr()],
-        active: [here.active.as_ptr(), next.active.as_ptr()],
-        count: [here.active.len(), next.active.len()],
-        values: [here.values.as_ptr(), next.values.as_ptr()],
-        terminated: step.terminated.into(),
-        truncated: step.truncated.into(),
-        time,
-        reward,
-        alpha,
-        gamma,
         row: log_row(),
         rng,
         error: &raw mut error,
     };
-    // SAFETY: the weights and the features have the shapes that `width` and `actions` give, and the
-    // function checks its memory against `length`. It writes only to the cells, `rng` and `error`.
+    // SAFETY: every array comes with its true length, against which the function checks each shape
+    // that it gives them. It writes only to the cells, `rng` and `error`.
     (unsafe { compiled.call(&mut call) } != 0).then_some(error)
 }
 
@@ -103,7 +76,7 @@ fn sight_in_python<'py>(
         sight.active.iter().for_each(|&place| row[place as usize] = given[place as usize]);
     }
     let (active, values) =
-        (PyArray1::from_slice(py, sight.active), PyArray1::from_slice(py, sight.values));
+        (PyArray1::from_slice(py, &sight.active), PyArray1::from_slice(py, &sight.values));
     (sight.state, sight.action, x, active, values).into_bound_py_any(py)
 }
 
@@ -122,18 +95,25 @@ impl UserFeatureRule {
         cells: &Cells,
         step: &FeatureStep,
         rng: &mut Rng,
-    ) -> PyResult<Option<f64>> {
+    ) -> PyResult<f64> {
         let &FeatureStep { terminated, truncated, time, reward, alpha, gamma, .. } = step;
         let [here, next] = [step.here, step.next].map(|end| sight_in_python(py, end, step.width));
-        let told = (reward, terminated, truncated, alpha, gamma, time);
+        let told = (reward, terminated != 0, truncated != 0, alpha, gamma, time);
         let (cells, here, next) = (flat(py, cells)?, here?, next?);
         let call =
             |rng: &Py<PyAny>| self.plain.call1(py, (cells, step.memory, here, next, told, rng));
-        Generator::lend_spare(py, &self.spare, rng, call)?.extract(py)
+        let error: Option<f64> = Generator::lend_spare(py, &self.spare, rng, call)?.extract(py)?;
+        Ok(error.unwrap_or(f64::NAN))
+    }
+
+    #[inline(never)]
+    fn update_plainly(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Result<f64> {
+        Python::attach(|py| self.update_in_python(py, cells, step, rng)).map_err(carry)
     }
 
     /// What the plain rule raises, on a step at which the compiled one has failed.
     #[cold]
+    #[inline(never)]
     fn failure(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Error {
         let replayed = Python::attach(|py| self.update_in_python(py, &cells.clone(), step, rng));
         carry(replayed.err().unwrap_or_else(|| failed_only_compiled("the rule")))
@@ -157,22 +137,19 @@ impl UserFeatureRule {
         Ok(Some([
             step.memory.into_bound_py_any(py)?,
             outcome(&ours, error, &mut our_rng)?,
-            outcome(&plain, plain_error.unwrap_or(f64::NAN), &mut plain_rng)?,
+            outcome(&plain, plain_error, &mut plain_rng)?,
         ]))
     }
 }
 
 impl FeatureRuleHook for UserFeatureRule {
-    fn update(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Result<Option<f64>> {
-        let Some(compiled) = &self.compiled else {
-            return Python::attach(|py| self.update_in_python(py, cells, step, rng)).map_err(carry);
-        };
+    fn update(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Result<f64> {
+        let Some(compiled) = &self.compiled else { return self.update_plainly(cells, step, rng) };
         if compiled.check_is_due(step.time) {
             compiled.check(step.time, |py| self.trial(py, compiled, (cells, step, rng)))?;
         }
         let mut before = rng.clone();
         let error = update_compiled(compiled, cells, step, rng);
-        Ok(Some(error.ok_or_else(|| self.failure(cells, step, &mut before))?)
-            .filter(|x| !x.is_nan()))
+        error.ok_or_else(|| self.failure(cells, step, &mut before))
     }
 }

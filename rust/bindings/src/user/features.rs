@@ -10,6 +10,7 @@ use pyo3::prelude::*;
 use tdzero_core::Result;
 use tdzero_core::envs::State;
 use tdzero_core::features::FeatureHook;
+use tdzero_core::simd::LANES;
 
 use super::compiled::{Call, Compiled};
 use super::failed_only_compiled;
@@ -27,6 +28,8 @@ struct Encode {
     point: *const f64,
     out: *mut f64,
     stride: usize,
+    /// 1 if each row is to get zeros up to a whole number of vectors.
+    pads: usize,
 }
 
 impl Call for Encode {
@@ -77,7 +80,7 @@ impl FeatureFunction {
         long_call(py, 1, None, |job| {
             rows.try_for_each(|(row, (point, out))| {
                 function.fill(
-                    State { point, ..State::default() },
+                    &State { point, ..State::default() },
                     row as u64,
                     out,
                     function.size,
@@ -100,19 +103,20 @@ impl FeatureFunction {
 }
 
 impl Function {
-    fn given<'py>(py: Python<'py>, state: State) -> PyResult<Bound<'py, PyAny>> {
+    fn given<'py>(py: Python<'py>, state: &State) -> PyResult<Bound<'py, PyAny>> {
         match state.point {
             [] => state.index.into_bound_py_any(py),
             point => Ok(PyArray1::from_slice(py, point).into_any()),
         }
     }
 
-    fn in_python(&self, py: Python, state: State) -> PyResult<Vec<f64>> {
+    fn in_python(&self, py: Python, state: &State) -> PyResult<Vec<f64>> {
         let rows = self.plain.bind(py).call1((Self::given(py, state)?,))?;
         Ok(rows.extract::<PyReadonlyArray1<f64>>()?.as_slice()?.to_vec())
     }
 
-    fn fill_plainly(&self, state: State, out: &mut [f64], stride: usize) -> Result<()> {
+    #[inline(never)]
+    fn fill_plainly(&self, state: &State, out: &mut [f64], stride: usize) -> Result<()> {
         let mut write = |rows: &[f64]| {
             for (row, features) in rows.chunks(self.size).enumerate() {
                 out[row * stride..][..self.size].copy_from_slice(features);
@@ -130,13 +134,15 @@ impl Function {
     }
 
     #[cold]
-    fn failure(&self, state: State) -> tdzero_core::Error {
+    #[inline(never)]
+    fn failure(&self, state: &State) -> tdzero_core::Error {
         let plain = Python::attach(|py| self.in_python(py, state));
         carry(plain.err().unwrap_or_else(|| failed_only_compiled("the function of features")))
     }
 
     #[cold]
-    fn check(&self, state: State, serial: u64, out: &[f64], stride: usize) -> Result<()> {
+    #[inline(never)]
+    fn check(&self, state: &State, serial: u64, out: &[f64], stride: usize) -> Result<()> {
         let Some(compiled) = &self.compiled else { return Ok(()) };
         let ours = (0..self.rows).flat_map(|row| &out[row * stride..][..self.size]).copied();
         compiled.check(serial, |py| {
@@ -148,15 +154,14 @@ impl Function {
 }
 
 impl FeatureHook for Function {
-    fn fill(&self, state: State, serial: u64, out: &mut [f64], stride: usize) -> Result<()> {
+    fn fill(&self, state: &State, serial: u64, out: &mut [f64], stride: usize) -> Result<()> {
         let Some(compiled) = &self.compiled else { return self.fill_plainly(state, out, stride) };
-        let State { index, point, .. } = state;
-        assert!(
-            point.len() == self.dimensions && out.len() >= (self.rows - 1) * stride + self.size
-        );
-        let mut call = Encode { index, point: point.as_ptr(), out: out.as_mut_ptr(), stride };
-        // SAFETY: the point and the rows have the lengths that the function was compiled for. It
-        // checks the index itself.
+        let (index, point, last) = (state.index, state.point, (self.rows - 1) * stride);
+        assert!(point.len() == self.dimensions && out.len() >= last + self.size);
+        let pads = usize::from(out.len() - last >= self.size.next_multiple_of(LANES));
+        let mut call = Encode { index, point: point.as_ptr(), out: out.as_mut_ptr(), stride, pads };
+        // SAFETY: the point and the rows have the lengths that the function was compiled for, with
+        // room for any padding. It checks the index itself.
         if unsafe { compiled.call(&mut call) } == 0 {
             return Err(self.failure(state));
         }

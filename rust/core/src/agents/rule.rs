@@ -4,7 +4,7 @@ mod group;
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::LastStep;
+use super::parts::{LastStep, cut_short};
 use super::{Agent, Shape, Step};
 use crate::context::Context;
 use crate::custom::{Cells, RuleStep};
@@ -40,6 +40,9 @@ pub struct UserRule<V, const PICKS_FIRST: bool> {
     growth: Growth,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     last: Option<Box<LastStep<usize, Tables>>>,
+    /// Whether the last step has left an episode unfinished.
+    #[serde(default)]
+    under_way: bool,
     #[serde(skip)]
     row: (Vec<f64>, Vec<bool>, Argmax),
 }
@@ -157,12 +160,17 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
             masks,
             growth,
             last: None,
+            under_way: false,
             row: Default::default(),
         }
     }
 
     fn leave(&mut self, point: &V::Point, _: Option<usize>, cx: &mut Context<V>) -> Result<()> {
-        let Some(last) = self.last.take() else { return Ok(()) };
+        let was_under_way = std::mem::take(&mut self.under_way);
+        let Some(last) = self.last.take() else {
+            let memory = self.parked.len();
+            return cut_short(self, was_under_way, (|own| &own.cells, memory), point, cx);
+        };
         // The tables may have grown since.
         let (cells, parked) = &last.before;
         let (old, new) = (parked.len(), self.parked.len());
@@ -190,7 +198,7 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let tables = || (step.point.index(), (self.cells.clone(), self.parked.clone()));
-        self.last = LastStep::of(&step, cx, tables);
+        (self.last, self.under_way) = (LastStep::of(&step, cx, tables), !step.ends);
         step.next.into_iter().chain([step.point]).for_each(|point| self.park(point));
         let (state, next_state) = (step.point.index(), step.next.unwrap_or(step.point).index());
         let told = RuleStep {
@@ -235,7 +243,7 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
     fn snapshot(&self) -> Snapshot {
         let value = |(slot, parked): (usize, &Option<f64>)| parked.unwrap_or(self.cells.get(slot));
         let weights = self.parked.iter().enumerate().map(value).collect();
-        let memory = self.cells.floats()[self.parked.len()..].to_vec();
+        let memory = self.cells.tail(self.parked.len());
         self.masks.snapshot_of(weights).with("memory", memory)
     }
 

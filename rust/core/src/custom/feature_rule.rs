@@ -1,23 +1,55 @@
 //! A user's rule for updating weights on features.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Deref;
 
 use super::Cells;
 use crate::Result;
 use crate::random::Rng;
 
+/// A slice whose layout is fixed, so that compiled code can read it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Span<'a, T> {
+    start: *const T,
+    length: usize,
+    borrowed: PhantomData<&'a [T]>,
+}
+
+impl<'a, T> From<&'a [T]> for Span<'a, T> {
+    #[inline(always)]
+    fn from(slice: &'a [T]) -> Self {
+        Self { start: slice.as_ptr(), length: slice.len(), borrowed: PhantomData }
+    }
+}
+
+impl<T> Deref for Span<'_, T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: these are the parts of a slice that is still borrowed.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+}
+
 /// One end of a step. After an ending, the next state's numbers are all 0.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Sight<'a> {
     pub state: usize,
     pub action: usize,
     /// The features, in a row for each action if they depend on that.
-    pub x: &'a [f64],
+    pub x: Span<'a, f64>,
     /// The places in a row where `x` may not be 0, each once.
-    pub active: &'a [u32],
+    pub active: Span<'a, u32>,
     /// The value of each action, which is -inf where it is masked.
-    pub values: &'a [f64],
+    pub values: Span<'a, f64>,
 }
 
-/// What a rule on features is told.
+/// What a rule on features is told. Compiled code reads it in place, a word for each field.
+#[repr(C)]
 pub struct FeatureStep<'a> {
     pub here: Sight<'a>,
     pub next: Sight<'a>,
@@ -25,8 +57,8 @@ pub struct FeatureStep<'a> {
     pub width: usize,
     /// Where the rule's own memory begins among the cells. The weights begin at 0.
     pub memory: usize,
-    pub terminated: bool,
-    pub truncated: bool,
+    pub terminated: u64,
+    pub truncated: u64,
     pub time: u64,
     pub reward: f64,
     pub alpha: f64,
@@ -34,17 +66,18 @@ pub struct FeatureStep<'a> {
 }
 
 pub trait FeatureRuleHook: Send + Sync {
-    /// Changes the cells in place, and may return a prediction error.
-    fn update(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Result<Option<f64>>;
+    /// Changes the cells in place, and returns a prediction error, or NaN for none.
+    fn update(&self, cells: &Cells, step: &FeatureStep, rng: &mut Rng) -> Result<f64>;
 }
 
 impl Cells {
     /// The cells as plain numbers, which vector instructions can load.
+    ///
+    /// # Safety
+    /// Nothing may write to the cells while the slice lives: neither `set` nor a rule.
     #[inline(always)]
-    #[allow(unsafe_code)]
-    pub fn floats(&self) -> &[f64] {
-        // SAFETY: an `AtomicU64` has the layout of an `f64`. A rule writes to its run's cells only
-        // inside `update`, across which no caller keeps this slice.
+    pub unsafe fn floats(&self) -> &[f64] {
+        // SAFETY: an `AtomicU64` has the layout of an `f64`, and the caller keeps writers away.
         unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len()) }
     }
 }

@@ -7,13 +7,15 @@ use serde::Deserialize;
 use super::{Features, Form, Mixed, Sparse};
 use crate::Result;
 use crate::envs::State;
-use crate::simd::LANES;
 
 /// A user's function of the state, or of the state and each action.
 pub trait FeatureHook: Send + Sync {
     /// Writes finite features: one row, or a row for each action, `stride` apart. `serial` rises
     /// from call to call within a run.
-    fn fill(&self, state: State, serial: u64, out: &mut [f64], stride: usize) -> Result<()>;
+    ///
+    /// Where `out` has room after the last row, each may get zeros up to a whole number of vectors.
+    /// A vector that was stored whole can be loaded at once, and one stored in pieces cannot.
+    fn fill(&self, state: &State, serial: u64, out: &mut [f64], stride: usize) -> Result<()>;
 }
 
 #[derive(Deserialize)]
@@ -86,58 +88,72 @@ impl Spec {
 }
 
 impl Part {
+    /// `out` starts with its features.
     #[inline(always)]
-    fn fill(&self, state: State, serial: u64, out: &mut [f64]) -> Result<()> {
+    fn fill(&self, state: &State, serial: u64, out: &mut [f64]) -> Result<()> {
         match &self.source {
             Source::BuiltIn(features, coordinates) => {
-                features.fill_finite(features.locate(state, coordinates), out);
+                features.fill_finite(features.locate(*state, coordinates), &mut out[..self.count]);
                 Ok(())
             }
             Source::OfState(hook) => hook.fill(state, serial, out, 0),
             Source::OfAction(_) => unreachable!("features of actions are always mixed"),
         }
     }
+
+    /// Appends features of the state alone.
+    #[inline(never)]
+    fn list(&self, state: &State, serial: u64, out: &mut Mixed) -> Result<()> {
+        let start = out.values.len();
+        if let Source::BuiltIn(features, places) = &self.source
+            && let Form::Sparse(sparse) = &features.form
+        {
+            sparse.activate(features.locate(*state, places), &mut out.listed);
+            shift(&mut out.listed[start..], self.first);
+            out.values.resize(out.listed.len(), 1.0);
+            return Ok(());
+        }
+        out.listed.extend(self.first as u32..(self.first + self.count) as u32);
+        out.values.resize(start + self.count, 0.0);
+        self.fill(state, serial, &mut out.values[start..])
+    }
 }
 
 impl Joined {
-    /// Writes every feature of a state, where none depends on the action.
+    /// Writes every feature of a state, where none depends on the action. Any more of `out` holds
+    /// zeros.
     #[inline(always)]
     pub fn fill(&self, state: State, serial: u64, out: &mut [f64]) -> Result<()> {
         for part in &self.parts {
-            part.fill(state, serial, &mut out[part.first..][..part.count])?;
+            part.fill(&state, serial, &mut out[part.first..])?;
         }
         Ok(())
     }
 
     /// Overwrites `out`, at a cost that does not grow with the binary features that are off.
+    #[inline(always)]
     pub fn mix(&self, state: State, serial: u64, out: &mut Mixed) -> Result<()> {
-        let (stride, mut filled) = (self.shared.len().next_multiple_of(LANES), 0);
         if out.actions == 0 {
-            (out.actions, out.shared) = (self.actions, self.shared.clone());
-            out.by_action = vec![0.0; self.actions * stride];
+            self.allocate(out);
         }
         out.listed.clear();
         out.values.clear();
+        let (stride, mut filled) = (out.stride(), 0);
         for part in &self.parts {
-            match &part.source {
-                Source::OfAction(hook) => {
-                    hook.fill(state, serial, &mut out.by_action[filled..], stride)?;
-                    filled += part.count;
-                }
-                Source::BuiltIn(features @ Features { form: Form::Sparse(sparse), .. }, places) => {
-                    sparse.activate(features.locate(state, places), &mut out.listed);
-                    shift(&mut out.listed[out.values.len()..], part.first);
-                    out.values.resize(out.listed.len(), 1.0);
-                }
-                _ => {
-                    let start = out.values.len();
-                    out.listed.extend(part.first as u32..(part.first + part.count) as u32);
-                    out.values.resize(start + part.count, 0.0);
-                    part.fill(state, serial, &mut out.values[start..])?;
-                }
+            if let Source::OfAction(hook) = &part.source {
+                hook.fill(&state, serial, &mut out.by_action[filled..], stride)?;
+                filled += part.count;
+            } else {
+                part.list(&state, serial, out)?;
             }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn allocate(&self, out: &mut Mixed) {
+        (out.actions, out.shared) = (self.actions, self.shared.clone());
+        out.by_action = vec![0.0; self.actions * out.stride()];
     }
 }
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::simd::LANES;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Mixed {
     /// The features of the state alone that may not be 0. Each has a weight for every action.
@@ -30,10 +32,15 @@ impl Mixed {
         sum
     }
 
+    /// The length of a row of `by_action`.
+    #[inline(always)]
+    pub fn stride(&self) -> usize {
+        (self.shared.len() + LANES - 1) & !(LANES - 1)
+    }
+
     #[inline(always)]
     pub fn row(&self, action: usize) -> &[f64] {
-        let length = self.shared.len().next_multiple_of(crate::simd::LANES);
-        &self.by_action[action * length..][..length]
+        &self.by_action[action * self.stride()..][..self.stride()]
     }
 
     /// The action of a column among so many. Any other column holds the values of states.

@@ -119,7 +119,7 @@ impl Features {
     }
 
     /// Where a state lies. `coordinates` has a row for each finite state.
-    #[inline]
+    #[inline(always)]
     pub fn locate<'a>(&self, state: State<'a>, coordinates: &'a [f64]) -> &'a [f64] {
         match state.point {
             [] => &coordinates[state.index * self.dimensions..][..self.dimensions],

@@ -10,9 +10,9 @@ use crate::{Result, require};
 
 /// The fields whose whole numbers say how much to allocate or how long to loop. Learning never
 /// changes them.
-const SIZES: [&str; 12] = [
+const SIZES: [&str; 13] = [
     "actions", "capacity", "columns", "features", "horizon", "inputs", "n", "rows", "settings",
-    "sizes", "stride", "width",
+    "shared", "sizes", "stride", "width",
 ];
 /// Only so many items of a list are outlined, which covers the layers of any network.
 const OUTLINED_ITEMS: usize = 100;

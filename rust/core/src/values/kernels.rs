@@ -1,13 +1,38 @@
 //! Vector sums over dense features, whose length is a whole number of vectors.
 
-use crate::simd::{LANES, Simd, SimdBase, SimdFloat, f64x8};
+use crate::dispatch;
+use crate::simd::{self, LANES, Simd, SimdBase, SimdFloat, f64x8};
 
 /// Independent partial sums, enough to hide the latency of a multiply-add.
 const SUMS: usize = 4;
 
 #[inline(always)]
 pub fn dot<S: Simd>(simd: S, weights: &[f64], features: &[f64]) -> f64 {
-    dots_of(simd, [weights], features)[0]
+    // With few features, setting up the loops would take longer than the sums.
+    match features.len() {
+        LANES => dots_of(simd, [weights], &features[..LANES])[0],
+        _ => dots_of(simd, [weights], features)[0],
+    }
+}
+
+/// `dots` for a known number of columns.
+#[inline(always)]
+pub fn few_dots<S: Simd, const N: usize>(
+    simd: S,
+    (weights, stride): (&[f64], usize),
+    features: &[f64],
+) -> [f64; N] {
+    let mut columns = [&weights[..(N - 1) * stride + features.len()]; N];
+    for n in 1..N {
+        columns[n] = &columns[0][n * stride..];
+    }
+    dots_of(simd, columns, features)
+}
+
+/// `dots`, for a caller that has not picked an instruction set.
+#[inline(never)]
+pub fn dots_apart(columns: (&[f64], usize), features: &[f64], out: &mut [f64]) {
+    dispatch!(simd::level(), simd => dots(simd, columns, features, out));
 }
 
 /// A `dot` for each of `out`, with columns of weights that lie `stride` apart.
@@ -18,7 +43,6 @@ pub fn dots<S: Simd>(
     features: &[f64],
     out: &mut [f64],
 ) {
-    // With few features, setting up the loops would take longer than the sums.
     match features.len() {
         LANES => short_dots(simd, (weights, stride), &features[..LANES], out),
         16 => short_dots(simd, (weights, stride), &features[..16], out),
@@ -46,7 +70,7 @@ fn long_dots<S: Simd>(
         *out = dots_of(simd, [column(3 * i), column(3 * i + 1), column(3 * i + 2)], features);
     }
     for (i, out) in rest.iter_mut().enumerate() {
-        *out = dot(simd, column(3 * threes.len() + i), features);
+        [*out] = dots_of(simd, [column(3 * threes.len() + i)], features);
     }
 }
 
@@ -102,6 +126,10 @@ fn dots_of<S: Simd, const N: usize>(simd: S, weights: [&[f64]; N], features: &[f
 pub fn add_scaled<S: Simd>(simd: S, weights: &mut [f64], features: &[f64], scale: f64) {
     let features = features.as_chunks::<LANES>().0;
     let weights = &mut weights.as_chunks_mut::<LANES>().0[..features.len()];
+    if let ([weights], [x]) = (&mut *weights, features) {
+        *weights = f64x8::load_array(simd, *x).mul_add_precise(scale, *weights).to_array();
+        return;
+    }
     for i in 0..features.len() {
         weights[i] =
             f64x8::load_array(simd, features[i]).mul_add_precise(scale, weights[i]).to_array();
@@ -111,7 +139,6 @@ pub fn add_scaled<S: Simd>(simd: S, weights: &mut [f64], features: &[f64], scale
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dispatch;
     use crate::simd::levels;
 
     #[test]

@@ -5,18 +5,24 @@ mod encoded;
 
 pub use encoded::{Encoded, Encoder};
 
-use std::ops::Range;
-
 use aligned_vec::AVec;
 use serde::{Deserialize, Serialize};
 
-use super::{Argmax, Point, Row, Snapshot, Terms, Values, kernels};
+use super::{Point, Recent, Row, Snapshot, Terms, Values, Weights, kernels};
 use crate::dispatch;
 use crate::features::{Features, Mixed};
 use crate::simd::{self, LANES};
 
 #[derive(Clone, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Linear {
+    stored: Stored,
+    #[serde(skip)]
+    recent: Recent,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Stored {
     features: usize,
     actions: usize,
     /// The padded length of dense features, whose weights lie action by action. It is 0 for other
@@ -29,26 +35,55 @@ pub struct Linear {
     /// The one weight of each of those, then zeros up to a whole number of vectors.
     #[serde(default)]
     shared_weights: Vec<f64>,
-    /// The values at the last two points. A step reads each point twice, and the correction in
-    /// between moves only one action.
-    #[serde(skip)]
-    recent: [Recent; 2],
 }
 
-#[derive(Clone, Default)]
-struct Recent {
-    serial: Option<u64>,
-    values: Vec<f64>,
-    argmax: Argmax,
-    /// Covers the actions corrected since `values` was computed.
-    stale: Range<usize>,
+impl Stored {
+    #[inline(always)]
+    fn place(&self, feature: usize, action: usize) -> usize {
+        if self.stride == 0 {
+            feature * self.actions + action
+        } else {
+            action * self.stride + feature
+        }
+    }
 }
 
-impl Recent {
-    /// Successive points are near each other, so the last best actions are a good guess.
-    #[inline(never)]
-    fn confirm(&mut self, allowed: &[bool]) {
-        self.argmax.confirm(&self.values, allowed);
+impl Weights for Stored {
+    #[inline(always)]
+    fn actions(&self) -> usize {
+        self.actions
+    }
+
+    #[inline(always)]
+    fn slot(&self, point: &Encoded) -> usize {
+        point.identity() as usize % 2
+    }
+
+    #[inline(always)]
+    fn columns(&self, length: usize) -> (&[f64], usize) {
+        (&self.weights, length)
+    }
+
+    #[inline(always)]
+    fn shared(&self, length: usize) -> &[f64] {
+        &self.shared_weights[..length]
+    }
+
+    #[inline(always)]
+    fn weight(&self, feature: usize, action: usize) -> f64 {
+        self.weights[feature * self.actions + action]
+    }
+
+    #[inline(always)]
+    fn column(&self, action: usize) -> impl Fn(usize) -> f64 {
+        move |feature| self.weight(feature, action)
+    }
+
+    #[inline(always)]
+    fn rows<const A: usize>(&self) -> impl Fn(usize) -> [f64; A] {
+        let rows = self.weights.as_chunks::<A>().0;
+        #[inline(always)]
+        move |feature| rows[feature]
     }
 }
 
@@ -59,90 +94,34 @@ impl Linear {
         let mut shared_weights =
             Vec::from_iter(shared.iter().map(|&i| weights[i as usize * actions]));
         shared_weights.resize(shared.len().next_multiple_of(LANES), 0.0);
-        let mut linear = Self {
+        let mut stored = Stored {
             features: features.count,
             actions,
             stride: if features.is_dense() { padded } else { 0 },
             weights: AVec::from_iter(0, std::iter::repeat_n(0.0, padded * actions)),
             shared,
             shared_weights,
-            recent: Default::default(),
         };
         for (position, &weight) in weights.iter().enumerate() {
-            let slot = linear.slot(position / actions, position % actions);
-            linear.weights[slot] = weight;
+            let place = stored.place(position / actions, position % actions);
+            stored.weights[place] = weight;
         }
-        linear
+        Self { stored, recent: Recent::default() }
     }
 
     pub fn bytes(features: usize, actions: usize) -> f64 {
         8.0 * (features + LANES) as f64 * (actions + 2) as f64
     }
 
-    #[inline]
-    fn slot(&self, feature: usize, action: usize) -> usize {
-        if self.stride == 0 {
-            feature * self.actions + action
-        } else {
-            action * self.stride + feature
-        }
-    }
-
-    /// Brings the cached values of a point up to date.
     #[inline(always)]
-    fn sampler(&mut self, point: &Encoded) -> &mut Recent {
-        let slot = point.identity() as usize % 2;
-        let recent = &mut self.recent[slot];
-        if recent.serial != Some(point.identity()) {
-            recent.serial = Some(point.identity());
-            recent.values.resize(self.actions, 0.0);
-            recent.stale = 0..self.actions;
-        }
-        if !recent.stale.is_empty() {
-            self.refresh(point, slot);
-        }
-        &mut self.recent[slot]
-    }
-
-    #[inline]
-    fn refresh(&mut self, point: &Encoded, slot: usize) {
-        let recent = &mut self.recent[slot];
-        let stale = std::mem::take(&mut recent.stale);
-        let (weights, stride, actions) = (&self.weights[..], self.stride, self.actions);
-        let values = &mut recent.values[..];
-        match point.terms() {
-            Terms::Dense(features) => {
-                let (weights, values) = (&weights[stale.start * stride..], &mut values[stale]);
-                dispatch!(simd::level(), simd => kernels::dots(simd, (weights, stride), features, values));
-            }
-            Terms::Mixed(mixed) => {
-                let (shared, length) = (&self.shared_weights[..], self.shared_weights.len());
-                let (rows, out) =
-                    (&mixed.by_action[stale.start * length..], &mut values[stale.clone()]);
-                dispatch!(simd::level(), simd => kernels::dots(simd, (rows, length), shared, out));
-                for action in if mixed.listed.is_empty() { 0..0 } else { stale } {
-                    values[action] += mixed.weigh(|row| weights[row * actions + action]);
-                }
-            }
-            terms => {
-                for action in stale {
-                    let mut sum = 0.0;
-                    terms.for_each_binary(|row| sum += weights[row * actions + action]);
-                    values[action] = sum;
-                }
-            }
-        }
+    fn correct_dense(weights: &mut [f64], features: &[f64], change: f64) {
+        dispatch!(simd::level(), simd => kernels::add_scaled(simd, weights, features, change));
     }
 
     #[inline(never)]
-    fn correct_mixed(&mut self, mixed: &Mixed, action: usize, change: f64) {
-        let (weights, actions) = (&mut self.weights[..], self.actions);
+    fn correct_listed(&mut self, mixed: &Mixed, action: usize, change: f64) {
+        let (weights, actions) = (&mut self.stored.weights[..], self.stored.actions);
         mixed.of_state().for_each(|(row, x)| weights[row * actions + action] += change * x);
-        if !mixed.shared.is_empty() {
-            let (weights, features) = (&mut self.shared_weights[..], mixed.row(action));
-            dispatch!(simd::level(), simd => kernels::add_scaled(simd, weights, features, change));
-            self.recent.iter_mut().for_each(|recent| recent.stale = 0..actions);
-        }
     }
 }
 
@@ -152,33 +131,46 @@ impl Values for Linear {
 
     #[inline(always)]
     fn value(&mut self, point: &Encoded, action: usize) -> f64 {
-        self.sampler(point).values[action]
+        let slot = self.stored.slot(point);
+        if !self.recent.holds(slot, point) {
+            self.max(point);
+        }
+        self.recent.values(slot)[action]
+    }
+
+    #[inline(always)]
+    fn max(&mut self, point: &Encoded) -> f64 {
+        self.recent.weigh::<_, false>(&self.stored, point)
     }
 
     #[inline(always)]
     fn row<'a>(&'a mut self, point: &'a Encoded) -> Row<'a> {
-        let recent = self.sampler(point);
-        recent.confirm(&point.allowed);
-        Row::new(&recent.values, &point.allowed, &recent.argmax)
+        self.recent.weigh::<_, true>(&self.stored, point);
+        self.recent.row(self.stored.slot(point), point)
     }
 
     #[inline]
     fn correct(&mut self, point: &Encoded, action: usize, change: f64) {
+        self.recent.note_change(action);
         match point.terms() {
             Terms::Dense(features) => {
-                let weights = &mut self.weights[action * self.stride..][..self.stride];
+                let weights = &mut self.stored.weights[action * features.len()..];
+                Self::correct_dense(weights, features, change * point.gain());
+            }
+            Terms::Mixed(mixed) => {
                 let change = change * point.gain();
-                dispatch!(simd::level(), simd => kernels::add_scaled(simd, weights, features, change));
+                if !mixed.listed.is_empty() {
+                    self.correct_listed(mixed, action, change);
+                }
+                if !mixed.shared.is_empty() {
+                    self.recent.invalidate();
+                    Self::correct_dense(&mut self.stored.shared_weights, mixed.row(action), change);
+                }
             }
-            Terms::Mixed(mixed) => self.correct_mixed(mixed, action, change * point.gain()),
             terms => {
-                let (weights, actions) = (&mut self.weights[..], self.actions);
-                terms.for_each_binary(|row| weights[row * actions + action] += change);
+                let (weights, actions) = (&mut self.stored.weights[action..], self.stored.actions);
+                terms.for_each_binary(|row| weights[row * actions] += change);
             }
-        }
-        for Recent { stale, .. } in &mut self.recent {
-            let start = if stale.end == 0 { action } else { stale.start.min(action) };
-            *stale = start..stale.end.max(action + 1);
         }
     }
 
@@ -188,19 +180,19 @@ impl Values for Linear {
     }
 
     fn rows(&self) -> usize {
-        self.features
+        self.stored.features
     }
 
     fn is_dense(&self) -> bool {
-        self.stride > 0
+        self.stored.stride > 0
     }
 
     fn snapshot(&self) -> Snapshot {
-        let slots =
-            (0..self.features).flat_map(|f| (0..self.actions).map(move |a| self.slot(f, a)));
-        let mut weights = Vec::from_iter(slots.map(|slot| self.weights[slot]));
-        for (&feature, &weight) in self.shared.iter().zip(&self.shared_weights) {
-            weights[feature as usize * self.actions..][..self.actions].fill(weight);
+        let stored @ Stored { features, actions, .. } = &self.stored;
+        let places = (0..*features).flat_map(|f| (0..*actions).map(move |a| stored.place(f, a)));
+        let mut weights = Vec::from_iter(places.map(|place| stored.weights[place]));
+        for (&feature, &weight) in stored.shared.iter().zip(&stored.shared_weights) {
+            weights[feature as usize * actions..][..*actions].fill(weight);
         }
         Snapshot::new(weights, Vec::new())
     }

@@ -4,6 +4,7 @@ mod argmax;
 pub(crate) mod kernels;
 mod linear;
 mod masks;
+mod recent;
 mod row;
 mod table;
 mod terms;
@@ -13,6 +14,7 @@ pub use crate::elementary::{larger, smaller};
 pub use argmax::{Argmax, NO_PICK, SHORT as SHORT_ROW, masked, pick_among};
 pub use linear::{Encoded, Encoder, Linear};
 pub use masks::Masks;
+pub use recent::{Recent, Weights};
 pub use row::Row;
 pub use table::Table;
 pub use terms::Terms;
@@ -78,6 +80,11 @@ pub trait Point: Part + Default {
     /// The point of a table's row, for an agent that takes only tables.
     fn of_row(_row: usize) -> Self {
         unreachable!("only a table has rows")
+    }
+
+    /// Itself, for an agent that takes only features.
+    fn encoded(&self) -> &Encoded {
+        unreachable!("only features are encoded")
     }
 
     fn terms(&self) -> Terms<'_>;

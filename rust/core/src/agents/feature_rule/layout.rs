@@ -2,10 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::custom::Sight;
-use crate::dispatch;
-use crate::simd::{self, LANES};
-use crate::values::{Point, Terms, kernels};
+use crate::custom::Cells;
+use crate::simd::LANES;
+use crate::values::{Encoded, Point, Recent, Terms, Weights};
 
 /// First come the weights that all actions share, and then a run of the others for each action.
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,6 +18,8 @@ pub struct Layout {
 /// Holds what `Sight` shows of features that are not plainly dense.
 #[derive(Clone, Default)]
 pub struct Spread {
+    /// The identity of the point that it holds, which serves two steps.
+    pub point: Option<u64>,
     x: Vec<f64>,
     active: Vec<u32>,
 }
@@ -59,49 +60,54 @@ impl Layout {
         })
     }
 
-    /// Writes the value of each action.
+    /// Has a slot of `recent` hold the values at a point, as a rule sees them.
     #[inline(always)]
-    pub fn weigh(&self, weights: &[f64], terms: Terms, values: &mut [f64]) {
-        let own = self.own();
-        match terms {
-            Terms::Dense(x) => {
-                dispatch!(simd::level(), simd => kernels::dots(simd, (weights, own), x, values))
-            }
-            Terms::Mixed(mixed) => {
-                let length = self.shared.next_multiple_of(LANES);
-                let (rows, shared) = ((&mixed.by_action[..], length), &weights[..length]);
-                dispatch!(simd::level(), simd => kernels::dots(simd, rows, shared, values));
-                for (action, value) in values.iter_mut().enumerate() {
-                    *value += mixed.weigh(|row| weights[self.places[row] as usize + action * own]);
-                }
-            }
-            binary => {
-                for (action, value) in values.iter_mut().enumerate() {
-                    let (weights, mut sum) = (&weights[action * own..], 0.0);
-                    binary.for_each_binary(|row| sum += weights[row]);
-                    *value = sum;
-                }
-            }
+    #[allow(unsafe_code)]
+    pub fn weigh<const SCANS: bool>(
+        &self,
+        cells: &Cells,
+        point: &Encoded,
+        (recent, slot): (&mut Recent, usize),
+    ) {
+        // SAFETY: only the run's own rule writes to its cells, and that is not called meanwhile.
+        let weights = unsafe { cells.floats() };
+        recent.weigh::<_, SCANS>(&Laid { layout: self, own: self.own(), weights, slot }, point);
+        if !point.allowed.is_empty() {
+            recent.mask(slot, &point.allowed);
         }
     }
 
-    /// What a rule sees of a point, or of none after an ending.
+    /// `Sight::x` and `Sight::active` of a point, or of none after an ending.
     #[inline(always)]
-    pub fn sight<'a>(&self, point: Option<&'a impl Point>, spread: &'a mut Spread) -> Sight<'a> {
-        let sight = Sight { state: 0, action: 0, x: &[], active: &[], values: &[] };
-        let terms = point.map(Point::terms);
-        if let Some(Terms::Dense(x)) = terms {
-            if spread.active.len() < self.own() {
-                spread.active = Vec::from_iter(0..self.own() as u32);
+    pub fn features<'a>(
+        &self,
+        point: Option<&'a Encoded>,
+        spread: &'a mut Spread,
+    ) -> (&'a [f64], &'a [u32]) {
+        let identity = point.map(Point::identity);
+        match point.map(Point::terms) {
+            Some(Terms::Dense(x)) => {
+                if spread.active.len() < self.own() {
+                    self.list_all(spread);
+                }
+                return (&x[..self.own()], &spread.active);
             }
-            return Sight { x: &x[..self.own()], active: &spread.active, ..sight };
+            Some(_) if spread.point == identity => {}
+            Some(Terms::Binary(on)) if spread.switch_to(on) => {}
+            _ => self.spread(point, spread),
         }
-        self.spread(terms, spread);
-        Sight { x: &spread.x, active: &spread.active, ..sight }
+        spread.point = identity;
+        (&spread.x, &spread.active)
+    }
+
+    #[inline(never)]
+    fn list_all(&self, spread: &mut Spread) {
+        spread.active = Vec::from_iter(0..self.own() as u32);
     }
 
     /// It clears only what the last point set, so the cost is that of the features that are on.
-    fn spread(&self, terms: Option<Terms>, Spread { x, active }: &mut Spread) {
+    #[inline(never)]
+    fn spread(&self, point: Option<&Encoded>, Spread { x, active, .. }: &mut Spread) {
         let (width, own) = (self.width(), self.own());
         let rows = if self.shared == 0 { 1 } else { self.actions };
         x.resize(rows * width, 0.0);
@@ -115,7 +121,7 @@ impl Layout {
             }
             row[place] += value;
         };
-        match terms {
+        match point.map(Point::terms) {
             Some(Terms::Mixed(mixed)) => {
                 for (action, row) in x.chunks_mut(width).enumerate() {
                     row[..self.shared].copy_from_slice(&mixed.row(action)[..self.shared]);
@@ -127,6 +133,85 @@ impl Layout {
             }
             Some(binary) => binary.for_each_binary(|feature| add(x, feature, 1.0)),
             None => {}
+        }
+    }
+}
+
+impl Spread {
+    /// The usual case of `Layout::spread`: as many binary features as before, none of them twice.
+    /// Otherwise it returns `false`, and `active` still covers all that is not 0.
+    #[inline(never)]
+    fn switch_to(&mut self, on: &[u32]) -> bool {
+        let (x, active) = (&mut self.x[..], &mut self.active[..]);
+        if active.len() != on.len() || x.is_empty() {
+            return false;
+        }
+        Terms::Binary(active).for_each_binary(|place| x[place] = 0.0);
+        match (<&mut [u32; LANES]>::try_from(&mut *active), on.first_chunk()) {
+            (Ok(block), Some(on)) => *block = *on,
+            _ => active.copy_from_slice(on),
+        }
+        let mut earlier = 0;
+        Terms::Binary(on).for_each_binary(|place| {
+            earlier |= std::mem::replace(&mut x[place], 1.0).to_bits();
+        });
+        earlier == 0
+    }
+}
+
+/// A rule's weights, and the slot that is to hold their values.
+struct Laid<'a> {
+    layout: &'a Layout,
+    own: usize,
+    weights: &'a [f64],
+    slot: usize,
+}
+
+impl Weights for Laid<'_> {
+    #[inline(always)]
+    fn actions(&self) -> usize {
+        self.layout.actions
+    }
+
+    #[inline(always)]
+    fn slot(&self, _: &Encoded) -> usize {
+        self.slot % 2
+    }
+
+    #[inline(always)]
+    fn columns(&self, _: usize) -> (&[f64], usize) {
+        (self.weights, self.own)
+    }
+
+    #[inline(always)]
+    fn shared(&self, length: usize) -> &[f64] {
+        &self.weights[..length]
+    }
+
+    #[inline(always)]
+    fn weight(&self, feature: usize, action: usize) -> f64 {
+        self.weights[self.layout.places[feature] as usize + action * self.own]
+    }
+
+    #[inline(always)]
+    fn column(&self, action: usize) -> impl Fn(usize) -> f64 {
+        let column = &self.weights[action * self.own..];
+        move |feature| column[feature]
+    }
+
+    #[inline(always)]
+    fn rows<const A: usize>(&self) -> impl Fn(usize) -> [f64; A] {
+        let (mut columns, mut rest) = ([self.weights; A], self.weights);
+        for column in &mut columns {
+            (*column, rest) = rest.split_at(self.own);
+        }
+        #[inline(always)]
+        move |feature| {
+            let mut row = [0.0; A];
+            for action in 0..A {
+                row[action] = columns[action][feature];
+            }
+            row
         }
     }
 }

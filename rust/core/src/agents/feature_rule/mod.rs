@@ -4,14 +4,14 @@ mod layout;
 
 use serde::{Deserialize, Serialize};
 
-use super::parts::{Control, LastStep};
+use super::parts::{Control, LastStep, cut_short};
 use super::rule::Growth;
 use super::{Agent, Shape, Step};
 use crate::context::Context;
 use crate::custom::{Cells, FeatureStep, Sight};
 use crate::policies::Policy;
-use crate::values::{Argmax, Point, Row, Snapshot, Values};
-use crate::{Error, Result, require};
+use crate::values::{Encoded, Point, Recent, Row, Snapshot, Values};
+use crate::{Error, Result, rare, require};
 use layout::{Layout, Spread};
 
 #[derive(Deserialize)]
@@ -32,53 +32,51 @@ pub struct UserRule<V: Values, const PICKS_FIRST: bool> {
     control: Control,
     layout: Layout,
     cells: Cells,
-    /// Only its masks are used.
+    /// It only stands for the store that other agents have.
     masks: V,
     growth: Growth,
     last: Option<Box<LastStep<V::Point, Cells>>>,
+    /// Whether the last step has left an episode unfinished.
+    #[serde(default)]
+    under_way: bool,
     /// The values at the two ends of a step.
     #[serde(skip)]
-    rows: [Read; 2],
+    recent: Recent,
+    /// Whether the best actions in `recent` are those of its first slot.
+    #[serde(skip)]
+    scanned: bool,
     #[serde(skip)]
     spreads: [Spread; 2],
+    /// The values after an ending.
     #[serde(skip)]
-    argmax: Argmax,
+    zeros: Vec<f64>,
 }
 
-#[derive(Clone, Default)]
-struct Read {
-    /// The point, while the weights are as they were.
-    point: Option<u64>,
-    values: Vec<f64>,
-}
+const HERE: usize = 0;
+const NEXT: usize = 1;
 
 impl<V: Values, const PICKS_FIRST: bool> UserRule<V, PICKS_FIRST> {
-    /// Has one of `rows` hold the values at a point.
+    /// Has a slot hold the values at a point.
     #[inline(always)]
-    fn read(&mut self, slot: usize, point: &V::Point) {
-        if self.rows[slot].point != Some(point.identity()) {
-            self.weigh(slot, point);
+    fn read(&mut self, slot: usize, point: &Encoded) {
+        if !self.recent.holds(slot, point) {
+            self.scanned &= slot != HERE;
+            self.layout.weigh::<false>(&self.cells, point, (&mut self.recent, slot));
         }
     }
 
-    #[inline(never)]
-    fn weigh(&mut self, slot: usize, point: &V::Point) {
-        let Read { point: known, values } = &mut self.rows[slot];
-        *known = Some(point.identity());
-        values.resize(self.layout.actions, 0.0);
-        self.layout.weigh(self.cells.floats(), point.terms(), values);
-        for (action, _) in self.masks.allowed(point).iter().enumerate().filter(|(_, ok)| !**ok) {
-            values[action] = f64::NEG_INFINITY;
-        }
+    #[inline(always)]
+    fn scan(&mut self, slot: usize, point: &Encoded) {
+        self.scanned = slot == HERE;
+        self.layout.weigh::<true>(&self.cells, point, (&mut self.recent, slot));
     }
 
-    /// Checks the values that the rule has left at a point.
+    /// Checks the values that the rule has left at a point, from which the next choice is made.
     #[inline(always)]
-    fn check(&mut self, point: &V::Point, reward: f64) -> Result<()> {
-        self.weigh(0, point);
-        for (action, &value) in self.rows[0].values.iter().enumerate() {
-            let is_masked = || self.masks.allowed(point).get(action) == Some(&false);
-            if value.abs() <= self.growth.limit || is_masked() {
+    fn check(&mut self, point: &Encoded, reward: f64) -> Result<()> {
+        self.scan(HERE, point);
+        for (action, &value) in self.recent.values(HERE).iter().enumerate() {
+            if value.abs() <= self.growth.limit || point.allowed.get(action) == Some(&false) {
                 continue;
             }
             if self.growth.diverges_with(value, reward) {
@@ -115,66 +113,87 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
             masks,
             growth: Growth::default(),
             last: None,
-            rows: Default::default(),
+            under_way: false,
+            recent: Recent::default(),
+            scanned: false,
             spreads: Default::default(),
-            argmax: Argmax::default(),
+            zeros: Vec::new(),
         }
     }
 
     fn leave(&mut self, point: &V::Point, _: Option<usize>, cx: &mut Context<V>) -> Result<()> {
-        let Some(last) = self.last.take() else { return Ok(()) };
-        (self.cells, self.rows) = (last.before.clone(), Default::default());
+        let was_under_way = std::mem::take(&mut self.under_way);
+        let Some(last) = self.last.take() else {
+            let memory = self.layout.memory();
+            return cut_short(self, was_under_way, (|own| &own.cells, memory), point, cx);
+        };
+        self.cells = last.before.clone();
+        self.recent.invalidate();
         last.truncate((&last.point, point), cx, |step, cx| self.learn(step, cx))
     }
 
     #[inline(always)]
     fn choice<'a>(&'a mut self, point: &'a V::Point) -> (&'a Policy, Row<'a>) {
+        let point = point.encoded();
+        let is_here = self.recent.holds(HERE, point);
         // A rule that picks first is asked about the next point, and must keep the row of this one.
-        let slot = usize::from(PICKS_FIRST && self.rows[0].point != Some(point.identity()));
-        self.read(slot, point);
-        let (values, allowed) = (&self.rows[slot].values, self.masks.allowed(point));
-        self.argmax.confirm(values, allowed);
-        (&self.control.policy, Row::new(values, allowed, &self.argmax))
+        let slot = if PICKS_FIRST && !is_here { NEXT } else { HERE };
+        if !(is_here && self.scanned) {
+            self.scan(slot, point);
+        }
+        (&self.control.policy, self.recent.row(slot, point))
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        self.last = LastStep::of(&step, cx, || (step.point.clone(), self.cells.clone()));
-        let Step { point, action, reward, next, .. } = step;
-        self.read(0, point);
-        match next {
-            Some(next) => self.read(1, next),
-            None => self.rows[1] = Read { point: None, values: vec![0.0; cx.actions] },
+        if cx.hooks.hears_of_leaving {
+            rare();
+            self.last = LastStep::of(&step, cx, || (step.point.clone(), self.cells.clone()));
         }
-        let Self { control, layout, cells, rows, spreads: [here, there], .. } = self;
-        let (values, state) = (&rows[0].values[..], point.index());
+        self.under_way = !step.ends;
+        let Step { action, reward, .. } = step;
+        let (point, next) = (step.point.encoded(), step.next.map(Point::encoded));
+        self.read(HERE, point);
+        match next {
+            Some(next) => self.read(NEXT, next),
+            None => self.zeros.resize(cx.actions, 0.0),
+        }
+        let Self { control, layout, cells, recent, spreads: [one, other], zeros, .. } = self;
+        // The last step has spread this point, as its next.
+        let is_other = other.point == Some(point.identity());
+        let (here, there) = if is_other { (other, one) } else { (one, other) };
+        let (x, active) = layout.features(Some(point), here);
+        let (next_x, next_active) = layout.features(next, there);
+        let (values, state) = (recent.values(HERE), point.index());
+        let alpha = control.step_size(step.point, action, cx) * point.gain();
         let told = FeatureStep {
-            here: Sight { state, action, values, ..layout.sight(Some(point), here) },
+            here: Sight { state, action, x: x.into(), active: active.into(), values: values.into() },
             next: Sight {
                 state: next.map_or(state, Point::index),
                 action: step.next_action,
-                values: &rows[1].values,
-                ..layout.sight(next, there)
+                x: next_x.into(),
+                active: next_active.into(),
+                values: if next.is_some() { recent.values(NEXT) } else { zeros }.into(),
             },
             width: layout.width(),
             memory: layout.memory(),
-            terminated: next.is_none(),
-            truncated: step.ends && next.is_some(),
+            terminated: next.is_none().into(),
+            truncated: (step.ends && next.is_some()).into(),
             time: cx.clock.steps,
             reward,
-            alpha: control.step_size(point, action, cx) * point.gain(),
+            alpha,
             gamma: control.gamma,
         };
         let missing = || Error::Invalid("no rule was given".to_owned());
         let hook = cx.hooks.feature_rule.as_ref().ok_or_else(missing)?;
         let (before, updated) = (values[action], hook.update(cells, &told, &mut cx.learning_rng));
-        (rows[0].point, rows[1].point) = (None, None);
+        recent.invalidate();
         let mut error = updated?;
-        if error.is_none() && step.needs_error && before.is_finite() {
-            self.weigh(0, point);
-            error = Some(self.rows[0].values[action] - before);
+        if step.needs_error && error.is_nan() {
+            self.read(HERE, point);
+            error = if before.is_finite() { self.recent.values(HERE)[action] - before } else { 0.0 };
         }
         self.check(next.unwrap_or(point), reward)?;
-        Ok(error.unwrap_or(0.0))
+        Ok(error)
     }
 
     fn stores(&mut self) -> impl IntoIterator<Item = &mut V> {
@@ -182,8 +201,7 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
     }
 
     fn snapshot(&self) -> Snapshot {
-        let cells = self.cells.floats();
-        let weights = self.layout.slots().map(|slot| cells[slot]).collect();
-        Snapshot::new(weights, Vec::new()).with("memory", cells[self.layout.memory()..].to_vec())
+        let weights = self.layout.slots().map(|slot| self.cells.get(slot)).collect();
+        Snapshot::new(weights, Vec::new()).with("memory", self.cells.tail(self.layout.memory()))
     }
 }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::agents::Step;
+use crate::agents::{Agent, Step};
 use crate::context::Context;
+use crate::custom::Cells;
 use crate::random::Rng;
 use crate::schedules::Clock;
 use crate::values::Values;
@@ -54,4 +55,37 @@ impl<P, T> LastStep<P, T> {
         cx.clock = now;
         learned.map(drop)
     }
+}
+
+/// Ends the episode that a training run has left `under_way`, where no step was kept to undo.
+///
+/// Two copies of the rule take a step that stays at `point`: one goes on, and one is truncated. What
+/// the truncation clears or changes in the memory, which starts at `first`, is taken over. The values
+/// stay as they are.
+#[cold]
+pub fn cut_short<V: Values, A: Agent<V>>(
+    rule: &mut A,
+    under_way: bool,
+    (cells, first): (fn(&A) -> &Cells, usize),
+    point: &V::Point,
+    cx: &Context<V>,
+) -> Result<()> {
+    if !(under_way && cx.hooks.hears_of_leaving) {
+        return Ok(());
+    }
+    let memory_after = |ends: bool| {
+        let (mut copy, mut cx, next) = (rule.clone(), cx.clone(), Some(point));
+        cx.hooks.hears_of_leaving = false;
+        let action = copy.choice(point).1.argmax.best.first as usize;
+        let (reward, next_action) = (0.0, action);
+        let step = Step { point, action, reward, next, next_action, ends, needs_error: false };
+        copy.learn(step, &mut cx).map(|_| cells(&copy).tail(first))
+    };
+    let outcomes = memory_after(false)?.into_iter().zip(memory_after(true)?);
+    for (slot, (continued, truncated)) in (first..).zip(outcomes) {
+        if truncated == 0.0 || truncated.to_bits() != continued.to_bits() {
+            cells(rule).set(slot, truncated);
+        }
+    }
+    Ok(())
 }

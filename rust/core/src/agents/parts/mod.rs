@@ -21,7 +21,7 @@ pub use control_group::{ControlGroup, Controls};
 use experience::Experience;
 pub use gaussian::{Gaussian, GaussianSettings};
 pub use history::{History, RETURN_SECONDS, UpdateCounts};
-pub use last_step::LastStep;
+pub use last_step::{LastStep, cut_short};
 pub use model_sampler::{ModelSampler, SampledStep};
 pub use prediction::{PolicyValues, PredictionSettings};
 pub use prediction_group::PredictionGroup;

@@ -1,6 +1,6 @@
 //! The values of a batch of points, whose features never leave the cache.
 
-use super::Linear;
+use super::{Linear, Stored};
 use crate::features::{Features, ROWS};
 use crate::job::Job;
 use crate::simd::{self, LANES};
@@ -19,7 +19,7 @@ impl Linear {
         points: &[f64],
         out: &mut [f64],
     ) -> Result<()> {
-        let Self { features: count, actions, stride, ref weights, .. } = *self;
+        let Stored { features: count, actions, stride, ref weights, .. } = self.stored;
         let (dimensions, rows) = (features.dimensions, HELD.div_ceil(count).next_multiple_of(ROWS));
         features.share_out(job, points, (out, actions), |points, out| {
             // A row is read on into the next, against the zeros that pad the weights.

@@ -1,5 +1,6 @@
 //! A state's features, as linear values read them.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use aligned_vec::AVec;
@@ -21,9 +22,23 @@ pub struct Encoder {
     pub coordinates: Arc<[f64]>,
 }
 
+/// It is boxed, so that moving on to the next point swaps only two pointers.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Encoded(Box<Contents>);
+
+impl Deref for Encoded {
+    type Target = Contents;
+
+    #[inline(always)]
+    fn deref(&self) -> &Contents {
+        &self.0
+    }
+}
+
 /// A state's features, `dense`, `active` or `mixed`, with the actions that it allows.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Encoded {
+pub struct Contents {
     /// Every feature's value, then zeros up to a whole number of vectors.
     pub dense: AVec<f64>,
     /// The features that are 1. One that is listed twice is 2.
@@ -42,7 +57,7 @@ pub struct Encoded {
     failed: Option<Box<Failed>>,
 }
 
-impl Default for Encoded {
+impl Default for Contents {
     fn default() -> Self {
         Self {
             dense: AVec::new(0),
@@ -57,13 +72,50 @@ impl Default for Encoded {
     }
 }
 
-impl Encoded {
+impl Contents {
+    /// With its padding.
     #[inline(always)]
     fn dense_row(&mut self, count: usize) -> &mut [f64] {
         if self.dense.len() < count {
-            self.dense.resize(count.next_multiple_of(LANES), 0.0);
+            self.allocate(count);
         }
-        &mut self.dense[..count]
+        &mut self.dense
+    }
+
+    #[cold]
+    fn allocate(&mut self, count: usize) {
+        self.dense.resize(count.next_multiple_of(LANES), 0.0);
+    }
+
+    /// The state comes in registers: a copy would load in wide words what was just stored in narrow
+    /// ones, and so wait for every earlier instruction.
+    #[inline(never)]
+    fn encode(&mut self, Encoder { features, coordinates }: &Encoder, index: usize, point: &[f64]) {
+        let state = State { index, point, allowed: &[] };
+        match &features.form {
+            Form::Dense(dense) => {
+                let point = features.locate(state, coordinates);
+                dense.fill(simd::level(), point, &mut self.dense_row(features.count)[..features.count]);
+            }
+            Form::Sparse(sparse) => {
+                self.active.clear();
+                sparse.activate(features.locate(state, coordinates), &mut self.active);
+            }
+            Form::Joined(joined) => match self.join(joined, features.count, state) {
+                Ok(()) if self.failed.is_none() => {}
+                outcome => self.note_failure(outcome, index, point),
+            },
+        }
+    }
+
+    #[cold]
+    fn note_failure(&mut self, outcome: Result<()>, index: usize, point: &[f64]) {
+        self.failed = Failed::of(outcome, State { index, point, allowed: &[] });
+    }
+
+    #[inline(never)]
+    fn restrict(&mut self, allowed: &[bool]) {
+        allowed.clone_into(&mut self.allowed);
     }
 
     #[inline(always)]
@@ -105,33 +157,20 @@ impl Encoded {
 impl Point for Encoded {
     type Encoder = Encoder;
 
-    #[inline]
+    #[inline(always)]
     fn encode(&mut self, encoder: &Encoder, state: State, previous: &Self) {
-        let Encoder { features, coordinates } = encoder;
-        (self.index, self.serial) = (state.index, self.serial.max(previous.serial) + 1);
-        match &features.form {
-            Form::Dense(dense) => {
-                let point = features.locate(state, coordinates);
-                dense.fill(simd::level(), point, self.dense_row(features.count));
-            }
-            Form::Sparse(sparse) => {
-                self.active.clear();
-                sparse.activate(features.locate(state, coordinates), &mut self.active);
-            }
-            Form::Joined(joined) => {
-                self.divisor = previous.divisor;
-                self.failed = Failed::of(self.join(joined, features.count, state), state);
-            }
-        }
-        self.allowed.clear();
-        if !state.allowed.is_empty() {
-            self.allowed.extend_from_slice(state.allowed);
+        let own = &mut *self.0;
+        (own.index, own.serial) = (state.index, own.serial.max(previous.serial) + 1);
+        own.divisor = previous.divisor;
+        own.encode(encoder, state.index, state.point);
+        if !(state.allowed.is_empty() && own.allowed.is_empty()) {
+            own.restrict(state.allowed);
         }
     }
 
     #[inline(always)]
     fn finish(&mut self, encoder: &Encoder) -> Result<()> {
-        if self.failed.is_none() { Ok(()) } else { self.retry(&encoder.features) }
+        if self.failed.is_none() { Ok(()) } else { self.0.retry(&encoder.features) }
     }
 
     #[inline(always)]
@@ -140,12 +179,18 @@ impl Point for Encoded {
     }
 
     fn copy_from(&mut self, other: &Self) {
-        self.dense.clear();
-        self.dense.extend_from_slice(&other.dense);
-        self.active.clone_from(&other.active);
-        self.mixed.clone_from(&other.mixed);
-        self.allowed.clone_from(&other.allowed);
-        (self.index, self.serial, self.divisor) = (other.index, other.serial, other.divisor);
+        let own = &mut *self.0;
+        own.dense.clear();
+        own.dense.extend_from_slice(&other.dense);
+        own.active.clone_from(&other.active);
+        own.mixed.clone_from(&other.mixed);
+        own.allowed.clone_from(&other.allowed);
+        (own.index, own.serial, own.divisor) = (other.index, other.serial, other.divisor);
+    }
+
+    #[inline(always)]
+    fn encoded(&self) -> &Self {
+        self
     }
 
     #[inline(always)]
