@@ -1,8 +1,12 @@
 //! Functions that the user supplies: a policy, and a rule for updating a table.
 
 mod feature_rule;
+mod span;
+mod steps;
 
-pub use feature_rule::{FeatureRuleHook, FeatureStep, Sight, Span};
+pub use feature_rule::{FeatureRuleHook, FeatureStep, Sight};
+pub use span::Span;
+pub use steps::{RuleStep, RuleSteps};
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -10,6 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
+use crate::envs::{Column, WIDTH};
 use crate::random::Rng;
 use crate::values::Row;
 use crate::{Error, Result};
@@ -61,24 +66,6 @@ pub fn weigh_allowed(
     Ok(())
 }
 
-/// What a rule is told, laid out as the bridge to compiled code reads it.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct RuleStep {
-    pub state: u64,
-    pub action: u64,
-    pub next_state: u64,
-    pub next_action: u64,
-    pub terminated: u64,
-    pub truncated: u64,
-    pub time: u64,
-    /// The shape of the cells: the values, then the rule's own tables.
-    pub shape: [u64; 3],
-    pub reward: f64,
-    pub alpha: f64,
-    pub gamma: f64,
-}
-
 pub trait RuleHook: Send + Sync {
     /// Changes the cells in place, and may return a prediction error.
     fn update(&self, cells: &Cells, step: &RuleStep, rng: &mut Rng) -> Result<Option<f64>>;
@@ -86,14 +73,14 @@ pub trait RuleHook: Send + Sync {
     /// Whether it runs without Python, so that runs gain by sharing a call.
     fn is_compiled(&self) -> bool;
 
-    /// `update` for each of a group of at most `WIDTH` runs. It stops at the first that fails, and
-    /// gives its lane.
+    /// `update` for each run of a group. Those that fail are added to `failures`.
     fn update_all(
         &self,
-        cells: &[Cells],
-        steps: &[RuleStep],
-        rngs: &mut [Rng],
-    ) -> std::result::Result<(), (usize, Error)>;
+        steps: (&[&Cells], &RuleSteps<WIDTH>),
+        rngs: &mut Column<Rng>,
+        errors: &mut Column<f64>,
+        failures: &mut Vec<(usize, Error)>,
+    );
 }
 
 thread_local! {

@@ -15,6 +15,8 @@ from ..checks import EntryPoint
 from ..params import Params, record_class
 from .allocation import PoolingCompiler
 
+LANES = 8
+"""The length of the engine's vectors."""
 inline = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 """For functions that only compiled code calls."""
 _Overload = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -38,8 +40,7 @@ def entry_point(
     `call` is a named tuple of `fields`, which are those of the engine's struct whose `NAME` is the
     function's own. `inputs` are the owner's `_inputs()`. The rest is as in `EntryPoint`.
     """
-    call_class = collections.namedtuple("call", fields)  # type: ignore[misc]
-    read_call = _reader(types.BaseTuple.from_types(list(fields.values()), call_class))
+    read_call = struct_reader(fields)
     read_inputs = _reader(types.Tuple([params_type(each) for each in inputs]))
     inner = inline(function)
     entry = numba.cfunc(types.int64(types.voidptr, types.voidptr), pipeline_class=PoolingCompiler)(
@@ -65,6 +66,17 @@ def _read_by_name(record: Any, name: Any) -> Any:
         place = names.index(name.literal_value)
         return lambda record, name: record[place]
     return None
+
+
+def struct_type(fields: dict[str, Any]) -> Any:
+    """The named tuple that stands for one of the engine's structs."""
+    named = collections.namedtuple("struct", fields)  # type: ignore[misc]
+    return types.BaseTuple.from_types(list(fields.values()), named)
+
+
+def struct_reader(fields: dict[str, Any]) -> Any:
+    """A function from the address of a struct with these fields to its `struct_type`."""
+    return _reader(struct_type(fields))
 
 
 def _reader(kind: Any) -> Any:

@@ -7,27 +7,24 @@ import numba
 import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.types import Array, CPointer, UniTuple, boolean, float64, int64, uint32
+from numba.types import Array, CPointer, UniTuple, boolean, float64, int64, uint32, voidptr
 
 from ..checks import EntryPoint
 from ..params import Params
-from .calls import entry_point, inline, offset, params_type
+from .calls import entry_point, inline, offset, params_type, struct_reader, struct_type
 from .hooks import jitted_rule, named_arrays, report, row_of, row_type
 from .stream import GENERATOR, STREAMS, generator
 
 _NUMBERS = CPointer(float64)
-_FIELDS = {"cells": _NUMBERS} | dict.fromkeys(("memory", "length", "width", "actions"), int64)
-_FIELDS |= {
-    name: UniTuple(kind, 2)
-    for name, kind in [
-        *[("state", int64), ("action", int64), ("x", _NUMBERS), ("active", CPointer(uint32))],
-        *[("count", int64), ("values", _NUMBERS)],
-    ]
-}
-_FIELDS |= {"terminated": boolean, "truncated": boolean, "time": int64}
-_FIELDS |= dict.fromkeys(("reward", "alpha", "gamma"), float64)
-_FIELDS |= {"log_row": int64, "rng": STREAMS, "error": _NUMBERS}
 _ROW, _ACTIVE = (Array(entry, 1, "C", readonly=True) for entry in (float64, uint32))
+_SIGHT = struct_type(
+    {"state": int64, "action": int64, "x": _ROW, "active": _ACTIVE, "values": _ROW}
+)
+_STEP = {"here": _SIGHT, "next": _SIGHT, "width": int64, "memory": int64}
+_STEP |= {"terminated": boolean, "truncated": boolean, "time": int64}
+_STEP |= dict.fromkeys(("reward", "alpha", "gamma"), float64)
+_FIELDS = {"step": voidptr, "cells": _NUMBERS, "length": int64, "log_row": int64}
+_FIELDS |= {"rng": STREAMS, "error": _NUMBERS}
 
 
 def compile_feature_rule(
@@ -41,12 +38,12 @@ def compile_feature_rule(
     """`step_type` is the named tuple that the rule is given, and `columns` are those of a log."""
     if per_action:
         q_kind, x_kind = float64[::1], Array(float64, 2, "C", readonly=True)
-        q_shape = inline(lambda call: ((call.width,), (1,)))
-        x_shape = inline(lambda call: ((call.actions, call.width), (call.width, 1)))
+        q_shape = inline(lambda told: ((told.width,), (1,)))
+        x_shape = inline(lambda told: ((len(told.here.values), told.width), (told.width, 1)))
     else:
         q_kind, x_kind = float64[::1, :], _ROW
-        q_shape = inline(lambda call: ((call.width, call.actions), (1, call.width)))
-        x_shape = inline(lambda call: ((call.width,), (1,)))
+        q_shape = inline(lambda told: ((told.width, len(told.here.values)), (1, told.width)))
+        x_shape = inline(lambda told: ((told.width,), (1,)))
     memory_kind, memory_of, size_of = (
         _tables(memory, q_kind, q_shape) if isinstance(memory, int) else named_arrays(memory)
     )
@@ -56,41 +53,49 @@ def compile_feature_rule(
         *(memory_kind, GENERATOR, row_type(params_type(columns))),
     )
     rule = jitted_rule(function, q_kind, numba.types.NamedTuple(kinds, step_type), params)
-    weights, features, row, places = map(_viewer, (q_kind, x_kind, _ROW, _ACTIVE))
+    weights, features, read_step = _viewer(q_kind), _viewer(x_kind), struct_reader(_STEP)
 
     def update_weights(call: Any, params: Any, columns: Any) -> Any:
-        if call.memory + size_of(call) != call.length:
+        told = read_step(call.step)
+        here, there = told.here, told.next
+        q, x = weights(call.cells, q_shape(told)), features(here.x, x_shape(told))
+        if q.size > told.memory or told.memory + size_of(told) != call.length:
+            return False
+        if not x.size == len(here.x) == len(there.x):
             return False
         step = step_type(
-            x=features(call.x[0], x_shape(call)),
-            action=call.action[0],
-            reward=call.reward,
-            next_x=features(call.x[1], x_shape(call)),
-            next_action=call.action[1],
-            terminated=call.terminated,
-            truncated=call.truncated,
-            alpha=call.alpha,
-            gamma=call.gamma,
-            time=call.time,
-            values=row(call.values[0], ((call.actions,), (1,))),
-            next_values=row(call.values[1], ((call.actions,), (1,))),
-            active=places(call.active[0], ((call.count[0],), (1,))),
-            next_active=places(call.active[1], ((call.count[1],), (1,))),
-            state=call.state[0],
-            next_state=call.state[1],
-            memory=memory_of(offset(call.cells, call.memory), call),
+            x=x,
+            action=here.action,
+            reward=told.reward,
+            next_x=features(there.x, x_shape(told)),
+            next_action=there.action,
+            terminated=told.terminated,
+            truncated=told.truncated,
+            alpha=told.alpha,
+            gamma=told.gamma,
+            time=told.time,
+            values=here.values,
+            next_values=there.values,
+            active=here.active,
+            next_active=there.active,
+            state=here.state,
+            next_state=there.state,
+            memory=memory_of(offset(call.cells, told.memory), told),
             rng=generator(call.rng),
             columns=row_of(columns, call.log_row),
         )
-        return report(rule(weights(call.cells, q_shape(call)), step, params), call.error)
+        return report(rule(q, step, params), call.error)
 
     return entry_point("the rule", update_weights, _read_update, _FIELDS, params, columns)
 
 
 def _viewer(kind: Any) -> Any:
-    """A function from a pointer and (shape, strides in entries) to an array of this type."""
+    """A function from a pointer or an array, and (shape, strides in entries), to this type."""
 
-    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = arguments[0]
+        if isinstance(signature.args[0], Array):
+            data = context.make_array(signature.args[0])(context, builder, data).data
         size = cgutils.intp_t(kind.dtype.bitwidth // 8)
         shape, strides = (
             cgutils.unpack_tuple(builder, part)
@@ -99,7 +104,7 @@ def _viewer(kind: Any) -> Any:
         array = context.make_array(kind)(context, builder)
         strides = [builder.mul(stride, size) for stride in strides]
         context.populate_array(
-            array, data=arguments[0], shape=shape, strides=strides, itemsize=size, meminfo=None
+            array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None
         )
         return array._getvalue()
 
@@ -111,13 +116,13 @@ def _tables(count: int, q_kind: Any, q_shape: Any) -> tuple[Any, Any, Any]:
     """The type of memory that is so many arrays like the weights, its reader, and its size."""
     kind = Array(float64, q_kind.ndim + 1, "C" if q_kind.ndim == 1 else "A")
     view = _viewer(kind)
-    each = inline(lambda call: q_shape(call)[0][-1] * q_shape(call)[1][-1])
+    each = inline(lambda told: q_shape(told)[0][-1] * q_shape(told)[1][-1])
 
-    def read(start: Any, call: Any) -> Any:
-        shape, strides = q_shape(call)
-        return view(start, ((count, *shape), (each(call), *strides)))
+    def read(start: Any, told: Any) -> Any:
+        shape, strides = q_shape(told)
+        return view(start, ((count, *shape), (each(told), *strides)))
 
-    return kind, inline(read), inline(lambda call: count * each(call))
+    return kind, inline(read), inline(lambda told: count * each(told))
 
 
 def _read_update(memory: int, outcome: Any) -> tuple[str, dict[str, Any]]:

@@ -5,20 +5,23 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.types import CPointer, float64, int64
+from numba.types import CPointer, boolean, float64, int64
 
 from ..._base.checks import LARGEST_MAGNITUDE, Booleans
 from ..._base.labels import Labels
 from ..checks import EntryPoint
 from ..params import Params
 from . import codecs, functions
-from .calls import entry_point, inline, offset
+from .calls import LANES, entry_point, inline, offset
 from .codecs import floats
 
 _NAME = "the function of features"
 _ENCODE = {"state": int64, "point": CPointer(float64), "out": CPointer(float64), "stride": int64}
+_ENCODE |= {"pads": boolean}
+_MAX_IN_REGISTERS = 24
 _MAX_ON_STACK = 1024
 
 
@@ -47,6 +50,9 @@ def compile_features(
     if actions is not None and allowed is not None:
         masked = inline(lambda state, row: not allowed[state, row])
 
+    is_short = size <= _MAX_IN_REGISTERS
+    write_padded = _padded_writer(size if is_short else 0)
+
     def encode(call: Any, params: Any) -> Any:
         if not 0 <= call.state < count:
             return 0
@@ -59,12 +65,38 @@ def compile_features(
             found = floats(features(state_of(call, scratch), row, params))
             if len(found) != size:
                 return 0
+            if is_short and call.pads:
+                fine &= write_padded(found, out)
+                continue
             for place in range(size):
                 out[place] = found[place]
                 fine &= abs(out[place]) <= LARGEST_MAGNITUDE
         return 1 if fine else 0
 
     return entry_point(_NAME, encode, partial(_read_features, states), _ENCODE, params)
+
+
+def _padded_writer(size: int) -> Any:
+    """A function that writes features and then zeros as whole vectors, which the engine can load
+    at once, and says whether all are within bounds."""
+    vector, starts = ir.VectorType(ir.DoubleType(), LANES), range(0, size, LANES)
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        numbers, fine = cgutils.unpack_tuple(builder, arguments[0]), cgutils.true_bit
+        for start in starts:
+            block = vector([0.0] * LANES)
+            for lane, number in enumerate(numbers[start : start + LANES]):
+                block = builder.insert_element(block, number, cgutils.int32_t(lane))
+            place = builder.gep(arguments[1], [cgutils.intp_t(start)])
+            builder.store(block, builder.bitcast(place, vector.as_pointer()), align=8)
+            squares, limits = builder.fmul(block, block), vector([LARGEST_MAGNITUDE**2] * LANES)
+            flags = builder.bitcast(builder.fcmp_ordered("<=", squares, limits), ir.IntType(LANES))
+            fine = builder.and_(fine, builder.icmp_signed("==", flags, flags.type(-1)))
+        return fine
+
+    store = intrinsic(lambda _typing, numbers, out: (boolean(numbers, out), build))
+    entries = "".join(f"float(found[{place}]), " for place in range(size))
+    return inline(eval(f"lambda found, out: store(({entries}), out)", {"store": store}))
 
 
 def _state_reader(states: Labels | int) -> tuple[Any, int, Any]:

@@ -8,23 +8,43 @@ import numba
 import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.types import Array, BaseTuple, CPointer, boolean, float64, int64
+from numba.types import (
+    Array,
+    BaseTuple,
+    CPointer,
+    UniTuple,
+    boolean,
+    float64,
+    int64,
+    voidptr,
+)
 
 from ..checks import EntryPoint
 from ..params import Params, record_class
 from . import codecs, functions
-from .calls import array_at, attempt, entry_point, inline, offset, on_stack, params_type, prefetch
+from .calls import (
+    array_at,
+    attempt,
+    entry_point,
+    inline,
+    offset,
+    on_stack,
+    params_type,
+    prefetch,
+    struct_reader,
+)
 from .codecs import floats
 from .stream import GENERATOR, STREAMS, generator
 
 _NUMBERS, _INTEGERS = CPointer(float64), CPointer(int64)
 _WEIGH = dict.fromkeys(("count", "actions", "counted"), int64)
 _WEIGH |= {"values": _NUMBERS, "counts": _INTEGERS, "steps": _INTEGERS, "weights": _NUMBERS}
-_UPDATE = {"count": int64, "cells": CPointer(_NUMBERS), "steps": _INTEGERS, "rngs": STREAMS}
-_UPDATE |= {"errors": _NUMBERS, "log_row": int64}
+_UPDATE = {"steps": voidptr, "first": int64, "rngs": STREAMS, "errors": _NUMBERS, "log_row": int64}
+_STEPS = {"cells": _INTEGERS, "count": int64, "shape": UniTuple(int64, 3)}
+_STEPS |= dict.fromkeys(("states", "actions", "next_states", "next_actions"), _INTEGERS)
+_STEPS |= dict.fromkeys(("rewards", "alphas", "gammas", "first_times"), _NUMBERS)
+_STEPS |= dict.fromkeys(("elapsed", "terminated", "truncated"), int64)
 _STEP_FIELDS = (int64, int64, float64, int64, int64, boolean, boolean, float64, float64, int64)
-_STEP_WORDS = 13
-"""The size of the engine's `RuleStep`."""
 
 
 def compile_policy(function: Any, keywords: tuple[str, ...], params: Params | None) -> EntryPoint:
@@ -118,33 +138,39 @@ def compile_rule(
     step_kind = numba.types.NamedTuple(kinds[:fields], step_type)
     rule = jitted_rule(function, float64[:, ::1], step_kind, params)
 
+    read_steps = struct_reader(_STEPS)
+
     @inline  # type: ignore[untyped-decorator]
-    def update_lane(call: Any, lane: int, params: Any, columns: Any) -> Any:
-        whole = numba.carray(offset(call.steps, lane * _STEP_WORDS), _STEP_WORDS)
-        real, stream = _as_floats(offset(call.steps, lane * _STEP_WORDS)), on_stack(call.rngs[lane])
-        tables = numba.carray(call.cells[lane], (whole[7], whole[8], whole[9]))
-        moved = whole[0], whole[1], real[10], whole[2], whole[3], whole[4] == 1, whole[5] == 1
-        if needed and needed > tables[1:].size:
+    def update_lane(call: Any, steps: Any, lane: int, params: Any, columns: Any) -> Any:
+        start, stream = _cells(steps, lane), on_stack(call.rngs[lane])
+        tables = numba.carray(start, steps.shape)
+        if tables.size != steps.cells[2 * lane + 1] or (needed and needed > tables[1:].size):
             return False
-        memory = memory_of(offset(call.cells[lane], whole[8] * whole[9]), tables)
-        rest = real[11], real[12], whole[6], memory, generator(stream)
-        step = step_type(*(*moved, *rest, row_of(columns, call.log_row))[:fields])
+        state, next_state = steps.states[lane], steps.next_states[lane]
+        next_action, is_over = steps.next_actions[lane], steps.terminated >> lane & 1 == 1
+        moved = state, steps.actions[lane], steps.rewards[lane]
+        moved_to = state if is_over else next_state, 0 if is_over else next_action
+        ending = is_over, steps.truncated >> lane & 1 == 1
+        rates = steps.alphas[lane], steps.gammas[lane], int(steps.first_times[lane]) + steps.elapsed
+        memory = memory_of(offset(start, steps.shape[1] * steps.shape[2]), tables)
+        rest = memory, generator(stream), row_of(columns, call.log_row)
+        step = step_type(*(*moved, *moved_to, *ending, *rates, *rest)[:fields])
         if not report(rule(tables[0], step, params), offset(call.errors, lane)):
             return False
         call.rngs[lane] = stream[0]
         return True
 
     def update(call: Any, params: Any, columns: Any) -> Any:
+        steps = read_steps(call.steps)
         # The tables of a group outgrow the cache, and most rules read the next state's row.
-        for lane in range(1, call.count):
-            whole = offset(call.steps, lane * _STEP_WORDS)
-            row = offset(call.cells[lane], whole[2] * whole[9])
+        for lane in range(1, steps.count):
+            row = offset(_cells(steps, lane), steps.next_states[lane] * steps.shape[2])
             prefetch(row)
-            prefetch(offset(row, whole[9] - 1))
-        for lane in range(call.count):
-            if not attempt(update_lane, (call, lane, params, columns)):
+            prefetch(offset(row, steps.shape[2] - 1))
+        for lane in range(call.first, steps.count):
+            if not attempt(update_lane, (call, steps, lane, params, columns)):
                 return lane
-        return call.count
+        return steps.count
 
     return entry_point("the rule", update, _read_update, _UPDATE, params, columns)
 
@@ -159,11 +185,15 @@ def report(error: Any, out: Any) -> bool:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _as_floats(_typing: Any, pointer: Any) -> Any:
+def _as_floats(_typing: Any, _address: Any) -> Any:
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], context.get_value_type(_NUMBERS))
+        return builder.inttoptr(arguments[0], context.get_value_type(_NUMBERS))
 
-    return _NUMBERS(pointer), build
+    return _NUMBERS(int64), build
+
+
+_cells = inline(lambda steps, lane: _as_floats(steps.cells[2 * lane]))
+"""Where a lane's cells start. The word after that address is their length."""
 
 
 def row_type(columns: Any) -> Any:

@@ -2,10 +2,7 @@
 //! that a run meets the same machine code either way.
 #![allow(unsafe_code)]
 
-use std::mem::MaybeUninit;
-use std::sync::atomic::AtomicU64;
-
-use tdzero_core::custom::{Cells, RuleStep, log_row};
+use tdzero_core::custom::{RuleSteps, log_row};
 use tdzero_core::envs::{Moves, WIDTH};
 use tdzero_core::random::Rng;
 
@@ -14,7 +11,7 @@ use super::compiled::{Call, Compiled};
 /// Stands for the action in a reset.
 pub const RESET: i64 = -1;
 
-const _: () = assert!(size_of::<Rng>() == 8 && size_of::<RuleStep>() == 13 * 8);
+const _: () = assert!(size_of::<Rng>() == 8 && size_of::<RuleSteps<1>>() == 16 * 8);
 
 /// Steps `count` lanes, or resets one. A lane that fails keeps its state and its stream.
 #[repr(C)]
@@ -124,12 +121,13 @@ impl Compiled<Weigh> {
     }
 }
 
-/// Updates `count` lanes, and returns how many it did. A lane that fails keeps its stream.
+/// Updates the lanes from `first` on, and returns the one that it stopped at. A lane that fails keeps
+/// its stream.
 #[repr(C)]
 pub struct Update {
-    count: usize,
-    cells: *const *const AtomicU64,
-    steps: *const RuleStep,
+    /// A `RuleSteps`.
+    steps: *const (),
+    first: usize,
     rngs: *mut Rng,
     /// NaN where the rule returns None.
     errors: *mut f64,
@@ -141,32 +139,25 @@ impl Call for Update {
 }
 
 impl Compiled<Update> {
-    /// Returns how many lanes it updated before one failed.
+    /// Returns the first lane that failed, or else the number of lanes.
     #[inline]
-    pub fn update<const LANES: usize>(
+    pub fn update<const N: usize>(
         &self,
-        cells: &[Cells],
-        steps: &[RuleStep],
-        rngs: &mut [Rng],
-        errors: &mut [f64; LANES],
+        steps: &RuleSteps<N>,
+        first: usize,
+        rngs: &mut [Rng; N],
+        errors: &mut [f64; N],
     ) -> usize {
-        let count = steps.len();
-        assert!(count <= LANES.min(cells.len()).min(rngs.len()));
-        let mut starts = [MaybeUninit::uninit(); LANES];
-        for ((start, cells), step) in starts.iter_mut().zip(cells).zip(steps) {
-            assert!(step.shape[0] * step.shape[1] * step.shape[2] == cells.0.len() as u64);
-            start.write(cells.0.as_ptr());
-        }
+        assert!(steps.cells.len() <= N);
         let mut call = Update {
-            count,
-            cells: starts.as_ptr().cast(),
-            steps: steps.as_ptr(),
+            steps: std::ptr::from_ref(steps).cast(),
+            first,
             rngs: rngs.as_mut_ptr(),
             errors: errors.as_mut_ptr(),
             log_row: log_row(),
         };
-        // SAFETY: each column has `count` entries. The cells have the shape that their step gives,
-        // and may be written through `&`.
+        // SAFETY: each column has an entry for every lane. The function checks the shape against the
+        // length of each lane's cells, which may be written through `&`.
         unsafe { self.call(&mut call) as usize }
     }
 }

@@ -81,7 +81,7 @@ fn sight_in_python<'py>(
 }
 
 fn flat<'py>(py: Python<'py>, cells: &Cells) -> PyResult<Bound<'py, PyAny>> {
-    Ok(view(py, cells, [1, 1, cells.0.len() as u64])?.into_any())
+    Ok(view(py, cells, [1, 1, cells.0.len()])?.into_any())
 }
 
 impl UserFeatureRule {

@@ -1,7 +1,7 @@
 //! A user's policy and update rule.
 #![allow(unsafe_code)]
 
-use std::slice;
+use std::array;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -9,8 +9,8 @@ use numpy::ndarray::ArrayView3;
 use numpy::{PyArray1, PyArray3};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use tdzero_core::custom::{Cells, Hooks, PolicyHook, RuleHook, RuleStep};
-use tdzero_core::envs::WIDTH;
+use tdzero_core::custom::{Cells, Hooks, PolicyHook, RuleHook, RuleStep, RuleSteps};
+use tdzero_core::envs::{Column, WIDTH};
 use tdzero_core::random::Rng;
 use tdzero_core::{Error, Result};
 
@@ -141,10 +141,10 @@ struct CellsOwner(Arc<[AtomicU64]>);
 pub(super) fn view<'py>(
     py: Python<'py>,
     cells: &Cells,
-    shape: [u64; 3],
+    shape: [usize; 3],
 ) -> PyResult<Bound<'py, PyArray3<f64>>> {
     let owner = Bound::new(py, CellsOwner(cells.0.clone()))?;
-    let (shape, cells) = (shape.map(|side| side as usize), &owner.get().0);
+    let cells = &owner.get().0;
     assert_eq!(shape.iter().product::<usize>(), cells.len());
     // SAFETY: an `AtomicU64` has the layout of an `f64` and may be written through `&`, the shape
     // fits, and the array holds `owner`. A copy instead would cost the whole table at every step.
@@ -164,7 +164,7 @@ impl UserRule {
     ) -> PyResult<Option<f64>> {
         let RuleStep { state, action, next_state, next_action, time, reward, alpha, gamma, .. } =
             *step;
-        let (terminated, truncated) = (step.terminated == 1, step.truncated == 1);
+        let (terminated, truncated) = (step.terminated, step.truncated);
         let told = (
             state,
             action,
@@ -219,8 +219,10 @@ fn update_one(
     step: &RuleStep,
     rng: &mut Rng,
 ) -> Option<f64> {
-    let (cells, step, mut error) = (slice::from_ref(cells), slice::from_ref(step), [0.0]);
-    (rule.update(cells, step, slice::from_mut(rng), &mut error) == 1).then_some(error[0])
+    let mut error = [0.0];
+    let done =
+        step.as_group(cells, |steps| rule.update(steps, 0, array::from_mut(rng), &mut error));
+    (done == 1).then_some(error[0])
 }
 
 impl RuleHook for UserRule {
@@ -241,20 +243,24 @@ impl RuleHook for UserRule {
 
     fn update_all(
         &self,
-        cells: &[Cells],
-        steps: &[RuleStep],
-        rngs: &mut [Rng],
-    ) -> std::result::Result<(), (usize, Error)> {
-        match (&self.compiled, steps.first()) {
-            (Some(compiled), Some(first)) if !compiled.check_is_due(first.time) => {
-                let done = compiled.update(cells, steps, rngs, &mut [0.0; WIDTH]);
-                let failed = |step| Err((done, self.failure(&cells[done], step, &rngs[done])));
-                steps.get(done).map_or(Ok(()), failed)
+        (cells, steps): (&[&Cells], &RuleSteps<WIDTH>),
+        rngs: &mut Column<Rng>,
+        errors: &mut Column<f64>,
+        failures: &mut Vec<(usize, Error)>,
+    ) {
+        let Some(compiled) =
+            self.compiled.as_ref().filter(|rule| !rule.check_is_due(steps.time(0)))
+        else {
+            for (lane, cells) in cells.iter().enumerate() {
+                let updated = self.update(cells, &steps.of_lane(lane), &mut rngs[lane]);
+                failures.extend(updated.err().map(|error| (lane, error)));
             }
-            _ => steps.iter().enumerate().try_for_each(|(lane, step)| {
-                let updated = self.update(&cells[lane], step, &mut rngs[lane]);
-                updated.map(drop).map_err(|error| (lane, error))
-            }),
+            return;
+        };
+        let mut lane = compiled.update(steps, 0, rngs, errors);
+        while let Some(failed) = cells.get(lane) {
+            failures.push((lane, self.failure(failed, &steps.of_lane(lane), &rngs[lane])));
+            lane = compiled.update(steps, lane + 1, rngs, errors);
         }
     }
 }

@@ -82,8 +82,8 @@ impl Growth {
     /// Looks at the two rows of a step, which are those that a choice may read next.
     #[inline(always)]
     fn check(&mut self, cells: &Cells, parked: &[Option<f64>], step: &RuleStep) -> Result<()> {
-        let (state, actions) = (step.state, step.shape[2] as usize);
-        for row in [state as usize, step.next_state as usize] {
+        let (state, actions) = (step.state, step.shape[2]);
+        for row in [state, step.next_state] {
             for (action, parked) in parked[row * actions..][..actions].iter().enumerate() {
                 let value = cells.get(row * actions + action);
                 if value.abs() <= self.limit || parked.is_some() {
@@ -103,15 +103,9 @@ impl Growth {
 }
 
 impl<V: Values, const PICKS_FIRST: bool> UserRule<V, PICKS_FIRST> {
-    /// What the rule is told that is the same at every step.
     #[inline(always)]
-    fn constants(&self) -> RuleStep {
-        let shape = [1 + self.settings.memory, self.masks.rows(), self.actions];
-        RuleStep {
-            shape: shape.map(|n| n as u64),
-            gamma: self.settings.gamma,
-            ..RuleStep::default()
-        }
+    fn shape(&self) -> [usize; 3] {
+        [1 + self.settings.memory, self.masks.rows(), self.actions]
     }
 
     /// Brings a row's cells into line with what its state allows.
@@ -202,16 +196,17 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
         step.next.into_iter().chain([step.point]).for_each(|point| self.park(point));
         let (state, next_state) = (step.point.index(), step.next.unwrap_or(step.point).index());
         let told = RuleStep {
-            state: state as u64,
-            action: step.action as u64,
-            next_state: next_state as u64,
-            next_action: step.next_action as u64,
-            terminated: u64::from(step.next.is_none()),
-            truncated: u64::from(step.ends && step.next.is_some()),
+            state,
+            action: step.action,
+            next_state,
+            next_action: step.next_action,
+            terminated: step.next.is_none(),
+            truncated: step.ends && step.next.is_some(),
             time: cx.clock.steps,
             reward: step.reward,
             alpha: cx.at_pair(&self.settings.alpha, state, step.action),
-            ..self.constants()
+            gamma: self.settings.gamma,
+            shape: self.shape(),
         };
         let slot = state * self.actions + step.action;
         let before = self.cells.get(slot);

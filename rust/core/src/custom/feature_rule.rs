@@ -1,38 +1,8 @@
 //! A user's rule for updating weights on features.
-#![allow(unsafe_code)]
 
-use std::marker::PhantomData;
-use std::ops::Deref;
-
-use super::Cells;
+use super::{Cells, Span};
 use crate::Result;
 use crate::random::Rng;
-
-/// A slice whose layout is fixed, so that compiled code can read it.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Span<'a, T> {
-    start: *const T,
-    length: usize,
-    borrowed: PhantomData<&'a [T]>,
-}
-
-impl<'a, T> From<&'a [T]> for Span<'a, T> {
-    #[inline(always)]
-    fn from(slice: &'a [T]) -> Self {
-        Self { start: slice.as_ptr(), length: slice.len(), borrowed: PhantomData }
-    }
-}
-
-impl<T> Deref for Span<'_, T> {
-    type Target = [T];
-
-    #[inline(always)]
-    fn deref(&self) -> &[T] {
-        // SAFETY: these are the parts of a slice that is still borrowed.
-        unsafe { std::slice::from_raw_parts(self.start, self.length) }
-    }
-}
 
 /// One end of a step. After an ending, the next state's numbers are all 0.
 #[derive(Clone, Copy)]
@@ -76,6 +46,7 @@ impl Cells {
     /// # Safety
     /// Nothing may write to the cells while the slice lives: neither `set` nor a rule.
     #[inline(always)]
+    #[allow(unsafe_code)]
     pub unsafe fn floats(&self) -> &[f64] {
         // SAFETY: an `AtomicU64` has the layout of an `f64`, and the caller keeps writers away.
         unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast(), self.0.len()) }

@@ -166,7 +166,13 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
         let (values, state) = (recent.values(HERE), point.index());
         let alpha = control.step_size(step.point, action, cx) * point.gain();
         let told = FeatureStep {
-            here: Sight { state, action, x: x.into(), active: active.into(), values: values.into() },
+            here: Sight {
+                state,
+                action,
+                x: x.into(),
+                active: active.into(),
+                values: values.into(),
+            },
             next: Sight {
                 state: next.map_or(state, Point::index),
                 action: step.next_action,
@@ -190,7 +196,8 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
         let mut error = updated?;
         if step.needs_error && error.is_nan() {
             self.read(HERE, point);
-            error = if before.is_finite() { self.recent.values(HERE)[action] - before } else { 0.0 };
+            error =
+                if before.is_finite() { self.recent.values(HERE)[action] - before } else { 0.0 };
         }
         self.check(next.unwrap_or(point), reward)?;
         Ok(error)

@@ -1,7 +1,9 @@
 //! A compiled rule in a group, which one call updates.
 
+use std::sync::atomic::AtomicU64;
+
 use super::{Growth, UserRule};
-use crate::custom::{Cells, RuleStep};
+use crate::custom::{Cells, RuleSteps, Span};
 use crate::envs::Column;
 use crate::group::{Chooser, Contexts, GroupAgent, LaneSet, Layout, Room, Rows, Setting, Source};
 use crate::group::{States, Steps, block_of, column_of, flags_of};
@@ -13,13 +15,26 @@ use crate::{dispatch_vectors, with_layout};
 pub struct RuleGroup<'a> {
     /// Each lane's `Growth::limit`.
     limits: Column<f64>,
+    gammas: Column<f64>,
     alpha: Setting,
     policy: Chooser,
     values: Rows<'a>,
-    cells: Vec<Cells>,
-    told: Vec<RuleStep>,
+    shape: [usize; 3],
+    cells: Vec<&'a Cells>,
+    spans: Vec<Span<'a, AtomicU64>>,
     /// Each lane's growth and parked values.
     checks: Vec<(&'a mut Growth, &'a [Option<f64>])>,
+    /// The lanes whose last step has ended an episode, and each run's own flag for the opposite.
+    ended: LaneSet,
+    under_way: Vec<&'a mut bool>,
+}
+
+impl Drop for RuleGroup<'_> {
+    fn drop(&mut self) {
+        for (lane, under_way) in self.under_way.iter_mut().enumerate() {
+            **under_way = !self.ended.contains(lane);
+        }
+    }
 }
 
 impl<'a> RuleGroup<'a> {
@@ -28,25 +43,29 @@ impl<'a> RuleGroup<'a> {
         agents: Vec<&'a mut UserRule<V, PICKS_FIRST>>,
         lent: &mut Vec<Masks<'a>>,
     ) -> Self {
-        let layout = Layout::packed(agents[0].actions);
-        let told = Vec::from_iter(agents.iter().map(|agent| agent.constants()));
-        let (mut settings, mut tables, mut checks) = (Vec::new(), Vec::new(), Vec::new());
-        for UserRule { settings: own, cells, parked, masks, growth, .. } in agents {
+        let (layout, shape) = (Layout::packed(agents[0].actions), agents[0].shape());
+        let (mut settings, mut tables, mut checks, mut flags) = (vec![], vec![], vec![], vec![]);
+        for UserRule { settings: own, cells, parked, masks, growth, under_way, .. } in agents {
             settings.push(&*own);
             masks.lend(lent);
-            tables.push((&*cells, parked.len()));
+            tables.push(&*cells);
             checks.push((growth, &parked[..]));
+            flags.push(under_way);
         }
-        let values = tables.iter().map(|&(cells, pairs)| &cells.0[..pairs]);
+        let values = tables.iter().map(|&cells| &cells.0[..shape[1] * shape[2]]);
         Self {
             limits: column_of(checks.iter().map(|check| check.0.limit)),
+            gammas: column_of(settings.iter().map(|own| own.gamma)),
             alpha: Setting::new(settings.iter().map(|own| own.alpha)),
             policy: Chooser::new(settings.iter().map(|own| own.policy), layout.actions),
             // SAFETY: only the compiled rule writes to the cells, on this thread, in `learn`.
             values: unsafe { Rows::of_cells(values, layout) },
-            cells: tables.iter().map(|(cells, _)| Cells(cells.0.clone())).collect(),
-            told,
+            shape,
+            spans: tables.iter().map(|&cells| Span::from(&cells.0[..])).collect(),
+            cells: tables,
             checks,
+            ended: LaneSet::of(flags.iter().map(|under_way| !**under_way)),
+            under_way: flags,
         }
     }
 
@@ -95,29 +114,28 @@ impl GroupAgent for RuleGroup<'_> {
     fn learn(&mut self, steps: &Steps, cx: &mut Contexts) -> bool {
         let Some(hook) = cx.hooks.rule.as_deref() else { return false };
         self.alpha.at_latest(cx);
-        for (lane, told) in cx.lanes.zip(&mut self.told) {
-            let (state, goes_on) = (steps.here.indices[lane], steps.terminated[lane] == 0);
-            let either = std::hint::select_unpredictable;
-            (told.state, told.action) = (state as u64, steps.actions[lane] as u64);
-            told.next_state = either(goes_on, steps.next.indices[lane], state) as u64;
-            told.next_action = either(goes_on, steps.next_actions[lane], 0) as u64;
-            told.terminated = steps.terminated[lane];
-            told.truncated = steps.endings.truncated.contains(lane).into();
-            (told.time, told.reward) = (cx.steps(lane), steps.rewards[lane]);
-            told.alpha = self.alpha.now[lane];
-        }
-        let mut first = 0;
-        while first < cx.count {
-            let rngs = &mut cx.learning_rngs[first..cx.count];
-            let updated = hook.update_all(&self.cells[first..], &self.told[first..], rngs);
-            let Err((lane, error)) = updated else { break };
-            cx.failures.push((first + lane, error));
-            first += lane + 1;
-        }
+        self.ended = steps.endings.terminated | steps.endings.truncated;
+        let told = RuleSteps {
+            cells: self.spans[..].into(),
+            shape: self.shape,
+            states: steps.here.indices,
+            actions: steps.actions,
+            next_states: steps.next.indices,
+            next_actions: steps.next_actions,
+            rewards: steps.rewards,
+            alphas: &self.alpha.now,
+            gammas: &self.gammas,
+            first_times: &cx.first_steps,
+            elapsed: cx.elapsed,
+            terminated: steps.endings.terminated.bits(),
+            truncated: steps.endings.truncated.bits(),
+        };
+        let rngs = &mut cx.learning_rngs;
+        hook.update_all((&self.cells, &told), rngs, &mut cx.errors, &mut cx.failures);
         for lane in cx.lanes.without(self.calm(self.calm(cx.lanes, steps.here), steps.next)) {
             if cx.failures.iter().all(|failed| failed.0 != lane) {
                 let (growth, parked) = &mut self.checks[lane];
-                let checked = growth.check(&self.cells[lane], parked, &self.told[lane]);
+                let checked = growth.check(self.cells[lane], parked, &told.of_lane(lane));
                 cx.failures.extend(checked.err().map(|error| (lane, error)));
                 self.limits[lane] = growth.limit;
             }

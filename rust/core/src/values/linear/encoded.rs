@@ -95,7 +95,11 @@ impl Contents {
         match &features.form {
             Form::Dense(dense) => {
                 let point = features.locate(state, coordinates);
-                dense.fill(simd::level(), point, &mut self.dense_row(features.count)[..features.count]);
+                dense.fill(
+                    simd::level(),
+                    point,
+                    &mut self.dense_row(features.count)[..features.count],
+                );
             }
             Form::Sparse(sparse) => {
                 self.active.clear();
