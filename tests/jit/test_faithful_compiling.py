@@ -4,11 +4,13 @@ import itertools
 import random
 
 import numba
+import msgpack
 import numpy as np
 import pytest
 
 import tdzero as td
 from tdzero._base.labels import Labels
+from tdzero._core import training
 from tdzero._jit.compiler import codecs, hooks
 
 
@@ -52,6 +54,32 @@ def test_integer_arithmetic_that_numba_gets_wrong_fails_however_late_it_comes():
 def test_global_randomness_is_refused(step):
     with pytest.raises(ValueError, match=r"step cannot draw from (np\.)?random\."):
         counter(step)
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"states": 3}, {"states": 3, "compile": True}, {"compile": True}, {"low": 0, "high": 3}]
+)
+def test_none_as_the_last_state_gets_its_rewrite(keywords):
+    def step(state, action, rng):
+        if state == 2:
+            return None, 1.0, True
+        return state + 1, 0.0, False
+
+    with pytest.raises((TypeError, ValueError), match="return the state that it was given"):
+        td.train(td.QLearning(), td.Simulator(lambda rng: 0, step, actions=1, **keywords), steps=3)
+
+
+@pytest.mark.parametrize("index", [2, 2**40])
+def test_a_saved_state_that_is_out_of_range_is_not_read(index):
+    env = td.Simulator(
+        lambda rng: 5, lambda s, a, rng: (7, s, False), states=[5, 7], actions=1, compile=True
+    )
+    stepper = training.Stepper(env._env_factory(None))
+    stepper.reset(0)
+    stepper.step(0)
+    stepper.load(msgpack.packb({"index": index, "point": [], "steps": 0}), stepper.save()[1])
+    with pytest.raises(IndexError):
+        stepper.step(0)
 
 
 FULL = np.array([255], np.uint8)

@@ -273,6 +273,11 @@ class Simulator(Environment, Compilable):
                 if raised is not None:
                     raise raised
                 arrived, reward, terminated = _checked_outcome(returned)
+            if arrived is None and terminated and not self._grows and None not in (self.states or ()):
+                raise _BadReturnError(
+                    "None is not a state: where step terminates, return the state that it was"
+                    " given, whose value is then not used"
+                )
             encoded = self._encode(arrived)
             flags = []
             if allowed is not None and not terminated:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from numba.types import CPointer, float64, int64, uint8
+from numba.types import CPointer, float64, int64, uint8, uint64
 
 from ..._base.checks import LARGEST_MAGNITUDE
 from ..._base.labels import Labels
@@ -79,6 +79,9 @@ def compile_simulator(*parts: Any) -> EntryPoint:
     dimensions = simulator.dimensions
     dimensions += 0 if states.layout is None else words.width(states.layout)
     flags = 0 if simulator.allowed is None else len(simulator.actions)
+    # A point and a continuous action have the index 0.
+    state_count = np.uint64(len(simulator.states) if simulator.states else 1)
+    action_count = np.uint64(1 if actions.label is None else len(simulator.actions))
 
     @inline  # type: ignore[untyped-decorator]
     def arrive(call: Any, lane: int, state: Any, ends: bool, stream: Any, params: Any) -> bool:
@@ -95,6 +98,9 @@ def compile_simulator(*parts: Any) -> EntryPoint:
             stream = on_stack(call.rngs[0])
             return arrive(call, 0, reset(generator(stream), params), False, stream, params)
         for lane in range(call.count):
+            # The indices may come from a file.
+            if uint64(call.states[lane]) >= state_count or uint64(call.actions[lane]) >= action_count:
+                return False
             stream, action = on_stack(call.rngs[lane]), read_action(call, lane)
             state = read(call.states[lane], offset(call.points, lane * dimensions))
             reached, reward, ends = step(state, action, generator(stream), params)
@@ -219,6 +225,11 @@ def _checked_outcome(returned: Any) -> Any:
     if not isinstance(returned, numba.types.BaseTuple) or len(returned) != 3:
         raise TypeError(f"step must return (next_state, reward, terminated), not {returned}")
     reached, reward, terminated = returned
+    if isinstance(reached, numba.types.Optional | numba.types.NoneType):
+        raise TypeError(
+            "with compile=True, step cannot return None as a state: where it terminates, return the"
+            " state that it was given, whose value is then not used"
+        )
     if not codecs.is_number(reward):
         raise TypeError(f"step must return a number as the reward, not {reward}")
     if not isinstance(terminated, numba.types.Boolean | numba.types.Integer):
