@@ -178,11 +178,18 @@ def test_a_bad_environment_for_evaluation_is_refused_at_once():
 
 
 @pytest.mark.parametrize(
-    "agent", [td.LSTD(), td.DQN(hidden=2), td.QLearning(bonus=td.bonus.Prediction())]
+    "agent", [td.DQN(hidden=2), td.QLearning(bonus=td.bonus.Prediction())]
 )
 def test_an_agent_whose_table_cannot_grow_refuses_a_new_cell(agent):
     with pytest.raises(ValueError, match=r"env adds the cell \(3, 8\) to the states, but"):
         td.resume(td.train(agent, LEFT, steps=9), steps=9, env=BOTH)
+
+
+def test_least_squares_keeps_its_equations_with_a_new_cell():
+    first = td.train(td.LSTD(init=0.5), LEFT, steps=300, seed=0)
+    later = td.resume(first, steps=0, env=BOTH).v
+    assert [later(cell) for cell in LEFT.states] == pytest.approx(first.v.values)
+    assert later((3, 8)) == pytest.approx(0.5)
 
 
 def test_features_reach_a_new_cell():

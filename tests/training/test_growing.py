@@ -11,6 +11,7 @@ import pytest
 
 import tdzero as td
 from tdzero._base import growing
+from tdzero.agents import prediction_setup
 
 MOVES = ((0, 1), (1, 0), (0, -1), (-1, 0))
 SIDE = 7
@@ -93,6 +94,23 @@ def test_it_learns_what_a_listed_table_does(agent, masks):
         assert np.array_equal(grown.visits, listed.visits)
     if isinstance(agent, td.ActorCritic | td.Reinforce):
         assert np.array_equal(grown.v.values, listed.v.values)
+
+
+@pytest.mark.parametrize("compile", [False, True])
+@pytest.mark.parametrize("agent", [td.LSTD(init=0.5), td.LSTD(lam=0.8, learn="q")], ids=repr)
+def test_least_squares_solves_what_a_listed_table_does(agent, compile):
+    early = td.train(agent, grid(compile=compile), steps=25, seed=3)
+    grown = learned(td.resume(pickle.loads(pickle.dumps(early)), steps=575))
+    assert len(learned(early).states) < 32 < len(grown.states)
+    listed = td.train(agent, grid(states=list(grown.states)), steps=600, seed=3)
+    np.testing.assert_allclose(grown.values, learned(listed).values, atol=1e-10)
+
+
+def test_least_squares_stops_growing_at_its_limit(monkeypatch):
+    monkeypatch.setattr(prediction_setup, "MAX_LEAST_SQUARES_WEIGHTS", 22)
+    with pytest.raises(ValueError, match="at most 22 weights, .* grown to 5 states") as caught:
+        td.train(td.LSTD(learn="q"), grid(), steps=600, seed=3)
+    assert caught.value.result.q.values.shape == (5, 4)
 
 
 @pytest.mark.parametrize("agent", [td.DynaQ(), td.PrioritizedSweeping()], ids=repr)
@@ -297,7 +315,6 @@ class Node:
         (td.QLearning(), lambda rng: (Node(), 1), "a Node equals only itself"),
         (td.QLearning(init=np.zeros((2, 1))), reset, "init is"),
         (td.QLearning(bonus=td.bonus.Empowerment()), reset, "needs them all in advance"),
-        (td.LSTD(), reset, "LSTD needs them all"),
         (td.DQN(), lambda rng: "text", "give a state= that returns a point"),
     ],
 )

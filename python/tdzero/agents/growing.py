@@ -23,8 +23,6 @@ def as_seen_by(agent: Agent, env: Environment, is_network: bool) -> Environment:
 
 def why_cannot_grow(agent: Agent) -> str | None:
     """The end of a message, if the agent needs all its states in advance."""
-    if getattr(agent, "_solves_equations", False):
-        return "LSTD needs them all in advance: list them, give it features, or use TDLambda"
     if getattr(agent, "_named_memory", None):
         return "memory is a dict: list them, or give it as a count of tables, which grow with q"
     if not isinstance(_action_values(agent._init_values), float | QTable):

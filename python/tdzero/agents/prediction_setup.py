@@ -72,7 +72,7 @@ class PredictionSetup(Setup):
             sources = (agent.init, getattr(agent.policy, "q", 0), getattr(agent.behavior, "q", 0))
             linear = (s.features for s in sources if isinstance(s, LinearQ | StateValues))
             self.features = next(linear, None) or self.features
-        size = self.rows * (len(env.actions) if agent.learn == "q" else 1)
+        size = self.rows * self._weights_per_row
         if agent._solves_equations and size > MAX_LEAST_SQUARES_WEIGHTS:
             raise ValueError(
                 f"LSTD takes at most {MAX_LEAST_SQUARES_WEIGHTS:,} weights, not {size:,}: use"
@@ -85,6 +85,21 @@ class PredictionSetup(Setup):
             if self.target.is_opaque or self.behavior.is_opaque:
                 raise TypeError(_ONLY_FOLLOWED)
             self.behavior.check_covers(self.target)
+
+    @property
+    def _weights_per_row(self) -> int:
+        return len(self.env.actions) if self.agent.learn == "q" else 1
+
+    def _growth(self) -> dict[str, Any]:
+        if not self.agent._solves_equations:
+            return super()._growth()
+        limit = MAX_LEAST_SQUARES_WEIGHTS // self._weights_per_row
+        refusal = (
+            f"LSTD takes at most {MAX_LEAST_SQUARES_WEIGHTS:,} weights, and its table has grown to"
+            f" {limit:,} states: merge states that are alike with state=, or use TDLambda"
+        )
+        pair = 8.0 * self._weights_per_row**2
+        return super()._growth() | {"limit": limit, "refusal": refusal, "bytes_per_row_pair": pair}
 
     def start(self, envs: training.EnvFactory | None) -> training.LearnerFactory:
         start = super().start(envs)

@@ -101,8 +101,11 @@ class Setup(EnvSetup):
         start = self._start_with_bonus(envs)
         if self.env._grows:
             given = None if isinstance(self.agent.init, float) else self._new_value()
-            start.grow(growing.spec(self.env, self.rows), given)
+            start.grow(self._growth(), given)
         return start
+
+    def _growth(self) -> dict[str, Any]:
+        return growing.spec(self.env, self.rows)
 
     def _new_value(self) -> float:
         """What a table that grows holds for a state that it has not seen."""

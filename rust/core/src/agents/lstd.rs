@@ -88,6 +88,23 @@ impl<V: Values> Agent<V> for Lstd<V> {
         [&mut self.task.masks]
     }
 
+    fn grow(&mut self, rows: usize, value: f64) {
+        let (old, new) = (self.traces.len(), rows * self.task.columns);
+        self.task.grow(rows, value);
+        if new == old {
+            return;
+        }
+        std::mem::take(&mut self.waiting).add_to(&mut self.equations, 0, old);
+        let mut grown = vec![Line::default(); new * lines(new)];
+        for (from, to) in self.equations.chunks(lines(old)).zip(grown.chunks_mut(lines(new))) {
+            to[..from.len()].copy_from_slice(from);
+            // The entry of `b` stays last.
+            to[new / LANES].0[new % LANES] = std::mem::take(&mut to[old / LANES].0[old % LANES]);
+        }
+        self.equations = grown;
+        self.traces.resize(new, 0.0);
+    }
+
     fn snapshot(&self) -> Snapshot {
         let size = self.traces.len();
         let mut equations = Vec::with_capacity(size * (size + 1));

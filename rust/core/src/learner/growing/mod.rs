@@ -33,6 +33,9 @@ pub struct Spec {
     limit: usize,
     /// The message at the limit.
     refusal: String,
+    /// The memory that grows with the square of the rows, as least-squares equations do.
+    #[serde(default)]
+    bytes_per_row_pair: f64,
     /// As for `Learner::grow`.
     #[serde(skip)]
     pub values: Vec<f64>,
@@ -101,7 +104,9 @@ impl Growing {
     }
 
     fn grow_to(&mut self, rows: usize) -> Result<()> {
-        let bytes = rows as f64 * (self.spec.bytes_per_row + Keys::bytes_per_key(self.spec.width));
+        let Spec { width, bytes_per_row, bytes_per_row_pair, .. } = *self.spec;
+        let per_row = bytes_per_row + Keys::bytes_per_key(width) + rows as f64 * bytes_per_row_pair;
+        let bytes = rows as f64 * per_row;
         let fix = "lower runs, or merge states that are alike with state=";
         memory::ensure(bytes, &format!("a table that has grown to {rows} states"), fix)?;
         self.learner.grow(rows, &self.spec.values);
@@ -117,10 +122,18 @@ impl Growing {
     /// The rows that are in use, and their keys if it has numbered them.
     fn trimmed(&self, mut snapshot: Snapshot) -> Snapshot {
         let kept = |length: usize| length / self.rows * self.states;
-        snapshot.weights.truncate(kept(snapshot.weights.len()));
+        let (size, used) = (snapshot.weights.len(), kept(snapshot.weights.len()));
+        snapshot.weights.truncate(used);
         snapshot.allowed.truncate(kept(snapshot.allowed.len()));
-        for (_, critic) in snapshot.parts.iter_mut().filter(|(name, _)| *name == "critic") {
-            critic.truncate(self.states);
+        for (name, part) in &mut snapshot.parts {
+            match *name {
+                "critic" => part.truncate(self.states),
+                "equations" => {
+                    let rows = part.chunks(size + 1).take(used);
+                    *part = rows.flat_map(|row| [&row[..used], &row[size..]].concat()).collect();
+                }
+                _ => {}
+            }
         }
         snapshot.with("keys", self.keys.words().into_iter().map(f64::from_bits).collect())
     }
