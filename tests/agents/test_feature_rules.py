@@ -135,6 +135,19 @@ def test_traces_end_where_a_learner_leaves_an_episode(states, compile):
     np.testing.assert_allclose(*learned, atol=1e-13)
 
 
+@both_ways
+@pytest.mark.parametrize("features", [None, td.Lookup(np.eye(7))], ids=["table", "features"])
+def test_traces_end_where_a_run_is_left_unfinished(features, compile):
+    update = sarsa_lambda if features else sarsa_lambda_on_a_table
+    rule = td.Rule(update, features=features, memory=1, on_policy=True, compile=compile)
+    result = td.train(rule, WALK, steps=2, seed=0)
+    assert result.memory.any()
+    assert not result.learner().memory.any()
+    simulator = td.Simulator(lambda rng: "C", lambda state, action, rng: (state, 0.0, True), states=WALK.states, actions=WALK.actions)
+    assert not td.resume(result, steps=0, env=simulator).memory.any()
+    assert td.resume(result, steps=0).memory.any()
+
+
 def test_memory_is_read_as_the_rule_sees_it():
     def count(q, step):
         step.memory[1, step.state, step.action] += 1

@@ -162,8 +162,10 @@ class Rule(TDControl, Compilable):
         # Only a log tells the types of its columns.
         compiled = None if self.columns and columns is None else self._machine_code()
         hooks = {"feature_rule" if self._on_features else "rule": (plain, compiled)}
-        if in_single_steps() and self._hears_of_leaving():
+        if self._hears_of_leaving():
             hooks["hears_of_leaving"] = plain, compiled
+            if in_single_steps():
+                hooks["keeps_last_step"] = plain, compiled
         return super()._hooks() | hooks
 
     def _hears_of_leaving(self) -> bool:

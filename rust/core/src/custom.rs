@@ -25,8 +25,10 @@ pub struct Hooks {
     pub policy: Option<Arc<dyn PolicyHook>>,
     pub rule: Option<Arc<dyn RuleHook>>,
     pub feature_rule: Option<Arc<dyn FeatureRuleHook>>,
-    /// Whether the rule must be told when a user's loop leaves an episode: see `LastStep`.
+    /// Whether the rule must be told when an episode is left.
     pub hears_of_leaving: bool,
+    /// Whether that may happen after any step, as in a user's loop: see `LastStep`.
+    pub keeps_last_step: bool,
 }
 
 pub trait PolicyHook: Send + Sync {

@@ -27,6 +27,7 @@ pub struct UserHooks {
     rule: Option<(Py<PyAny>, Option<Compiled<Update>>)>,
     feature_rule: Option<(Py<PyAny>, Option<Compiled<UpdateWeights>>)>,
     hears_of_leaving: bool,
+    keeps_last_step: bool,
 }
 
 impl FromPyObject<'_, '_> for UserHooks {
@@ -39,6 +40,7 @@ impl FromPyObject<'_, '_> for UserHooks {
             rule: get("rule")?.extract()?,
             feature_rule: get("feature_rule")?.extract()?,
             hears_of_leaving: get("hears_of_leaving")?.is_truthy()?,
+            keeps_last_step: get("keeps_last_step")?.is_truthy()?,
         })
     }
 }
@@ -52,7 +54,8 @@ impl UserHooks {
     }
 
     pub fn into_hooks(self, py: Python) -> PyResult<Hooks> {
-        let mut hooks = Hooks { hears_of_leaving: self.hears_of_leaving, ..Hooks::default() };
+        let Self { hears_of_leaving, keeps_last_step, .. } = self;
+        let mut hooks = Hooks { hears_of_leaving, keeps_last_step, ..Hooks::default() };
         if let Some((plain, compiled)) = self.feature_rule {
             hooks.feature_rule = Some(Arc::new(UserFeatureRule::new(plain, compiled)));
         }

@@ -145,7 +145,7 @@ impl<V: Values, const PICKS_FIRST: bool> Agent<V> for UserRule<V, PICKS_FIRST> {
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        if cx.hooks.hears_of_leaving {
+        if cx.hooks.keeps_last_step {
             rare();
             self.last = LastStep::of(&step, cx, || (step.point.clone(), self.cells.clone()));
         }

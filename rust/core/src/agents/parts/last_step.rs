@@ -31,7 +31,7 @@ impl<P, T> LastStep<P, T> {
         cx: &Context<V>,
         before: impl FnOnce() -> (P, T),
     ) -> Option<Box<Self>> {
-        (cx.hooks.hears_of_leaving && !step.ends).then(|| {
+        (cx.hooks.keeps_last_step && !step.ends).then(|| {
             let &Step { action, reward, next_action, .. } = step;
             let ((point, before), rng, clock) = (before(), cx.learning_rng.clone(), cx.clock);
             Box::new(Self { point, before, action, reward, next_action, rng, clock })
@@ -60,7 +60,7 @@ impl<P, T> LastStep<P, T> {
 /// Ends the episode that a training run has left `under_way`, where no step was kept to undo.
 ///
 /// Two copies of the rule take a step that stays at `point`: one goes on, and one is truncated. What
-/// the truncation clears or changes in the memory, which starts at `first`, is taken over. The values
+/// the truncation changes in the memory, which starts at `first`, is taken over. The values
 /// stay as they are.
 #[cold]
 pub fn cut_short<V: Values, A: Agent<V>>(
@@ -75,7 +75,7 @@ pub fn cut_short<V: Values, A: Agent<V>>(
     }
     let memory_after = |ends: bool| {
         let (mut copy, mut cx, next) = (rule.clone(), cx.clone(), Some(point));
-        cx.hooks.hears_of_leaving = false;
+        cx.hooks.keeps_last_step = false;
         let action = copy.choice(point).1.argmax.best.first as usize;
         let (reward, next_action) = (0.0, action);
         let step = Step { point, action, reward, next, next_action, ends, needs_error: false };
@@ -83,7 +83,7 @@ pub fn cut_short<V: Values, A: Agent<V>>(
     };
     let outcomes = memory_after(false)?.into_iter().zip(memory_after(true)?);
     for (slot, (continued, truncated)) in (first..).zip(outcomes) {
-        if truncated == 0.0 || truncated.to_bits() != continued.to_bits() {
+        if truncated.to_bits() != continued.to_bits() {
             cells(rule).set(slot, truncated);
         }
     }
