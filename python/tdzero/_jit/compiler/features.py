@@ -35,7 +35,7 @@ def compile_features(
 ) -> EntryPoint:
     """`states` are finite ones, or the dimensions of a point. There are `actions` only if the
     function takes one, and it is not asked about those that a state has not `allowed`."""
-    kind, count, state_of = _state_reader(states)
+    kind, count, hold, state_of = _state_reader(states)
     if actions is None:
         compiled, returned = functions.jitted(_NAME, function, kind, params=params)
         features = inline(lambda state, _, params: compiled(state, params))
@@ -56,13 +56,13 @@ def compile_features(
     def encode(call: Any, params: Any) -> Any:
         if not 0 <= call.state < count:
             return 0
-        fine, scratch = True, room()
+        fine, held, scratch = True, hold(call, room()), room()
         for row in range(rows):
             out = offset(call.out, row * call.stride)
             if masked(call.state, row):
                 numba.carray(out, size)[:] = 0.0
                 continue
-            found = floats(features(state_of(call, scratch), row, params))
+            found = floats(features(state_of(held, scratch), row, params))
             if len(found) != size:
                 return 0
             if is_short and call.pads:
@@ -99,21 +99,26 @@ def _padded_writer(size: int) -> Any:
     return inline(eval(f"lambda found, out: store(({entries}), out)", {"store": store}))
 
 
-def _state_reader(states: Labels | int) -> tuple[Any, int, Any]:
-    """The type of a state, how many indices it may have, and a function that reads it."""
+def _state_reader(states: Labels | int) -> tuple[Any, int, Any, Any]:
+    """The type of a state, how many indices it may have, and two functions, each given room for a
+    point: one takes the state from the call, and one makes the function's argument of that."""
     if isinstance(states, Labels):
         kind, label, _ = codecs.labels_codec(states)
-        return kind, len(states), inline(lambda call, _: label(call.state))
+        return kind, len(states), inline(lambda call, _: label(call.state)), inline(lambda x, _: x)
     if states > _MAX_ON_STACK:
-        return float64[::1], 1, inline(lambda call, _: numba.carray(call.point, states).copy())
+        in_place = inline(lambda call, _: numba.carray(call.point, states))
+        return float64[::1], 1, in_place, inline(lambda point, _: point.copy())
 
-    # The function gets a copy, since it may change it.
-    def copied(call: Any, scratch: Any) -> Any:
+    # The function gets a copy, since it may change it. That is made from an earlier copy, which no
+    # write can reach, so that what does not depend on the action is computed once.
+    @inline  # type: ignore[untyped-decorator]
+    def copied(point: Any, room: Any) -> Any:
         for dimension in range(states):
-            scratch[dimension] = call.point[dimension]
-        return numba.carray(scratch, states)
+            room[dimension] = point[dimension]
+        return room
 
-    return float64[::1], 1, inline(copied)
+    hold = inline(lambda call, room: copied(call.point, room))
+    return float64[::1], 1, hold, inline(lambda held, room: numba.carray(copied(held, room), states))
 
 
 def _room(states: Labels | int) -> Any:
