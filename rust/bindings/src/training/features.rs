@@ -61,7 +61,7 @@ impl PyFeatures {
         match threads {
             None => features.fill(points, out),
             Some(threads) => {
-                long_call(py, threads, None, |job| features.fill_batch(job, points, out))?
+                long_call(py, 1, None, |job| features.fill_batch((job, threads), points, out))?
             }
         }
         .map_err(raise)
@@ -84,7 +84,7 @@ impl PyFeatures {
             return Err(PyValueError::new_err("the features, weights and out do not fit together"));
         }
         let linear = Linear::new(features, columns, weights);
-        long_call(py, threads, None, |job| linear.weigh_batch(job, features, points, out))?
+        long_call(py, 1, None, |job| linear.weigh_batch((job, threads), features, points, out))?
             .map_err(raise)
     }
 

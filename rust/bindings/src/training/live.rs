@@ -303,7 +303,10 @@ impl LiveLearner {
     /// Takes over the state of a run's learner, and tells it that its episode is left if it `leaves`.
     fn _adopt(&self, py: Python, saved: &[u8], leaves: bool) -> PyResult<()> {
         let learner = &mut self.live.lock(py)?.0.learner;
-        learner.load(saved).and_then(|()| if leaves { learner.leave() } else { Ok(()) }).map_err(raise)
+        learner
+            .load(saved)
+            .and_then(|()| if leaves { learner.leave() } else { Ok(()) })
+            .map_err(raise)
     }
 }
 

@@ -18,7 +18,8 @@ const MAX_WIDTH_RATIO: f64 = 1e6;
 const FAR: f64 = 1e100;
 /// So many points of a batch share each load of the centres, and their sums fill the registers.
 const POINTS: usize = super::ROWS;
-/// One point takes so many blocks of centres at a time, to hide the latency of a multiply-add.
+/// One point takes so many blocks of centres at a time, to hide the latency of a multiply-add. So
+/// does a batch, where the registers hold that many sums.
 const BLOCKS: usize = 4;
 
 pub struct Expanded {
@@ -64,8 +65,8 @@ impl Expanded {
     }
 
     /// Writes minus the squared distances, with a row for each point, and calls `finish` on a few
-    /// rows at a time. A row has the same bits alone as in a batch. With `relative`, it may be off
-    /// by a constant.
+    /// rows at a time, with the rows that are left. A row has the same bits alone as in a batch.
+    /// With `relative`, it may be off by a constant.
     #[inline(always)]
     pub fn fill<S: Simd>(
         &self,
@@ -73,7 +74,7 @@ impl Expanded {
         points: &[f64],
         out: &mut [f64],
         relative: bool,
-        finish: impl Fn(&mut [f64]),
+        finish: impl Fn(&mut [f64], &[f64]),
     ) {
         let (dimensions, count) = (self.axes.len(), self.count);
         let (mut inputs, mut few_inputs) = (Vec::new(), Vec::new());
@@ -85,13 +86,17 @@ impl Expanded {
                 (points.split_at(rows * dimensions), out.split_at_mut(rows * count));
             if rows == POINTS {
                 let norms = self.read::<POINTS>(some, &mut inputs, relative);
-                self.products::<S, POINTS, 1>(simd, (&inputs, norms), 0, written);
+                let mut done = 0;
+                if const { S::f64s::LEN == LANES } {
+                    done = self.products::<S, POINTS, BLOCKS>(simd, (&inputs, norms), 0, written);
+                }
+                self.products::<S, POINTS, 1>(simd, (&inputs, norms), done, written);
             } else {
                 let norms = self.read::<1>(some, &mut few_inputs, relative);
                 let done = self.products::<S, 1, BLOCKS>(simd, (&few_inputs, norms), 0, written);
                 self.products::<S, 1, 1>(simd, (&few_inputs, norms), done, written);
             }
-            finish(written);
+            finish(written, out);
         }
     }
 
@@ -129,7 +134,9 @@ impl Expanded {
         out: &mut [f64],
     ) -> usize {
         let (length, count) = (inputs.len(), self.count);
-        while (first + B) * LANES < count + LANES {
+        // A large tile takes only whole blocks, since any branch would push its sums to the stack.
+        let is_large = P > 1 && B > 1;
+        while (first + B) * LANES <= count + if is_large { 0 } else { LANES - 1 } {
             let strips = &self.strips[first * (1 + length)..][..B * (1 + length)];
             let mut sums = [[f64x8::splat(simd, 0.0); P]; B];
             let mut factors = [&strips[..length]; B];
@@ -140,16 +147,22 @@ impl Expanded {
                 }
             }
             for (i, input) in inputs.iter().enumerate() {
+                let mut loaded = [f64x8::splat(simd, 0.0); B];
                 for b in 0..B {
-                    let factor = f64x8::load_array(simd, factors[b][i]);
-                    for p in 0..P {
-                        sums[b][p] = factor.mul_add_precise(input[p], sums[b][p]);
+                    loaded[b] = f64x8::load_array(simd, factors[b][i]);
+                }
+                for p in 0..P {
+                    for b in 0..B {
+                        sums[b][p] = loaded[b].mul_add_precise(input[p], sums[b][p]);
                     }
                 }
             }
-            for b in 0..B {
-                for p in 0..P {
-                    store(sums[b][p], &mut out[p * count + (first + b) * LANES..(p + 1) * count]);
+            for p in 0..P {
+                let start = p * count + first * LANES;
+                let end = if is_large { start + B * LANES } else { (p + 1) * count };
+                let row = &mut out[start..end];
+                for b in 0..B {
+                    store(sums[b][p], &mut row[b * LANES..]);
                 }
             }
             first += B;

@@ -1,5 +1,6 @@
 //! Maps from a point to features. Each kind is one file, and one line of `Spec`.
 
+mod alongside;
 mod bins;
 mod centers;
 mod coarse;
@@ -28,7 +29,7 @@ use serde::Deserialize;
 use crate::envs::State;
 use crate::job::Job;
 use crate::simd::{self, LANES, Level, Simd, SimdBase, f64x8};
-use crate::{Result, require};
+use crate::{Result, dispatch, require};
 
 /// Features that all have a value everywhere.
 pub trait Dense: Send + Sync {
@@ -130,7 +131,8 @@ impl Features {
     /// Writes every feature of every point, on this thread.
     pub fn fill(&self, points: &[f64], out: &mut [f64]) -> Result<()> {
         // With no early exit, the test runs on vectors.
-        require!(points.iter().fold(true, |all, x| all & x.is_finite()), "points must be finite");
+        let are_finite = dispatch!(simd::level(), _simd => points.iter().fold(true, |all, x| all & x.is_finite()));
+        require!(are_finite, "points must be finite");
         self.fill_finite(points, out);
         Ok(())
     }
@@ -157,28 +159,25 @@ impl Features {
         }
     }
 
-    /// The same, on the job's threads.
-    pub fn fill_batch(&self, job: &Job, points: &[f64], out: &mut [f64]) -> Result<()> {
+    /// The same, on so many threads.
+    pub fn fill_batch(&self, job: (&Job, usize), points: &[f64], out: &mut [f64]) -> Result<()> {
         self.share_out(job, points, (out, self.count), |points, out| self.fill(points, out))
     }
 
-    /// Has the job's threads do `work` on pieces of a batch, which has `width` outputs a point.
+    /// Has so many threads do `work` on pieces of a batch, which has `width` outputs a point.
     pub fn share_out(
         &self,
-        job: &Job,
+        (job, threads): (&Job, usize),
         points: &[f64],
         (out, width): (&mut [f64], usize),
         work: impl Fn(&[f64], &mut [f64]) -> Result<()> + Sync,
     ) -> Result<()> {
         let most = TASK_SIZE / self.count / self.dimensions.div_ceil(8);
         // Several tasks a thread, since one of them may be late to wake.
-        let share = (points.len() / self.dimensions).div_ceil(8 * job.threads());
+        let share = (points.len() / self.dimensions).div_ceil(8 * threads);
         let rows = most.min(share).max(1).next_multiple_of(if most > 0 { ROWS } else { 1 });
         let tasks = points.chunks(rows * self.dimensions).zip(out.chunks_mut(rows * width));
-        job.for_each(tasks, |(points, out)| {
-            work(points, out)?;
-            job.tick((points.len() / self.dimensions) as u64)
-        })
+        alongside::for_each((job, threads), tasks, |(points, out)| work(points, out))
     }
 }
 

@@ -53,7 +53,7 @@ impl Dense for Normalized {
                 }
             };
             if let Some(expanded) = &self.expanded {
-                return expanded.fill(simd, points, out, true, finish);
+                return expanded.fill(simd, points, out, true, #[inline(always)] |rows, _| finish(rows));
             }
             for (point, row) in points.chunks(dimensions).zip(out.chunks_mut(count)) {
                 self.centers.measure(simd, point, row);

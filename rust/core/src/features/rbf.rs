@@ -6,7 +6,7 @@ use super::expanded::Expanded;
 use super::{Dense, Features, Form, load, store};
 use crate::dispatch;
 use crate::lanes::exp2;
-use crate::simd::{LANES, Level, Simd, SimdBase, f64x8};
+use crate::simd::{LANES, Level, Simd, SimdBase, f64x8, prefetch};
 
 /// The root of `LOG2_E / 2`. It scales a distance so that the feature is 2 to the minus its square.
 pub const UNIT: f64 = 0.8493218002880191;
@@ -29,18 +29,19 @@ impl Dense for ExpandedRbf {
             out,
             false,
             #[inline(always)]
-            |rows| exponentiate(simd, rows),
+            |rows, later| exponentiate(simd, rows, later),
         ));
     }
 }
 
 /// Turns minus the squared distances into bumps. The processor overlaps more exponentials in a
-/// pass of their own than it does behind the distances.
+/// pass of their own than it does behind the distances. Meanwhile it fetches what is written `later`.
 #[inline(always)]
-fn exponentiate<S: Simd>(simd: S, rows: &mut [f64]) {
+fn exponentiate<S: Simd>(simd: S, rows: &mut [f64], later: &[f64]) {
     let (whole, rest) = rows.as_chunks_mut::<LANES>();
     // At a centre, a distance that was expanded may round to just below 0.
-    for block in whole {
+    for (number, block) in whole.iter_mut().enumerate() {
+        prefetch(later.get(number * LANES));
         *block = exp2(f64x8::load_array(simd, *block).min(0.0)).to_array();
     }
     if !rest.is_empty() {
@@ -81,7 +82,7 @@ impl Rbf {
             ((point, points), (row, out)) =
                 (points.split_at(dimensions), out.split_at_mut(self.count));
             self.centers.measure(simd, point, row);
-            exponentiate(simd, row);
+            exponentiate(simd, row, &[]);
         }
     }
 }

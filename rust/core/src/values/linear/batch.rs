@@ -11,10 +11,10 @@ use crate::{Result, dispatch};
 const HELD: usize = 2048;
 
 impl Linear {
-    /// Writes a row of values for each point, on the job's threads. The features must be dense.
+    /// Writes a row of values for each point, on so many threads. The features must be dense.
     pub fn weigh_batch(
         &self,
-        job: &Job,
+        job: (&Job, usize),
         features: &Features,
         points: &[f64],
         out: &mut [f64],
