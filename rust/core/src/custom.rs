@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::envs::{Column, WIDTH};
 use crate::random::Rng;
+use crate::simd::LANES;
 use crate::values::Row;
 use crate::{Error, Result};
 
@@ -41,10 +42,29 @@ pub trait PolicyHook: Send + Sync {
         false
     }
 
-    /// `weigh` for a group of runs, whose rows follow each other, with an entry of `steps` for each.
-    /// Returns `false` if any of them fails, and `weigh` then reports why.
-    fn weigh_all(&self, _values: &[f64], _counts: &[u64], _steps: &[u64], _: &mut [f64]) -> bool {
+    /// `weigh` for a group of runs. Returns `false` if any of them fails, and `weigh` then reports why.
+    fn weigh_all(&self, _rows: &PolicyRows, _weights: &mut [f64]) -> bool {
         false
+    }
+}
+
+/// What a policy is shown in some lanes of a group. Their weights lie as the values do.
+pub struct PolicyRows<'a> {
+    /// A bit for each lane.
+    pub lanes: u64,
+    pub actions: usize,
+    /// For each eight lanes, a vector for each action.
+    pub values: &'a [f64],
+    /// A row for each of `lanes` in turn, or none.
+    pub counts: &'a [u64],
+    pub steps: &'a [u64],
+}
+
+impl PolicyRows<'_> {
+    /// Where a lane's values lie.
+    pub fn places(&self, lane: usize) -> impl Iterator<Item = usize> {
+        (0..self.actions)
+            .map(move |action| (lane / LANES * self.actions + action) * LANES + lane % LANES)
     }
 }
 

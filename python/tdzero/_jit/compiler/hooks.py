@@ -16,6 +16,7 @@ from numba.types import (
     boolean,
     float64,
     int64,
+    uint64,
     voidptr,
 )
 
@@ -23,6 +24,7 @@ from ..checks import EntryPoint
 from ..params import Params, record_class
 from . import codecs, functions
 from .calls import (
+    LANES,
     array_at,
     attempt,
     entry_point,
@@ -37,7 +39,7 @@ from .codecs import floats
 from .stream import GENERATOR, STREAMS, generator
 
 _NUMBERS, _INTEGERS = CPointer(float64), CPointer(int64)
-_WEIGH = dict.fromkeys(("count", "actions", "counted"), int64)
+_WEIGH = {"lanes": uint64} | dict.fromkeys(("actions", "stride", "counted"), int64)
 _WEIGH |= {"values": _NUMBERS, "counts": _INTEGERS, "steps": _INTEGERS, "weights": _NUMBERS}
 _UPDATE = {"steps": voidptr, "first": int64, "rngs": STREAMS, "errors": _NUMBERS, "log_row": int64}
 _STEPS = {"cells": _INTEGERS, "count": int64, "shape": UniTuple(int64, 3)}
@@ -58,28 +60,35 @@ def compile_policy(function: Any, keywords: tuple[str, ...], params: Params | No
         raise TypeError(f"a policy must return a probability for each value, not {returned}")
     # The function gets copies, since it may change them.
     calls = {
-        (): lambda row, _, __, params: policy(row.copy(), params),
-        ("counts",): lambda row, counts, _, params: policy(row.copy(), counts.copy(), params),
-        ("step",): lambda row, _, step, params: policy(row.copy(), step, params),
+        (): lambda row, _, __, params: policy(row, params),
+        ("counts",): lambda row, counts, _, params: policy(row, counts.copy(), params),
+        ("step",): lambda row, _, step, params: policy(row, step, params),
         ("counts", "step"): lambda row, counts, step, params: policy(
-            row.copy(), counts.copy(), step, params
+            row, counts.copy(), step, params
         ),
     }
     weights_of = inline(calls[extras])
 
     def weigh(call: Any, params: Any) -> int:
-        for lane in range(call.count):
-            row = numba.carray(offset(call.values, lane * call.actions), call.actions)
-            counts = numba.carray(offset(call.counts, lane * call.counted), call.counted)
-            weights, total = floats(weights_of(row, counts, call.steps[lane], params)), 0.0
+        done = 0
+        for lane in range(64):
+            if not (left := call.lanes >> uint64(lane)):
+                break
+            if not left & uint64(1):
+                continue
+            first, row = (lane & -LANES) * call.actions + lane % LANES, np.empty(call.actions)
+            for action in range(call.actions):
+                row[uint64(action)] = call.values[first + action * call.stride]
+            counts = numba.carray(offset(call.counts, done * call.counted), call.counted)
+            weights, total = floats(weights_of(row, counts, call.steps[done], params)), 0.0
             if len(weights) != call.actions:
                 return 0
-            out = offset(call.weights, lane * call.actions)
             for action in range(call.actions):
-                out[action] = weights[action]
-                total += out[action] if out[action] >= 0 else math.nan
+                call.weights[first + action * call.stride] = weight = float(weights[action])
+                total += weight if weight >= 0 else math.nan
             if not 0 < total < 1e300:
                 return 0
+            done += 1
         return 1
 
     return entry_point("the policy", weigh, _read_weights, _WEIGH, params)

@@ -2,9 +2,10 @@
 //! that a run meets the same machine code either way.
 #![allow(unsafe_code)]
 
-use tdzero_core::custom::{RuleSteps, log_row};
+use tdzero_core::custom::{PolicyRows, RuleSteps, log_row};
 use tdzero_core::envs::{Moves, WIDTH};
 use tdzero_core::random::Rng;
+use tdzero_core::simd::LANES;
 
 use super::compiled::{Call, Compiled};
 
@@ -85,11 +86,13 @@ impl Compiled<Move> {
     }
 }
 
-/// Weighs `count` rows, which follow each other.
+/// Weighs a row for each bit of `lanes`, as `PolicyRows` lays them out.
 #[repr(C)]
 pub struct Weigh {
-    count: usize,
+    lanes: u64,
     actions: usize,
+    /// How far apart a row's values lie, and its weights: a vector's length, or 1 for lane 0 alone.
+    stride: usize,
     /// The length of a row of `counts`: `actions`, or 0.
     counted: usize,
     values: *const f64,
@@ -104,19 +107,34 @@ impl Call for Weigh {
 
 impl Compiled<Weigh> {
     #[inline]
-    pub fn weigh(&self, values: &[f64], counts: &[u64], steps: &[u64], out: &mut [f64]) -> bool {
-        assert!(values.len() == out.len() && (counts.is_empty() || counts.len() == out.len()));
-        let actions = values.len() / steps.len().max(1);
+    pub fn weigh_one(&self, values: &[f64], counts: &[u64], step: u64, out: &mut [f64]) -> bool {
+        let rows = PolicyRows { lanes: 1, actions: values.len(), values, counts, steps: &[step] };
+        self.weigh(&rows, 1, out)
+    }
+
+    #[inline]
+    pub fn weigh_all(&self, rows: &PolicyRows, out: &mut [f64]) -> bool {
+        self.weigh(rows, LANES, out)
+    }
+
+    #[inline(always)]
+    fn weigh(&self, rows: &PolicyRows, stride: usize, out: &mut [f64]) -> bool {
+        let &PolicyRows { lanes, actions, values, counts, steps } = rows;
+        let (count, reach) = (lanes.count_ones() as usize, u64::BITS - lanes.leading_zeros());
+        let needed = (reach as usize).div_ceil(LANES) * actions * stride;
+        assert!(needed <= values.len().min(out.len()) && steps.len() == count);
+        assert!(counts.is_empty() || counts.len() == count * actions);
         let mut call = Weigh {
-            count: steps.len(),
+            lanes,
             actions,
+            stride,
             counted: actions.min(counts.len()),
             values: values.as_ptr(),
             counts: counts.as_ptr(),
             steps: steps.as_ptr(),
             weights: out.as_mut_ptr(),
         };
-        // SAFETY: the lengths are the slices' own, and the user's code gets copies of the inputs.
+        // SAFETY: every row is within the slices, and the user's code gets copies of the inputs.
         unsafe { self.call(&mut call) != 0 }
     }
 }

@@ -9,7 +9,7 @@ use numpy::ndarray::ArrayView3;
 use numpy::{PyArray1, PyArray3};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use tdzero_core::custom::{Cells, Hooks, PolicyHook, RuleHook, RuleStep, RuleSteps};
+use tdzero_core::custom::{Cells, Hooks, PolicyHook, PolicyRows, RuleHook, RuleStep, RuleSteps};
 use tdzero_core::envs::{Column, WIDTH};
 use tdzero_core::random::Rng;
 use tdzero_core::{Error, Result};
@@ -94,7 +94,7 @@ impl UserPolicy {
 impl PolicyHook for UserPolicy {
     fn weigh(&self, values: &[f64], counts: &[u64], step: u64, weights: &mut [f64]) -> Result<()> {
         if let Some(compiled) = &self.compiled
-            && compiled.weigh(values, counts, &[step], weights)
+            && compiled.weigh_one(values, counts, step, weights)
         {
             if !compiled.check_is_due(step) {
                 return Ok(());
@@ -116,16 +116,19 @@ impl PolicyHook for UserPolicy {
         self.compiled.is_some()
     }
 
-    fn weigh_all(&self, values: &[f64], counts: &[u64], steps: &[u64], out: &mut [f64]) -> bool {
-        let (Some(compiled), Some(&first)) = (&self.compiled, steps.first()) else { return false };
-        if !compiled.check_is_due(first) {
-            return compiled.weigh(values, counts, steps, out);
+    fn weigh_all(&self, rows: &PolicyRows, out: &mut [f64]) -> bool {
+        let Some(compiled) = &self.compiled else { return false };
+        if rows.steps.first().is_none_or(|&first| !compiled.check_is_due(first)) {
+            return compiled.weigh_all(rows, out);
         }
-        let actions = values.len() / steps.len();
-        steps.iter().enumerate().all(|(lane, &step)| {
-            let row = lane * actions..(lane + 1) * actions;
-            let counts = counts.get(row.clone()).unwrap_or_default();
-            self.weigh(&values[row.clone()], counts, step, &mut out[row]).is_ok()
+        let (mut counts, mut weights) = (rows.counts.chunks(rows.actions), vec![0.0; rows.actions]);
+        let lanes = (0..WIDTH).filter(|lane| rows.lanes >> lane & 1 == 1);
+        lanes.zip(rows.steps).all(|(lane, &step)| {
+            let values = Vec::from_iter(rows.places(lane).map(|place| rows.values[place]));
+            let weighed =
+                self.weigh(&values, counts.next().unwrap_or_default(), step, &mut weights);
+            rows.places(lane).zip(&weights).for_each(|(place, &weight)| out[place] = weight);
+            weighed.is_ok()
         })
     }
 }

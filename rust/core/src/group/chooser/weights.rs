@@ -3,6 +3,7 @@
 use std::f64::consts::LOG2_E;
 
 use super::{Block, Chooser, Source};
+use crate::custom::PolicyRows;
 use crate::envs::{Column, WIDTH};
 use crate::group::{Contexts, LaneSet, Room, Rows, States, block_of, flags_of, store};
 use crate::lanes::{exp2, set_bits};
@@ -11,7 +12,7 @@ use crate::random::{Rng, draw_block, uniforms};
 use crate::simd::{Bytes, LANES, Select, Simd, SimdBase, SimdMask, f64x8, i64x8, mask64x8};
 use crate::{dispatch_vectors, with_layout};
 
-/// The rows that a user's policy is shown, one after another, and its answer.
+/// The rows that a user's policy is shown, and its answer.
 #[derive(Default)]
 pub(super) struct HookRows {
     values: Vec<f64>,
@@ -109,8 +110,6 @@ impl Chooser {
         let visits = |lane: usize| {
             cx.visits.as_ref().map_or(&[][..], |visits| visits.in_state(lane, states.indices[lane]))
         };
-        values.resize(WIDTH * *actions, 0.0);
-        weights.clear();
         weights.resize(WIDTH * *actions, 0.0);
         if let Some(allowed) = states.allowed {
             for lane in lanes {
@@ -119,8 +118,8 @@ impl Chooser {
                 values.extend(shown.clone().map(|action| row[action].0[lane % LANES]));
                 counts.clear();
                 counts.extend(shown.clone().filter_map(|action| visits(lane).get(action)));
-                let given = &mut weights[lane * *actions..][..values.len()];
-                if !hook.weigh_all(values, counts, &[cx.steps(lane)], given) {
+                let given = &mut weights[..values.len()];
+                if hook.weigh(values, counts, cx.steps(lane), given).is_err() {
                     return false;
                 }
                 row.iter_mut().for_each(|block| block.0[lane % LANES] = 0.0);
@@ -129,21 +128,19 @@ impl Chooser {
             return true;
         }
         counts.clear();
-        steps.clear();
-        for (lane, shown) in lanes.zip(values.chunks_exact_mut(*actions)) {
-            let row = shown.iter_mut().zip(&rows[row_of(lane)]);
-            row.for_each(|(value, block)| *value = block.0[lane % LANES]);
-            counts.extend(visits(lane).iter().copied());
-            steps.push(cx.steps(lane));
+        if cx.visits.is_some() {
+            lanes.for_each(|lane| counts.extend_from_slice(visits(lane)));
         }
-        let used = steps.len() * *actions;
-        if !hook.weigh_all(&values[..used], counts, steps, &mut weights[..used]) {
+        steps.clear();
+        steps.extend(lanes.map(|lane| cx.steps(lane)));
+        let rows = &mut rows[..cx.count.div_ceil(LANES) * *actions];
+        values.resize(rows.len() * LANES, 0.0);
+        values.as_chunks_mut().0.iter_mut().zip(&*rows).for_each(|(shown, row)| *shown = row.0);
+        let shown = PolicyRows { lanes: lanes.bits(), actions: *actions, values, counts, steps };
+        if !hook.weigh_all(&shown, &mut weights[..values.len()]) {
             return false;
         }
-        for (lane, given) in lanes.zip(weights.chunks_exact(*actions)) {
-            let row = given.iter().zip(&mut rows[row_of(lane)]);
-            row.for_each(|(weight, block)| block.0[lane % LANES] = *weight);
-        }
+        rows.iter_mut().zip(weights.as_chunks().0).for_each(|(row, given)| row.0 = *given);
         true
     }
 
