@@ -86,10 +86,11 @@ impl Runs {
             if plan.record { length } else { 0 },
         )?;
         let seed = if plan.evaluation { random::evaluation_seed(plan.seed) } else { plan.seed };
-        made.runs = made.build(py, factory, plan.runs, threads, |position, env| {
+        made.runs = made.build(py, factory, plan.runs, threads, |position, env, job| {
             let run = plan.first_run + position as u64;
             let state = RunState::new(seed, run, Curve::new(plan.unit, plan.points), plan.record);
-            Ok(Run { env, learner: start.learner(seed, run), state })
+            let mut run = Run { env, learner: start.learner(seed, run), state };
+            run.initialise(job).map(|()| run)
         })?;
         Ok(made)
     }
@@ -110,7 +111,7 @@ impl Runs {
             total.min(curve.points as u64),
             log.as_ref().map_or(0, |_| length),
         )?;
-        let copy = |position: usize, env| self.runs[chosen[position]].duplicate(env);
+        let copy = |position: usize, env, _: &Job| self.runs[chosen[position]].duplicate(env);
         Ok(Self {
             runs: self.build(py, factory, chosen.len(), threads, copy)?,
             culprit: None,
@@ -361,7 +362,7 @@ impl Runs {
         factory: &EnvFactory,
         count: usize,
         threads: usize,
-        make: impl Fn(usize, Box<dyn Env>) -> Result<Run> + Sync,
+        make: impl Fn(usize, Box<dyn Env>, &Job) -> Result<Run> + Sync,
     ) -> PyResult<Vec<Run>> {
         let mut envs = Vec::from_iter((0..count).map(|position| {
             let env = factory.start_for(py, position, self.informed, self.copies);
@@ -377,7 +378,7 @@ impl Runs {
         long_call(py, threads, None, |job| {
             job.for_each(groups, |(first, (envs, slots))| {
                 for ((position, env), slot) in (first..).zip(envs).zip(slots) {
-                    *slot = env.take().map(|env| make(position, env)).transpose()?;
+                    *slot = env.take().map(|env| make(position, env, job)).transpose()?;
                 }
                 job.tick(0)
             })

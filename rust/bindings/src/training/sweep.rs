@@ -142,6 +142,7 @@ pub fn sweep<'py>(
 }
 
 fn play(job: &Job, runs: &mut [Run], plan: &Plan) -> Result<Vec<Summary>> {
+    runs.iter_mut().try_for_each(|run| run.initialise(job))?;
     let mut failures = Vec::new();
     let mut spend = |runs: &mut [Run], more| {
         runs.iter_mut().for_each(|run| run.state.allow(plan.unit, more));

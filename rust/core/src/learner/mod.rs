@@ -41,6 +41,9 @@ const NO_OWN_LOOP: &str = "only the engine's own loop drives it";
 
 /// A learner that keeps its steps, and learns from many at once.
 pub trait Batched {
+    /// Draws its first weights, which is too slow to do without a job. It must come before any step.
+    fn initialise(&mut self, job: &Job) -> Result<()>;
+
     fn is_full(&self) -> bool;
 
     /// After an error it is as it was. With `parallel` it may use a second thread of the job.

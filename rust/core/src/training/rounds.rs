@@ -106,6 +106,11 @@ impl Episode {
 }
 
 impl Run {
+    /// Readies a new run, if its learner needs that.
+    pub fn initialise(&mut self, job: &Job) -> Result<()> {
+        self.learner.batched().map_or(Ok(()), |learner| learner.initialise(job))
+    }
+
     /// Plays until `pause`, or until an update is due.
     pub(super) fn play_rounds(&mut self, pause: Clock, cap: u64) -> Result<()> {
         let Self { env, learner, state } = self;

@@ -156,6 +156,13 @@ impl Player for Ppo {
 }
 
 impl Batched for Ppo {
+    fn initialise(&mut self, job: &Job) -> Result<()> {
+        if let Some(model) = self.blueprint.drawn_model(&mut self.live.learning_rng, job)? {
+            self.live.model = model;
+        }
+        Ok(())
+    }
+
     fn is_full(&self) -> bool {
         self.live.steps.count() >= self.blueprint.spec.steps_per_update()
     }

@@ -10,11 +10,12 @@ use super::scaling::{Moments, ReturnScale};
 use super::steps::Steps;
 use super::{CopyState, Live, Ppo, Stage};
 use crate::bonus::{self, Bonuses};
+use crate::job::Job;
 use crate::learner::Learner;
 use crate::learner::rewarded::Rewarded;
-use crate::network::ppo::{Model, Settings};
+use crate::network::ppo::{Actor, Head, Model, Settings};
 use crate::network::{Pass, weight_count};
-use crate::random::{Role, stream};
+use crate::random::{Rng, Role, stream};
 use crate::schedules::{Clock, Schedule};
 use crate::values::Encoder;
 use crate::{Error, Result};
@@ -106,13 +107,11 @@ impl Blueprint {
         Ok(made)
     }
 
+    /// Without `init`, its weights are 0 until `Batched::initialise`.
     pub fn start(self: &Arc<Self>, seed: u64, run: u64) -> Box<dyn Learner> {
-        let (spec, mut learning_rng) = (&self.spec, stream(seed, run, Role::Learning));
-        let first = self.first.clone().unwrap_or_else(|| {
-            let (inputs, head, rng) = (self.inputs.size, spec.actions.head(), &mut learning_rng);
-            let model = Model::new(inputs, spec.hidden(), head, spec.log_std, rng, &|| Ok(()));
-            self.live(model.expect("nothing interrupts it"))
-        });
+        let (spec, learning_rng) = (&self.spec, stream(seed, run, Role::Learning));
+        let blank = || self.live(self.blank_model().expect("its weights fit its layers"));
+        let first = self.first.clone().unwrap_or_else(blank);
         let live = Live { policy_rng: stream(seed, run, Role::Policy), learning_rng, ..first };
         let (blueprint, batch, pass) = (self.clone(), Batch::default(), Pass::default());
         let learner = Box::new(Ppo { blueprint, live, selected: 0, batch, pass });
@@ -120,6 +119,23 @@ impl Blueprint {
             Some(bonus) => Rewarded::around(learner, None, Bonuses::new(bonus, seed, run)),
             None => learner,
         }
+    }
+
+    fn blank_model(&self) -> Result<Model> {
+        let (sizes, head) = (&self.spec.sizes, self.spec.actions.head());
+        let zeros = |sizes: &[usize]| vec![0.0; weight_count(sizes)];
+        let log_std =
+            vec![0.0; if let Head::Gaussian { dimensions } = head { dimensions } else { 0 }];
+        let actor = Actor::new(sizes, head, &zeros(sizes), &log_std)?;
+        Model::from_weights(actor, &zeros(&[&sizes[..sizes.len() - 1], &[1]].concat()))
+    }
+
+    /// A model with random weights, unless `init` gives them.
+    pub(super) fn drawn_model(&self, rng: &mut Rng, job: &Job) -> Result<Option<Model>> {
+        let (spec, poll) = (&self.spec, || job.tick(0));
+        let (inputs, head) = (self.inputs.size, spec.actions.head());
+        let draw = || Model::new(inputs, spec.hidden(), head, spec.log_std, rng, &poll);
+        self.first.is_none().then(draw).transpose()
     }
 
     fn live(&self, model: Model) -> Live {
