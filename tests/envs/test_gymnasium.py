@@ -117,7 +117,8 @@ def test_observations_are_states_as_they_come(space, observation):
     ("outcome", "error", "message"),
     [
         ((0, np.nan, False, False, {}), ValueError, "reward"),
-        ((0, None, False, False, {}), TypeError, "reward"),
+        ((0, None, False, False, {}), TypeError, "a number as the reward, not None"),
+        ((0, np.ones(2), False, False, {}), TypeError, "a number as the reward, not array"),
         ((2, 0.0, False, False, {}), ValueError, "observation 2"),
         ((0, 0.0, False, {}), TypeError, "step must return"),
     ],
@@ -126,6 +127,11 @@ def test_a_faulty_step_is_named(outcome, error, message):
     with pytest.raises(error, match=message) as caught:
         td.train(td.QLearning(), Scripted(spaces.Discrete(2), 0, outcome), steps=5)
     assert caught.value.result.steps == [0]
+
+
+def test_a_reward_may_be_an_array_of_one_number():
+    env = Scripted(spaces.Discrete(2), 0, (0, np.float32([2.5]), True, False, {}))
+    assert td.rollout(env, "uniform").returns == [2.5]
 
 
 def test_other_action_spaces_are_refused_with_a_fix():

@@ -120,8 +120,11 @@ impl Gymnasium {
     ) -> PyResult<(f64, Ending)> {
         let returned = self.methods.step.bind(py).call1((action,))?;
         let parts = "(observation, reward, terminated, truncated, info)";
-        let (observation, reward, terminated, truncated, info): (Any, f64, Any, Any, Any) =
+        let (observation, reward, terminated, truncated, info): (Any, Any, Any, Any, Any) =
             returned.extract().map_err(|_| misshapen("step", parts, &returned))?;
+        // Arithmetic on a `Box` action leaves an array of one number.
+        let reward: f64 = (reward.extract().or_else(|_| reward.call_method0("item")?.extract()))
+            .map_err(|_: PyErr| misshapen("step", "a number as the reward", &reward))?;
         if reward.is_nan() || reward.abs() > LARGEST_REWARD {
             let message = format!("a reward must be within ±1e100, but step returned {reward:e}");
             return Err(PyValueError::new_err(message));
