@@ -126,6 +126,40 @@ def test_std_is_a_share_of_half_the_range_and_can_stay_fixed():
     assert draws.mean() == pytest.approx(policy.mean(0)[0], abs=0.15)
 
 
+@pytest.mark.parametrize("kind", AGENTS)
+def test_without_advantages_a_narrow_policy_widens_to_a_fifth_of_its_first_deviation(kind):
+    narrow = td.train(kind(std_alpha=0.1), target(0.5, -1, 1), steps=300, seed=0).policy
+    agent, unpaid = kind(init=narrow, std_alpha=0.1), target(0, -1, 1, pay=0)
+    soon, late = (td.train(agent, unpaid, steps=n, seed=0).policy for n in (10, 3000))
+    assert soon.std(0) == pytest.approx(narrow.std(0) * np.exp(10 * 0.1 * 0.05 / 2))
+    assert late.std(0) == pytest.approx([(1.5 if kind is td.Reinforce else 1) / 5], rel=0.003)
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_without_advantages_a_mean_returns_to_its_bound(kind):
+    beyond = td.train(kind(std_alpha=0), target(9, -1, 1), steps=500, seed=0).policy
+    agent = kind(0.5, init=beyond, std=0.5, std_alpha=0)
+    later = td.train(agent, target(0, -1, 1, pay=0), steps=20, seed=0).policy
+    assert beyond.mean(0) > 1.5
+    assert later.mean(0) - 1 == pytest.approx((beyond.mean(0) - 1) * (1 - 0.5 * 0.1 / 4) ** 20)
+
+
+def test_reinforce_judges_each_action_by_the_policy_that_drew_it():
+    env = td.Simulator(
+        lambda rng: 0,
+        lambda *_: (0, -1.0, False),
+        states=1,
+        action_low=-np.inf,
+        action_high=np.inf,
+        time_limit=50,
+    )
+    agent = td.Reinforce(0.1, 0, baseline=False, normalize=False, std=1, std_alpha=0.1)
+    result = td.train(agent, env, episodes=1, seed=0, record=True)
+    z = result.transitions.actions
+    assert result.policy.mean(0) == pytest.approx(-0.1 * z.sum())
+    assert np.log(result.policy.std(0)) == pytest.approx(-0.1 * (z**2 - 1).sum() / 2)
+
+
 @pytest.mark.parametrize("spaces", [{"states": 1}, {}, {"low": -1, "high": 1}])
 def test_init_starts_from_an_earlier_policy(spaces):
     def step(state, action, rng):

@@ -78,10 +78,20 @@ class Actor:
     def size(self, setting):
         return schedules.value(setting, self.clock, 1) / self.divisor
 
-    def direction(self, x, action):
+    def gradient(self, x, action):
         mean, std = self.distribution(x)
         each = map(natural_gradient, action, mean, np.log(std), self.low, self.high)
-        by_mean, by_log_std = np.transpose(list(each))
+        return np.transpose(list(each))
+
+    def regularize(self, x):
+        if self.settings.normalize:
+            mean, std = self.distribution(x)
+            back = np.clip(mean, self.low, self.high) - mean
+            is_narrow = std < self.scale * self.settings.std / 5
+            by_mean = 0.1 * np.minimum(std / self.scale, 1) ** 2 * back
+            self.weights += self.direction(x, by_mean, 0.05 * is_narrow / 2)
+
+    def direction(self, x, by_mean, by_log_std):
         alpha, std_alpha = map(self.size, (self.settings.alpha, self.settings.std_alpha))
         return np.array(
             [alpha * np.outer(x, by_mean / self.scale), std_alpha * np.outer(x, by_log_std)]
@@ -99,9 +109,10 @@ class ActorCritic(Actor):
         error = reward + (settings.gamma * reached - x) @ self.critic
         room = 1 - np.sum(self.critic_traces * x)
         self.critic_traces += self.size(settings.critic_alpha) * room * x
-        self.actor_traces += self.direction(x, action)
+        self.actor_traces += self.direction(x, *self.gradient(x, action))
         self.critic += error * self.critic_traces
         self.weights += self.scaled(error) * self.actor_traces
+        self.regularize(x)
         self.critic_traces *= settings.gamma * settings.lam * (not ends)
         self.actor_traces *= settings.gamma * settings.lam * (not ends)
 
@@ -110,17 +121,19 @@ class Reinforce(Actor):
     waiting = ()
 
     def learn(self, x, action, reward, reached, ends):
-        settings, self.waiting = self.settings, [*self.waiting, (x, action, reward)]
+        settings = self.settings
+        self.waiting = [*self.waiting, (x, self.gradient(x, action), reward)]
         if not ends and len(self.waiting) < settings.horizon:
             return
         steps, self.waiting = self.waiting, ()
         paid = [*(reward for *_, reward in steps), reached @ self.critic]
-        for t, (here, taken, _) in enumerate(steps):
+        for t, (here, gradient, _) in enumerate(steps):
             earned = sum(settings.gamma**k * reward for k, reward in enumerate(paid[t:]))
             value = here @ self.critic
             self.critic += self.size(settings.critic_alpha) * (earned - value) * here
             advantage = self.scaled(earned - value * settings.baseline)
-            self.weights += advantage * self.direction(here, taken)
+            self.weights += advantage * self.direction(here, *gradient)
+            self.regularize(here)
 
 
 def replay(result):

@@ -77,11 +77,14 @@ impl<V: Values> Agent<V> for GaussianActorCritic<V> {
         let room = 1.0 - critic.eligibility(point, 0);
         critic.mark(point, 0, step_size(&settings.critic_alpha) * room);
         let alphas = [&settings.alpha, &settings.std_alpha].map(step_size);
-        let (actor, steps) = actor.steps(point, action, alphas);
-        actor.mark_all(point, steps);
-        for (weights, change) in [(critic, error), (actor, advantage)] {
+        let (weights, steps) = actor.steps(point, action, alphas);
+        weights.mark_all(point, steps);
+        for (weights, change) in [(critic, error), (weights, advantage)] {
             weights.reinforce(change);
             weights.fade(settings.gamma * settings.lam);
+        }
+        if settings.normalize {
+            actor.regularize(point, alphas);
         }
         Ok(error)
     }

@@ -30,9 +30,12 @@ pub struct GaussianReinforce<V: Values> {
     /// The baseline, which also stands in for the rest of an episode that is cut short.
     critic: Traced,
     history: History<V::Point>,
-    /// The coordinates of the actions in `history`.
-    taken: Vec<f64>,
+    /// The natural gradient of each action in `history`, under the policy that drew it. Under a
+    /// later one, the actions of a long episode would look like outliers, and throw the policy off.
+    gradients: Vec<f64>,
     advantages: RunningRms,
+    #[serde(skip)]
+    action: Vec<f64>,
 }
 
 impl<V: Values> Agent<V> for GaussianReinforce<V> {
@@ -41,9 +44,9 @@ impl<V: Values> Agent<V> for GaussianReinforce<V> {
 
     fn bytes(settings: &Settings, shape: &Shape) -> f64 {
         let steps = shape.time_limit.unwrap_or(u64::MAX).min(settings.horizon as u64);
-        let taken = 8.0 * steps as f64 * shape.actions as f64;
+        let gradients = 8.0 * steps as f64 * shape.actions as f64;
         let weights = shape.traced_bytes(shape.actions) + shape.traced_bytes(1);
-        shape.history_bytes(settings.horizon) + taken + weights
+        shape.history_bytes(settings.horizon) + gradients + weights
     }
 
     fn new(settings: &Settings, values: V, _: &mut Context<V>) -> Self {
@@ -52,14 +55,15 @@ impl<V: Values> Agent<V> for GaussianReinforce<V> {
             actor: Gaussian::new(&settings.policy, &values),
             critic: Traced::new(&values, 1, |_, _| 0.0),
             history: History::default(),
-            taken: Vec::new(),
+            gradients: Vec::new(),
             advantages: RunningRms::default(),
+            action: Vec::new(),
         }
     }
 
     fn begin(&mut self) {
         self.history.clear();
-        self.taken.clear();
+        self.gradients.clear();
     }
 
     fn draw(&mut self, point: &V::Point, cx: &mut Context<V>, action: &mut [f64]) {
@@ -67,15 +71,14 @@ impl<V: Values> Agent<V> for GaussianReinforce<V> {
     }
 
     fn note_action(&mut self, action: &[f64]) {
-        // A step whose features failed has left its action behind.
-        self.taken.truncate(self.history.len() * action.len());
-        self.taken.extend_from_slice(action);
+        action.clone_into(&mut self.action);
     }
 
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
-        let Self { settings, critic, history, .. } = self;
+        let Self { settings, actor, critic, history, gradients, action, .. } = self;
         let future = step.next.map_or(0.0, |next| critic.value(next, 0));
         let error = step.reward + settings.gamma * future - critic.value(step.point, 0);
+        gradients.extend_from_slice(actor.steps(step.point, action, [1.0; 2]).1);
         history.push(&step).note_number(cx, || cx.visits_in(step.point.index()).iter().sum());
         if step.ends || history.len() == settings.horizon {
             self.learn_returns(future, cx);
@@ -107,8 +110,9 @@ impl<V: Values> Agent<V> for GaussianReinforce<V> {
 impl<V: Values> GaussianReinforce<V> {
     /// Learns from every waiting step, given the value of what follows the last.
     fn learn_returns(&mut self, future: f64, cx: &Context<V>) {
-        let Self { settings, actor, critic, history, taken, advantages } = self;
-        let mut actions = taken.chunks(actor.size());
+        let Self { settings, actor, critic, history, gradients, advantages, .. } = self;
+        let size = actor.size();
+        let mut waiting = gradients.chunks(2 * size);
         history.compute_returns(settings.gamma, future);
         history.release(history.len(), |visit| {
             let (point, state) = (&visit.point, visit.point.index());
@@ -120,12 +124,15 @@ impl<V: Values> GaussianReinforce<V> {
                 advantage = advantages.normalize(advantage);
             }
             let alphas = [&settings.alpha, &settings.std_alpha].map(step_size);
-            let action = actions.next().expect("each step has its action");
-            let (weights, steps) = actor.steps(point, action, alphas);
-            for (column, step) in steps.iter().enumerate() {
-                weights.correct(point, column, advantage * step);
+            let gradient = waiting.next().expect("each step has its gradient");
+            for (column, slope) in gradient.iter().enumerate() {
+                let alpha = alphas[usize::from(column >= size)];
+                actor.weights.correct(point, column, alpha * advantage * slope);
+            }
+            if settings.normalize {
+                actor.regularize(point, alphas);
             }
         });
-        taken.clear();
+        gradients.clear();
     }
 }

@@ -15,6 +15,12 @@ const MAX_LOG_STD: f64 = 14.0;
 const MAX_DEVIATIONS: f64 = 5.0;
 /// An action this near a bound is on it, since a user's loop may have rounded it to float32.
 const ON_BOUND: f64 = 1e-6;
+/// The weight of the entropy, in normalised advantages.
+const ENTROPY: f64 = 0.05;
+/// The entropy counts below this share of the first deviation: the logarithm of a fifth.
+const NARROW: f64 = -1.609_437_912_434_100_3;
+/// The weight of half the squared distance from a mean to its bounds, in normalised advantages.
+const BOUND_PENALTY: f64 = 0.1;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct GaussianSettings {
@@ -89,6 +95,27 @@ impl Gaussian {
             self.steps[size + axis] = std_alpha * 0.5 * spread;
         }
         (&mut self.weights, &self.steps)
+    }
+
+    /// Follows the natural gradient of an entropy bonus, and of a penalty on means out of bounds.
+    ///
+    /// Noise would otherwise walk a deviation to zero, or a mean so far out that every draw is
+    /// clipped. The steps vanish in both places, so the policy would stay there, right or wrong.
+    pub fn regularize(&mut self, point: &impl Point, [alpha, std_alpha]: [f64; 2]) {
+        let size = self.size();
+        for axis in 0..size {
+            let ActionBox { low, high, center, scale, .. } = &self.settings.bounds;
+            let [low, high] = [low, high].map(|end| (end[axis] - center[axis]) / scale[axis]);
+            let mean = self.weights.value(point, axis);
+            if mean < low || mean > high {
+                let std = self.std(point, axis).min(1.0);
+                let back = mean.max(low).min(high) - mean;
+                self.weights.correct(point, axis, alpha * BOUND_PENALTY * std * std * back);
+            }
+            if self.weights.value(point, size + axis) < NARROW {
+                self.weights.correct(point, size + axis, std_alpha * 0.5 * ENTROPY);
+            }
+        }
     }
 
     pub fn grow(&mut self, rows: usize) {
