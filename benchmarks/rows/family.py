@@ -46,6 +46,6 @@ def rows() -> Iterator[Comparison]:
                     f"{name}, {problem}, {runs} × {steps:,} steps",
                     partial(td.train, agent, env, steps=steps, runs=runs, seed=0),
                     {"Numba": partial(peer(name), *model, steps, runs)},
-                    must=2 if (steps, runs) == MANY else 1,
+                    must=2 if (steps, runs) == MANY else 1 if name in GROUPED else 1.2,
                     check=check,
                 )

@@ -62,6 +62,7 @@ impl Policy {
                 weigh_softmax(row.values(), row.flags(), (row.argmax.top, scale), weights);
                 Ok(sample(&weights[..row.actions], &mut cx.policy_rng))
             }
+            Self::Ucb { c } => Ok(row.with_copy(|row| pick_by_bound(row, *c, state, cx))),
             _ => row.with_copy(|row| self.pick_otherwise(row, state, cx)),
         }
     }
@@ -75,13 +76,6 @@ impl Policy {
     ) -> Result<usize> {
         match *self {
             Self::FirstBest => Ok(row.argmax.best.first as usize),
-            Self::Ucb { c } => {
-                let mut argmax = Argmax::default();
-                let (reach, widths) = cx.ucb_cache.of(state, row.actions, &cx.visits);
-                find_upper_bounds(row, (widths, c * reach), &mut cx.scratch, &mut argmax);
-                let bounds = Row::new(&cx.scratch[..row.actions], &[], &argmax);
-                Ok(epsilon_greedy(bounds, 0.0, &mut cx.policy_rng))
-            }
             Self::Proportional if row.allows_all() => Ok(sample(row.values(), &mut cx.policy_rng)),
             _ => {
                 self.weigh(row, state, cx)?;
@@ -132,10 +126,7 @@ impl Policy {
                 }
             },
             Self::Ucb { c } => {
-                let mut argmax = Argmax::default();
-                let (reach, widths) = cx.ucb_cache.of(state, row.actions, &cx.visits);
-                find_upper_bounds(row, (widths, c * reach), &mut cx.scratch, &mut argmax);
-                let top = argmax.top;
+                let top = upper_bounds(row, *c, state, cx).top;
                 cx.scratch.iter_mut().for_each(|bound| *bound = f64::from(u8::from(*bound == top)));
             }
             Self::Custom => {
@@ -272,28 +263,25 @@ fn weigh_softmax(values: &[f64], allowed: &[bool], (top, scale): (f64, f64), out
     });
 }
 
-/// Writes each action's bound, and which is highest. That of an action never taken is infinite.
 #[inline(never)]
-fn find_upper_bounds(
-    row: Row,
-    (widths, reach): (&[f64], f64),
-    bounds: &mut Vec<f64>,
-    argmax: &mut Argmax,
-) {
-    bounds.resize(row.actions.next_multiple_of(LANES), 0.0);
+fn pick_by_bound(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> usize {
+    cx.scratch.resize(row.actions.next_multiple_of(LANES), 0.0);
+    let argmax = upper_bounds(row, c, state, cx);
+    epsilon_greedy(Row::new(&cx.scratch[..row.actions], &[], &argmax), 0.0, &mut cx.policy_rng)
+}
+
+/// Leaves each action's bound in `cx.scratch`. That of an action never taken is infinite.
+#[inline(always)]
+fn upper_bounds(row: Row, c: f64, state: usize, cx: &mut Context<impl Values>) -> Argmax {
+    let (reach, widths) = cx.ucb_cache.of(state, row.actions, &cx.visits);
+    let mut argmax = Argmax::default();
     with_length!(row.actions, actions => {
-        let (values, bounds) = (&row.values()[..actions], &mut bounds[..actions]);
+        let (values, bounds) = (&row.values()[..actions], &mut cx.scratch[..actions]);
         for (action, &width) in widths[..actions].iter().enumerate() {
-            bounds[action] = if width > 0.0 { values[action] + width * reach } else { f64::INFINITY };
+            let bound = if width > 0.0 { values[action] + width * (c * reach) } else { f64::INFINITY };
+            bounds[action] = if row.allows(action) { bound } else { f64::NEG_INFINITY };
         }
-        if row.allows_all() {
-            return argmax.rescan_inline(bounds, &[]);
-        }
+        argmax.rescan_inline(bounds, &[]);
     });
-    let bounds = &mut bounds[..row.actions];
-    bounds
-        .iter_mut()
-        .zip(row.flags())
-        .for_each(|(bound, &allowed)| *bound = masked(*bound, allowed));
-    argmax.rescan(bounds, &[]);
+    argmax
 }

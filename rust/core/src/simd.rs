@@ -6,7 +6,7 @@
 use std::sync::LazyLock;
 
 pub use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, f64x2, f64x8, i64x8, mask64x8, u32x16, u64x2, u64x8};
+pub use fearless_simd::{Level, f64x2, f64x4, f64x8, i64x8, mask64x8, u8x64, u32x16, u64x2, u64x8};
 
 pub const LANES: usize = 8;
 
@@ -71,6 +71,15 @@ macro_rules! dispatch {
 /// Whether the instruction set in use has vectors.
 pub fn has_vectors() -> bool {
     name(level()) != "scalar"
+}
+
+/// Whether one register holds all eight lanes. In a kernel this is a constant.
+#[inline(always)]
+pub fn is_widest(_simd: impl Simd) -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return matches!(_simd.level(), Level::Avx512(_));
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// `dispatch!` for a kernel that is run only where [`has_vectors`], and so is compiled only for that.

@@ -17,18 +17,18 @@ use crate::call::{long_call, raise};
 #[pyclass(name = "Model", module = "tdzero._core.models", frozen)]
 pub struct PyModel {
     pub model: Arc<Model>,
-    sampler: OnceLock<Sampler>,
+    sampler: OnceLock<Arc<Sampler>>,
 }
 
 impl PyModel {
     /// Laid out when first needed, and kept. Threads that race each make one, so that none waits
     /// on a lock that a fork may have copied.
-    pub fn sampler(&self, py: Python) -> PyResult<Sampler> {
+    pub fn sampler(&self, py: Python) -> PyResult<Arc<Sampler>> {
         if let Some(kept) = self.sampler.get() {
             return Ok(kept.clone());
         }
         let made = py.detach(|| Sampler::new(&self.model)).map_err(raise)?;
-        Ok(self.sampler.get_or_init(|| made).clone())
+        Ok(self.sampler.get_or_init(|| made.into()).clone())
     }
 }
 

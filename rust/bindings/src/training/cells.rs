@@ -6,6 +6,8 @@ use numpy::{IntoPyArray, PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyString, PyTuple};
 
+use super::masks::address_of_item;
+
 type Integers<'py> = Bound<'py, PyArray1<i64>>;
 type Addresses = [usize; 7];
 
@@ -29,7 +31,8 @@ pub fn number_cells<'py>(cells: &Bound<'py, PyList>) -> PyResult<(Integers<'py>,
         }
         let (addresses, slot) = addresses_of(&cell);
         let cached = &mut by_address[slot];
-        if cached.0 != addresses {
+        // One test of all the words, since where they first differ cannot be predicted.
+        if cached.0.iter().zip(addresses).fold(0, |bits, (old, new)| bits | (old ^ new)) != 0 {
             key.clear();
             write_key(&cell, MAX_DEPTH, &mut key);
             let number = seen.get(&key).copied().unwrap_or_else(|| {
@@ -54,12 +57,13 @@ fn addresses_of(cell: &Bound<PyAny>) -> (Addresses, usize) {
     addresses[0] = cell.as_ptr().addr();
     let mut hash = mix(0, addresses[0]);
     if let Ok(list) = cell.cast_exact::<PyList>()
-        && list.len() < addresses.len()
+        && let length = list.len()
+        && length < addresses.len()
     {
         // No object is at the address 1.
         (addresses[0], hash) = (1, 0);
-        for (address, item) in addresses[1..].iter_mut().zip(list) {
-            *address = item.as_ptr().addr();
+        for (index, address) in addresses[1..=length].iter_mut().enumerate() {
+            *address = address_of_item(list, index);
             hash = mix(hash, *address);
         }
     }

@@ -22,12 +22,12 @@ pub struct EnvFactory(Kind);
 
 enum Kind {
     Finite {
-        sampler: Sampler,
+        sampler: Arc<Sampler>,
         time_limit: Option<u64>,
     },
     /// A model that masks no action, and what the agent sees in each of its states.
     Aliased {
-        sampler: Sampler,
+        sampler: Arc<Sampler>,
         observations: Arc<[usize]>,
         time_limit: Option<u64>,
     },

@@ -175,7 +175,11 @@ impl LearnerFactory {
     pub fn learner(&self, seed: u64, run: u64) -> Box<dyn Learner> {
         match &self.kind {
             Kind::Agent(blueprint) => match &self.growth {
-                Some(growth) => Growing::around(blueprint.start(seed, run), growth),
+                Some(growth) => {
+                    let mut learner = blueprint.start(seed, run);
+                    learner.refresh();
+                    Growing::around(learner, growth)
+                }
                 None => blueprint.start(seed, run),
             },
             Kind::Ppo(blueprint) => blueprint.start(seed, run),

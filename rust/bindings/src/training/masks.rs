@@ -141,7 +141,7 @@ fn slot(address: usize) -> usize {
 /// One call into Python, where a safe iterator makes four.
 #[expect(unsafe_code, reason = "it halves the time to read lists")]
 #[inline(always)]
-fn address_of_item(list: &Bound<PyList>, index: usize) -> usize {
+pub(super) fn address_of_item(list: &Bound<PyList>, index: usize) -> usize {
     // SAFETY: the list is alive, Python checks the index, and the pointer is never followed.
     unsafe { pyo3::ffi::PyList_GetItem(list.as_ptr(), index.cast_signed()) }.addr()
 }

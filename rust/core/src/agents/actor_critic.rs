@@ -60,7 +60,7 @@ impl<V: Values> Agent<V> for ActorCritic<V> {
                 .then(|| Box::new((RunningRms::default(), Traced::new(&values, 1, |_, _| 0.0)))),
             weighed: None,
             amounts: Vec::new(),
-            masks: values,
+            masks: values.into_masks(),
         }
     }
 

@@ -113,7 +113,7 @@ impl<V: Values> MonteCarlo<V> {
             #[inline(always)]
             |visit| {
                 let pair = visit.point.index() * cx.actions + visit.action;
-                if let Some(alpha) = update_counts.step_size(pair, &control.alpha, &cx.clock) {
+                if let Some(alpha) = update_counts.step_size(pair, &control.alpha, cx) {
                     let error = visit.action_return - q.value(&visit.point, visit.action);
                     q.correct(&visit.point, visit.action, alpha * error);
                 }

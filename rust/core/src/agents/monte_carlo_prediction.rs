@@ -101,7 +101,7 @@ impl<V: Values> MonteCarloPrediction<V> {
         history.release(history.len(), |visit| {
             let (point, column) = (&visit.point, task.column(visit.action));
             let slot = point.index() * task.columns + column;
-            let Some(alpha) = update_counts.step_size(slot, alpha, &cx.clock) else { return };
+            let Some(alpha) = update_counts.step_size(slot, alpha, cx) else { return };
             let weight = if task.of_actions { visit.later_ratios } else { visit.ratios };
             let value = task.values.value(point, column);
             let change = match mean_weights.get_mut(slot) {

@@ -41,7 +41,7 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
 
     fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
         let q = Traced::copy_of(&values, cx.actions);
-        Self { settings: settings.clone(), q, masks: values, chosen_at: None }
+        Self { settings: settings.clone(), q, masks: values.into_masks(), chosen_at: None }
     }
 
     fn begin(&mut self) {
@@ -58,6 +58,7 @@ impl<V: Values> Agent<V> for SarsaLambda<V> {
         )
     }
 
+    #[inline(always)]
     fn learn(&mut self, step: Step<V::Point>, cx: &mut Context<V>) -> Result<f64> {
         let Self { settings: Settings { control, lam, replacing, watkins }, q, masks, chosen_at } =
             self;

@@ -37,7 +37,7 @@ impl<V: Values> Agent<V> for TrueOnlineSarsa<V> {
 
     fn new(settings: &Settings, values: V, cx: &mut Context<V>) -> Self {
         let traced = Traced::copy_of(&values, cx.actions);
-        Self { settings: settings.clone(), q: traced, masks: values, former: 0.0 }
+        Self { settings: settings.clone(), q: traced, masks: values.into_masks(), former: 0.0 }
     }
 
     fn begin(&mut self) {

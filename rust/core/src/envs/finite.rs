@@ -1,5 +1,7 @@
 //! One run's place in a finite model.
 
+use std::sync::Arc;
+
 use super::{Ending, Env, Outcome, Sampler, SharedEnv, State};
 use crate::random::Rng;
 use crate::{Result, files, require};
@@ -7,9 +9,8 @@ use crate::{Result, files, require};
 /// The tables of more states than this do not stay in a core's own cache.
 const CACHED_STATES: usize = 1 << 15;
 
-#[repr(align(128))]
 pub struct Finite {
-    sampler: Sampler,
+    sampler: Arc<Sampler>,
     state: usize,
     time_limit: Option<u64>,
     /// Whether to tell the agent what each state allows, which a table knows from the start.
@@ -17,7 +18,7 @@ pub struct Finite {
 }
 
 impl Finite {
-    pub fn start(sampler: Sampler, time_limit: Option<u64>, reports_allowed: bool) -> Box<dyn Env> {
+    pub fn start(sampler: Arc<Sampler>, time_limit: Option<u64>, reports_allowed: bool) -> Box<dyn Env> {
         let reports_allowed = reports_allowed && !sampler.allowed().is_empty();
         let finite = Self { sampler, state: 0, time_limit, reports_allowed };
         if finite.sampler.states > CACHED_STATES {
@@ -70,7 +71,7 @@ impl Env for Finite {
     }
 
     fn shared(&self) -> Option<&dyn SharedEnv> {
-        (!self.reports_allowed).then_some(&self.sampler)
+        (!self.reports_allowed).then_some(&*self.sampler)
     }
 
     fn skip_to(&mut self, state: usize, _: u64) {

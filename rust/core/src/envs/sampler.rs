@@ -2,8 +2,6 @@
 
 mod group;
 
-use std::sync::Arc;
-
 use rand_core::Rng as _;
 
 use super::alias::{self, Arrival, Builder, Column, Sure};
@@ -12,32 +10,30 @@ use crate::random::Rng;
 use crate::simd::prefetch;
 use crate::{Result, memory};
 
-/// Copies share the memory. A slot is a state-action pair, whether allowed or not.
-#[derive(Clone)]
+/// A slot is a state-action pair, whether allowed or not.
 pub struct Sampler {
     pub states: usize,
     pub actions: usize,
     /// Each slot's outcome if every pair has only one, and otherwise empty.
-    sure: Arc<[Sure]>,
+    sure: Box<[Sure]>,
     /// Otherwise, the alias table of each slot.
-    columns: Arc<[Column]>,
+    columns: Box<[Column]>,
     /// The rewards by column where a pair's outcomes may differ in them, and otherwise by slot.
-    column_rewards: Arc<[[f64; 2]]>,
-    slot_rewards: Arc<[f64]>,
+    column_rewards: Box<[[f64; 2]]>,
+    slot_rewards: Box<[f64]>,
     spans: Spans,
-    start: Arc<[Column]>,
+    start: Box<[Column]>,
     /// Empty where every state that can be acted in allows every action.
-    allowed: Arc<[bool]>,
+    allowed: Box<[bool]>,
 }
 
 /// Where each slot's columns are.
-#[derive(Clone)]
 enum Spans {
     /// The same number for each. All first columns come first, so that most of an address can be
     /// worked out before the slot is known.
     Even { width: usize, slots: usize },
     /// Between these offsets, where padding to one width would waste too much.
-    Ragged(Arc<[usize]>),
+    Ragged(Box<[usize]>),
 }
 
 impl Spans {
@@ -58,10 +54,10 @@ fn slots(model: &Model) -> impl Iterator<Item = (usize, usize)> {
     (0..model.states()).flat_map(move |state| model.pairs(state).map(move |pair| slot(state, pair)))
 }
 
-/// A shared slice that is written in place, since a copy would double the peak of memory.
-fn shared<T: Clone + Default>(length: usize, write: impl FnOnce(&mut [T])) -> Arc<[T]> {
-    let mut slice = Arc::from_iter(std::iter::repeat_n(T::default(), length));
-    write(Arc::get_mut(&mut slice).expect("not yet shared"));
+/// A slice that is written in place, since a copy would double the peak of memory.
+fn filled<T: Clone + Default>(length: usize, write: impl FnOnce(&mut [T])) -> Box<[T]> {
+    let mut slice = vec![T::default(); length].into_boxed_slice();
+    write(&mut slice);
     slice
 }
 
@@ -88,14 +84,14 @@ impl Sampler {
         let spans = if even || widest == 1 {
             Spans::Even { width: widest, slots: size }
         } else {
-            Spans::Ragged(shared(size + 1, |offsets| {
+            Spans::Ragged(filled(size + 1, |offsets| {
                 slots(model).for_each(|(slot, pair)| offsets[slot + 1] = width(pair));
                 (0..size).for_each(|slot| offsets[slot + 1] += offsets[slot]);
             }))
         };
-        let mut column_rewards = Arc::default();
-        let columns = shared(length, |columns| {
-            column_rewards = shared(by_column, |rewards| {
+        let mut column_rewards = Box::default();
+        let columns = filled(length, |columns| {
+            column_rewards = filled(by_column, |rewards| {
                 let mut builder = Builder::default();
                 for (slot, pair) in slots(model).take_while(|_| length > 0) {
                     let (first, stride, width) = spans.of(slot);
@@ -109,7 +105,7 @@ impl Sampler {
                 }
             });
         });
-        let sure = shared(sure, |to| {
+        let sure = filled(sure, |to| {
             for (slot, pair) in slots(model).take_while(|_| sure > 0) {
                 let reward = model.expected_rewards()[pair];
                 model.outcomes(pair).for_each(|outcome| to[slot] = Sure::new(&outcome, reward));
@@ -121,7 +117,7 @@ impl Sampler {
             states,
             actions,
             sure,
-            slot_rewards: shared(by_slot, |paid| {
+            slot_rewards: filled(by_slot, |paid| {
                 let slots = slots(model).take_while(|_| by_slot > 0);
                 slots.for_each(|(slot, pair)| paid[slot] = model.expected_rewards()[pair]);
             }),
@@ -129,7 +125,7 @@ impl Sampler {
             columns,
             spans,
             start: start_columns(model),
-            allowed: if has_masks { shared(size, mark) } else { Arc::default() },
+            allowed: if has_masks { filled(size, mark) } else { Box::default() },
         })
     }
 
@@ -175,7 +171,7 @@ impl Sampler {
     }
 }
 
-fn start_columns(model: &Model) -> Arc<[Column]> {
+fn start_columns(model: &Model) -> Box<[Column]> {
     let starts = model.start().iter().enumerate().filter(|&(_, &probability)| probability > 0.0);
     let outcome =
         |(next, &probability)| Outcome { probability, next, reward: 0.0, terminated: false };

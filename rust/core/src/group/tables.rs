@@ -14,9 +14,9 @@ use std::sync::atomic::AtomicU64;
 use super::{BLOCKS, LaneSet, States, store_words, words_in};
 use crate::dispatch_vectors;
 use crate::envs::{Column, WIDTH};
-use crate::simd::{Bytes, prefetch_address};
+use crate::simd::{Bytes, is_widest, prefetch_address};
 use crate::simd::{
-    LANES, Select, Simd, SimdBase, SimdCombine, SimdMask, f64x2, f64x8, mask64x8, u64x8,
+    LANES, Select, Simd, SimdBase, SimdCombine, SimdMask, f64x2, f64x4, f64x8, mask64x8, u64x8,
 };
 use crate::words::{at_most, indices_of, small_product};
 
@@ -246,7 +246,16 @@ impl Located<'_> {
         assert!(layout == self.layout);
         let (Layout { actions, spacing }, rows) = (layout, self.of_block(block));
         let pairs = if spacing == 1 { actions / 2 } else { 0 };
-        for pair in 0..pairs {
+        let fours = if is_widest(simd) { pairs / 2 } else { 0 };
+        for first in (0..fours).map(|four| 4 * four) {
+            // SAFETY: each row is inside its table, and has these four actions.
+            let values = unsafe { gather_four(simd, &rows, first) };
+            visit(first, values[0]);
+            visit(first + 1, values[1]);
+            visit(first + 2, values[2]);
+            visit(first + 3, values[3]);
+        }
+        for pair in 2 * fours..pairs {
             // SAFETY: each row is inside its table, and has these two actions.
             let (first, second) = unsafe { gather_two(simd, &rows, 2 * pair) };
             visit(2 * pair, first);
@@ -353,6 +362,25 @@ unsafe fn gather_two<S: Simd>(simd: S, from: &Places, offset: usize) -> (f64x8<S
     let low = two(0).combine(two(1)).combine(two(2).combine(two(3)));
     let high = two(4).combine(two(5)).combine(two(6).combine(two(7)));
     low.deinterleave(high)
+}
+
+/// The same for four, which is quicker still where a register holds eight.
+///
+/// # Safety
+/// Each place must be readable from `offset` to `offset + 3` floats further on.
+#[inline(always)]
+unsafe fn gather_four<S: Simd>(simd: S, from: &Places, offset: usize) -> [f64x8<S>; 4] {
+    let four = {
+        #[inline(always)]
+        |lane: usize| {
+            // SAFETY: the caller's promise.
+            f64x4::load_array(simd, unsafe { from[lane].add(offset).cast::<[f64; 4]>().read() })
+        }
+    };
+    let low = four(0).combine(four(1)).deinterleave(four(2).combine(four(3)));
+    let high = four(4).combine(four(5)).deinterleave(four(6).combine(four(7)));
+    let (even, odd) = (low.0.deinterleave(high.0), low.1.deinterleave(high.1));
+    [even.0, odd.0, even.1, odd.1]
 }
 
 /// Tables to read and write.

@@ -88,6 +88,9 @@ impl<V: Values> Visitor<V> for Build<V> {
     type Output = Box<dyn Learner>;
 
     fn visit<A: Agent<V>>(mut self, settings: &A::Settings) -> Self::Output {
+        if !A::GROUPS {
+            self.values.refresh();
+        }
         let agent = A::new(settings, self.values, &mut self.cx);
         Box::new(Driver::new(agent, self.encoder, self.cx, self.scale))
     }
@@ -147,11 +150,13 @@ impl Blueprint {
         Ok((store, scale))
     }
 
+    /// A learner that may join a group still needs `refresh` before it plays alone.
     pub fn start(&self, seed: u64, run: u64) -> Box<dyn Learner> {
-        let learner = self.start_agent(seed, run);
+        let mut learner = self.start_agent(seed, run);
         match &self.spec.bonus {
             Some(bonus) => {
-                let task = self.task.as_ref().map(|task| task.start(task_seed(seed), run));
+                let mut task = self.task.as_ref().map(|task| task.start(task_seed(seed), run));
+                task.iter_mut().chain([&mut learner]).for_each(|learner| learner.refresh());
                 Rewarded::around(learner, task, Bonuses::new(bonus, seed, run))
             }
             None => learner,
@@ -170,11 +175,10 @@ impl Blueprint {
                 self.start_on(self.table::<true>(init, allowed), &(), seed, run)
             }
             Store::Table { init, allowed, bins } => {
-                let learner = self.start_on(self.table::<false>(init, allowed), &(), seed, run);
-                match bins {
-                    Some(bins) => Binned::around(learner, bins),
-                    None => learner,
-                }
+                let mut learner = self.start_on(self.table::<false>(init, allowed), &(), seed, run);
+                let Some(bins) = bins else { return learner };
+                learner.refresh();
+                Binned::around(learner, bins)
             }
             Store::Linear(linear, encoder) => self.start_on((**linear).clone(), encoder, seed, run),
             Store::Network(start) => Box::new(start.learner(self.context(seed, run))),

@@ -20,7 +20,6 @@ use crate::values::{Point, Row, Snapshot, Table, Values};
 use crate::{Result, files, rare};
 
 #[derive(Clone)]
-#[repr(align(128))]
 pub struct Driver<V: Values, A> {
     encoder: <V::Point as Point>::Encoder,
     live: Live<V, A>,

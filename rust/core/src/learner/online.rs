@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Learner;
 use crate::envs::{Ending, Outcome, State};
+use crate::values::same_mask;
 use crate::{Result, files, require};
 use masks::{Key, Masks, key};
 
@@ -56,8 +57,10 @@ impl OwnedState {
     #[inline]
     fn set(&mut self, state: State) {
         self.index = state.index;
-        if !(state.point.is_empty() && state.allowed.is_empty() && self.allowed.is_empty()) {
+        if !state.point.is_empty() {
             state.point.clone_into(&mut self.point);
+        }
+        if !(state.allowed.is_empty() && self.allowed.is_empty()) {
             state.allowed.clone_into(&mut self.allowed);
         }
     }
@@ -80,7 +83,8 @@ impl Place {
 
 impl OnlineLearner {
     /// `masks` has a row for each finite state, or is empty. A row that allows nothing is not known.
-    pub fn new(learner: Box<dyn Learner>, actions: usize, masks: Vec<bool>) -> Self {
+    pub fn new(mut learner: Box<dyn Learner>, actions: usize, masks: Vec<bool>) -> Self {
+        learner.refresh();
         let place = Place { masks: Masks::new(actions, masks), ..Place::default() };
         Self { learner, constant_table: false, place }
     }
@@ -116,7 +120,7 @@ impl OnlineLearner {
     pub fn visit(&mut self, state: State) -> Result<()> {
         let Self { learner, place, .. } = self;
         let stays = place.is_at(state);
-        if stays && (state.allowed.is_empty() || place.here.allowed == state.allowed) {
+        if stays && (state.allowed.is_empty() || same_mask(&place.here.allowed, state.allowed)) {
             place.masks.record(state);
             return Ok(());
         }
@@ -250,6 +254,17 @@ impl OnlineLearner {
         next_action: Option<usize>,
     ) -> Result<f64> {
         self.visit(state)?;
+        self.observe_here(action, outcome, next_action)
+    }
+
+    /// `observe`, in the state of the last `visit`.
+    #[inline(always)]
+    pub(super) fn observe_here(
+        &mut self,
+        action: usize,
+        outcome: Outcome,
+        next_action: Option<usize>,
+    ) -> Result<f64> {
         let Self { learner, place, .. } = self;
         if outcome.ending != Ending::Terminated {
             place.masks.record(outcome.next);

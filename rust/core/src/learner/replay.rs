@@ -135,7 +135,7 @@ impl Replayer {
             } else if INDICES_ALONE {
                 live.observe_unmasked(action, outcome, next_action)?
             } else {
-                live.observe(state, action, outcome, next_action)?
+                live.observe_here(action, outcome, next_action)?
             };
             *out = [probability, logarithm, error];
             self.softmaxes.count += usize::from(defers);

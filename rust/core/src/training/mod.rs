@@ -31,7 +31,8 @@ use rounds::Rounds;
 /// before a huge budget still has a useful one.
 const FORESEEN: u64 = 1 << 20;
 
-/// It and its parts are aligned so that two threads never write to one cache line.
+/// It is aligned so that two threads never write to one cache line. The allocator keeps its parts
+/// apart.
 #[repr(align(128))]
 pub struct Run {
     pub env: Box<dyn Env>,

@@ -2,12 +2,21 @@
 
 use std::sync::Arc;
 
+use crate::with_length;
+
 /// A table's masks, borrowed apart from its values. Its fields are described there.
 pub struct Masks<'a> {
     pub(super) allowed: &'a mut Arc<[bool]>,
     pub(super) seen: &'a mut Vec<u8>,
     pub(super) states: usize,
     pub(super) actions: usize,
+}
+
+/// `==`, without the call into the C library that would take longer than a short mask does.
+#[inline(always)]
+pub fn same_mask(first: &[bool], second: &[bool]) -> bool {
+    first.len() == second.len()
+        && with_length!(first.len(), length => first[..length] == second[..length])
 }
 
 impl Masks<'_> {
@@ -45,7 +54,7 @@ impl Masks<'_> {
             *self.seen = vec![0; self.states];
         }
         let row = state * self.actions..(state + 1) * self.actions;
-        let changed = self.allowed[row.clone()] != *allowed;
+        let changed = !same_mask(&self.allowed[row.clone()], allowed);
         if let Some(seen) = self.seen.get_mut(state) {
             *seen = (*seen + u8::from(changed)).clamp(1, 2);
         }

@@ -13,8 +13,8 @@ mod traced;
 pub use crate::elementary::{larger, smaller};
 pub use argmax::{Argmax, NO_PICK, SHORT as SHORT_ROW, masked, pick_among};
 pub use linear::{Encoded, Encoder, Linear};
-pub use masks::Masks;
 pub use recent::{Recent, Weights};
+pub use masks::{Masks, same_mask};
 pub use row::Row;
 pub use table::Table;
 pub use terms::Terms;
@@ -131,8 +131,14 @@ pub trait Values: Part {
         unreachable!("only a table is lent")
     }
 
-    /// Brings its cache up to date after `lend`. This must come before a row is read.
+    /// Brings its cache up to date, when it is new and after `lend`. This must come before a row is
+    /// read or corrected.
     fn refresh(&mut self) {}
+
+    /// Gives up its values, for an agent that keeps its own. Its masks and its shape remain.
+    fn into_masks(self) -> Self {
+        self
+    }
 
     /// The number of states or features.
     fn rows(&self) -> usize;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Argmax, Masks, Point, Row, Snapshot, Terms, Values, larger};
 use crate::envs::State;
@@ -10,15 +11,16 @@ use crate::with_length;
 
 /// Keeps each row's argmax beside it, so that a greedy choice, a maximum and most corrections cost
 /// the same however many actions there are.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "SavedTable")]
 pub struct Table<const PLAIN: bool = false> {
+    states: usize,
     actions: usize,
+    /// Empty where only the masks are kept.
     values: Vec<f64>,
-    #[serde(skip_serializing)]
+    /// Empty until `refresh`, which a run that only plays in groups never needs.
     argmaxes: Vec<Argmax>,
-    /// Whether the values have been lent out since the argmaxes were found.
-    #[serde(skip_serializing)]
+    /// Whether the rows may have changed since the argmaxes were found, or since they were all alike.
     stale: bool,
     /// What each state allowed when last seen, or empty while nothing has been masked.
     allowed: Arc<[bool]>,
@@ -37,38 +39,43 @@ struct SavedTable {
     masks_seen: Vec<u8>,
 }
 
+impl<const PLAIN: bool> Serialize for Table<PLAIN> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut fields = out.serialize_struct("Table", 4)?;
+        fields.serialize_field("actions", &self.actions)?;
+        // The number of values is all that tells the number of states.
+        let zeros = vec![0.0; self.states * self.actions - self.values.len()];
+        fields.serialize_field("values", if zeros.is_empty() { &self.values } else { &zeros })?;
+        fields.serialize_field("allowed", &self.allowed)?;
+        fields.serialize_field("masks_seen", &self.masks_seen)?;
+        fields.end()
+    }
+}
+
 impl<const PLAIN: bool> TryFrom<SavedTable> for Table<PLAIN> {
     type Error = &'static str;
 
     fn try_from(saved: SavedTable) -> Result<Self, Self::Error> {
         let SavedTable { actions, values, allowed, masks_seen } = saved;
-        if actions == 0 || ![0, values.len()].contains(&allowed.len()) {
+        let has_rows = !values.is_empty() && values.len().checked_rem(actions) == Some(0);
+        if !has_rows || ![0, values.len()].contains(&allowed.len()) {
             return Err("a table's sizes do not match");
         }
-        Ok(Self { masks_seen, ..Self::new(values, allowed, actions) })
+        let mut table = Self { masks_seen, ..Self::new(values, allowed, actions) };
+        table.refresh();
+        Ok(table)
     }
 }
 
 impl<const PLAIN: bool> Table<PLAIN> {
     /// The same value everywhere, and nothing masked.
     pub fn level(states: usize, actions: usize, value: f64) -> Self {
-        let argmaxes = vec![Argmax::of(&vec![value; actions], &[]); states];
-        Self {
-            actions,
-            values: vec![value; states * actions],
-            argmaxes,
-            stale: false,
-            allowed: Arc::default(),
-            masks_seen: Vec::new(),
-        }
+        Self { stale: false, ..Self::new(vec![value; states * actions], Arc::default(), actions) }
     }
 
     pub fn new(values: Vec<f64>, allowed: Arc<[bool]>, actions: usize) -> Self {
-        let argmaxes = vec![Argmax::default(); values.len() / actions];
-        let mut table =
-            Self { actions, values, argmaxes, stale: true, allowed, masks_seen: Vec::new() };
-        table.refresh();
-        table
+        let (states, argmaxes) = (values.len() / actions, Vec::new());
+        Self { states, actions, values, argmaxes, stale: true, allowed, masks_seen: Vec::new() }
     }
 
     /// `lend`, with the length of a row, if no action is masked.
@@ -79,8 +86,8 @@ impl<const PLAIN: bool> Table<PLAIN> {
 
     #[inline(always)]
     fn parts(&mut self) -> (&mut [f64], Masks<'_>) {
-        let Self { actions, values, argmaxes, allowed, masks_seen: seen, .. } = self;
-        (values, Masks { allowed, seen, states: argmaxes.len(), actions: *actions })
+        let Self { states, actions, values, allowed, masks_seen: seen, .. } = self;
+        (values, Masks { allowed, seen, states: *states, actions: *actions })
     }
 
     pub fn bytes(states: usize, actions: usize) -> f64 {
@@ -95,8 +102,16 @@ impl<const PLAIN: bool> Table<PLAIN> {
     }
 
     #[inline(never)]
+    fn find_argmaxes(&mut self) {
+        self.argmaxes.resize(self.states, Argmax::of(&self.values[..self.actions], &[]));
+        if std::mem::take(&mut self.stale) {
+            (0..self.states).for_each(|state| self.rescan(state));
+        }
+    }
+
+    #[inline(never)]
     fn adopt(&mut self, state: usize, allowed: &[bool]) {
-        if self.parts().1.adopt(state, allowed) {
+        if self.parts().1.adopt(state, allowed) && !self.values.is_empty() {
             self.rescan(state);
         }
     }
@@ -214,21 +229,30 @@ impl<const PLAIN: bool> Values for Table<PLAIN> {
         values
     }
 
+    #[inline]
     fn refresh(&mut self) {
-        if std::mem::take(&mut self.stale) {
-            (0..self.argmaxes.len()).for_each(|state| self.rescan(state));
+        if (self.stale || self.argmaxes.is_empty()) && !self.values.is_empty() {
+            self.find_argmaxes();
         }
     }
 
+    fn into_masks(self) -> Self {
+        Self { values: Vec::new(), argmaxes: Vec::new(), ..self }
+    }
+
     fn rows(&self) -> usize {
-        self.argmaxes.len()
+        self.states
     }
 
     fn grow(&mut self, rows: usize, value: f64) {
-        self.values.resize(rows * self.actions, value);
-        self.argmaxes.resize(rows, Argmax::of(&vec![value; self.actions], &[]));
+        if !self.values.is_empty() {
+            self.refresh();
+            self.values.resize(rows * self.actions, value);
+            self.argmaxes.resize(rows, Argmax::of(&vec![value; self.actions], &[]));
+        }
+        self.states = rows;
         if !self.allowed.is_empty() {
-            let added = std::iter::repeat_n(true, self.values.len() - self.allowed.len());
+            let added = std::iter::repeat_n(true, rows * self.actions - self.allowed.len());
             self.allowed = self.allowed.iter().copied().chain(added).collect();
         }
         if !self.masks_seen.is_empty() {
@@ -261,6 +285,7 @@ mod tests {
             edits in prop::collection::vec((0..5usize, -2..3i32, prop::option::of(1..32u8)), 0..60)
         ) {
             let mut table: Table = Table::level(1, 5, 0.0);
+            table.refresh();
             for (action, change, mask) in edits {
                 if let Some(mask) = mask {
                     table.restrict(&0, &[0, 1, 2, 3, 4].map(|bit| mask >> bit & 1 == 1));

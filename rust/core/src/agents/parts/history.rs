@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use crate::agents::Step;
 use crate::context::Context;
-use crate::schedules::{Clock, Schedule};
+use crate::schedules::Schedule;
 use crate::values::{Point, Values};
 
 /// About what `History::compute_returns` takes for each waiting step.
@@ -170,10 +170,10 @@ impl UpdateCounts {
 
     /// The step size for a visit to a value, unless the visit does not count.
     #[inline(always)]
-    pub fn step_size(&mut self, value: usize, alpha: &Schedule, clock: &Clock) -> Option<f64> {
+    pub fn step_size<V: Values>(&mut self, value: usize, alpha: &Schedule, cx: &Context<V>) -> Option<f64> {
         let counts = !self.first_visit || self.seen.insert(value);
         counts.then(|| {
-            alpha.at(clock, || {
+            cx.now(alpha, || {
                 self.updates[value] += 1;
                 self.updates[value]
             })

@@ -72,7 +72,7 @@ impl<V: Values> PolicyValues<V> {
             values: Traced::copy_of(&values, columns),
             policy: given(&task.policy),
             behavior: task.behavior.as_ref().map(given),
-            masks: values,
+            masks: values.into_masks(),
         }
     }
 

@@ -4,6 +4,7 @@ use super::{Sampler, Spans};
 use crate::dispatch_vectors;
 use crate::envs::alias::{Arrival, Column, Sure};
 use crate::envs::{Moves, SharedEnv, WIDTH};
+use crate::lanes::set_bits;
 use crate::random::draw_block;
 use crate::simd::{Bytes, LANES, Select, Simd, SimdBase, SimdMask, f64x8, mask64x8, u64x8};
 use crate::words::{Places, indices_of, scaled, small_product, store_indices};
@@ -27,6 +28,21 @@ impl SharedEnv for Sampler {
     #[inline(always)]
     fn reset(&self, lane: usize, moves: &mut Moves) -> bool {
         moves.states[lane] = self.first_state(&mut moves.rngs[lane]);
+        true
+    }
+
+    fn reset_all(&self, lanes: u64, moves: &mut Moves) -> bool {
+        let [only] = &*self.start else {
+            return set_bits(lanes).all(|lane| self.reset(lane % WIDTH, moves));
+        };
+        // With one first state the draws decide nothing, and no branch need depend on the lanes.
+        let first = only.draw(0).0.state() as u64;
+        dispatch_vectors!(|simd| for block in 0..moves.count.min(WIDTH).div_ceil(LANES) {
+            let starts = mask64x8::from_bitmask(simd, lanes >> (block * LANES));
+            draw_block(simd, &mut moves.rngs, block, starts);
+            let states = indices_of(simd, &moves.states, block);
+            store_indices(starts.select(u64x8::splat(simd, first), states), &mut moves.states, block);
+        });
         true
     }
 
@@ -61,12 +77,12 @@ impl Sampler {
 
     #[inline(always)]
     fn draw_sure<S: Simd>(&self, simd: S, blocks: usize, moves: &mut Moves) {
-        let mut slots = Places::<WIDTH>::new(self.sure.len());
+        let (sure, mut slots) = (&*self.sure, Places::<WIDTH>::new(self.sure.len()));
         for block in 0..blocks.min(WIDTH / LANES) {
             slots.set(block, self.slots(simd, moves, block));
         }
         for block in 0..blocks.min(WIDTH / LANES) {
-            let (arrivals, rewards) = Sure::get_block(simd, &slots, (&self.sure, block));
+            let (arrivals, rewards) = Sure::get_block(simd, &slots, (sure, block));
             rewards.store_array(&mut moves.rewards.as_chunks_mut().0[block]);
             arrive(arrivals, moves, block);
         }
@@ -80,6 +96,7 @@ impl Sampler {
         (width, stride): (usize, usize),
         moves: &mut Moves,
     ) {
+        let table = &*self.columns;
         let by_column = !self.column_rewards.is_empty();
         let rewards =
             if by_column { self.column_rewards.as_flattened() } else { &self.slot_rewards };
@@ -99,7 +116,7 @@ impl Sampler {
         for block in blocks.clone() {
             let fractions = u64x8::load_array_ref(simd, &moves.terminated.as_chunks().0[block]);
             let (arrivals, aliased) =
-                Column::draw_block(&columns, (&self.columns, block), fractions);
+                Column::draw_block(&columns, (table, block), fractions);
             let first = indices_of(simd, &moves.next, block);
             paid.set(block, aliased.select(first + u64::from(by_column), first));
             arrive(arrivals, moves, block);

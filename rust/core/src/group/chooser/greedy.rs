@@ -10,10 +10,10 @@ use crate::group::{
 };
 use crate::policies::{Policy, epsilon_greedy, explorers};
 use crate::random::{Rng, below, draw_block, uniform};
-use crate::simd::{Bytes, LANES, SimdBase, SimdMask, i64x8, mask64x8, u64x8};
+use crate::simd::{Bytes, LANES, Select, Simd, SimdBase, SimdMask, i64x8, is_widest, mask64x8, u8x64, u64x8};
 use crate::values::{Argmax, NO_PICK, Row, SHORT_ROW, pick_among};
 use crate::with_layout;
-use crate::words::{scaled, store_indices};
+use crate::words::{indices_of, scaled, store_indices};
 
 /// Stands for the action of a lane that explores, as `NO_PICK` does for an awkward tie.
 const EXPLORE: u8 = NO_PICK - 1;
@@ -27,6 +27,9 @@ static PICKS: [u8; 256 * SHORT_ROW] = {
     }
     picks
 };
+
+/// For up to so many actions, `look_up` is quicker than a load in each lane.
+const SWIZZLED_ACTIONS: usize = 6;
 
 /// Whether so few lanes pick, as when episodes start, that most of each vector would be wasted.
 #[inline(always)]
@@ -78,47 +81,64 @@ impl Chooser {
                 Policy::EpsilonGreedy { .. } => &self.setting.now,
                 _ => &[0.0; WIDTH],
             };
+            let (count, best, draws) = (self.actions, &self.best, &mut self.draws);
+            let in_registers = is_widest(simd) && count <= SWIZZLED_ACTIONS;
             for block in lanes.blocks() {
                 let bits = match is_everyone {
                     true => draw_block(simd, rngs, block, mask64x8::splat(simd, true)),
                     false => draw_block(simd, rngs, block, lanes.members(simd, block)),
                 };
-                let explores = explorers(bits, block_of(simd, epsilons, block)).to_vector();
-                let mut places = words_in(simd, &self.best, block);
-                if self.actions <= SHORT_ROW {
+                let explores = explorers(bits, block_of(simd, epsilons, block));
+                let mut places = words_in(simd, best, block);
+                if count <= SHORT_ROW {
                     places = (places << SHORT_ROW.ilog2()) | (bits & (SHORT_ROW as u64 - 1));
                 }
-                store_words(places & !explores.bitcast::<u64x8<_>>(), &mut self.draws, block);
+                store_words(explores.select(u64x8::splat(simd, 0), places), draws, block);
             }
-            for places in &mut self.draws.as_chunks_mut::<LANES>().0[lanes.blocks()] {
-                if self.actions <= SHORT_ROW {
-                    places.iter_mut().for_each(|x| *x = PICKS[*x as usize % PICKS.len()].into());
+            if !in_registers {
+                let places = draws.as_chunks_mut::<LANES>().0[lanes.blocks()].as_flattened_mut();
+                if count <= SHORT_ROW {
+                    for places in places.as_chunks_mut::<LANES>().0 {
+                        *places = places.map(|place| PICKS[place as usize % PICKS.len()].into());
+                    }
                 } else {
                     places.iter_mut().for_each(|best| *best = sole_pick(*best).into());
+                }
+            }
+            let all = u64::MAX >> (64 - count);
+            // A second draw in every lane then costs less than finding those that explore.
+            let explores_at_once = in_registers && is_everyone && states.allowed.is_none();
+            if explores_at_once {
+                for block in lanes.blocks() {
+                    let picks = look_up(words_in(simd, draws, block), count);
+                    let explores = picks.simd_eq(u64::from(EXPLORE));
+                    let drawn = scaled(draw_block(simd, rngs, block, explores), count as u32).0;
+                    store_indices(explores.select(drawn, picks), actions, block);
+                }
+            } else {
+                for block in lanes.blocks() {
+                    let picks = words_in(simd, draws, block);
+                    let picks = if in_registers { look_up(picks, count) } else { picks };
+                    match is_everyone {
+                        true => store_indices(picks, actions, block),
+                        false => lanes.assign(picks, actions, block),
+                    }
                 }
             }
             let unsettled = flags_of(
                 lanes,
                 #[inline(always)]
                 |block| {
-                    let picks = words_in(simd, &self.draws, block);
-                    match is_everyone {
-                        true => store_indices(picks, actions, block),
-                        false => lanes.assign(picks, actions, block),
-                    }
-                    picks.bitcast::<i64x8<_>>().simd_gt(i64::from(EXPLORE) - 1)
+                    let picks = indices_of(simd, actions, block).bitcast::<i64x8<_>>();
+                    picks.simd_gt(i64::from(EXPLORE) - 1)
                 },
             );
-            let all = u64::MAX >> (64 - self.actions);
             for lane in unsettled {
                 let explored = states.allowed.map_or(all, |allowed| allowed[lane]);
-                let among = select_unpredictable(
-                    self.draws[lane] == EXPLORE.into(),
-                    explored,
-                    self.best[lane],
-                );
+                let among =
+                    select_unpredictable(actions[lane] == EXPLORE.into(), explored, best[lane]);
                 actions[lane] = if states.allowed.is_none() && among == all {
-                    below(&mut rngs[lane], self.actions)
+                    below(&mut rngs[lane], count)
                 } else {
                     draw_among(among, &mut rngs[lane])
                 };
@@ -148,6 +168,26 @@ impl Chooser {
             store_indices(scaled(bits, self.actions as u32).0, actions, block);
         });
     }
+}
+
+/// Reads `PICKS` by shuffling its bytes, 128 at a time.
+#[inline(always)]
+fn look_up<S: Simd>(places: u64x8<S>, actions: usize) -> u64x8<S> {
+    let part = {
+        #[inline(always)]
+        |part: usize| {
+            let halves = &PICKS.as_chunks::<64>().0[2 * part..];
+            let low = u8x64::load_array_ref(places.simd, &halves[0]);
+            let high = u8x64::load_array_ref(places.simd, &halves[1]);
+            low.concat_swizzle_dyn(high, (places & 127).bitcast::<u8x64<S>>()).bitcast::<u64x8<S>>()
+        }
+    };
+    let mut picks = part(0);
+    if actions > 4 {
+        let (is_even, is_low) = ((places & 128).simd_eq(0), (places & 256).simd_eq(0));
+        picks = is_low.select(is_even.select(picks, part(1)), is_even.select(part(2), part(3)));
+    }
+    picks & 0xff
 }
 
 /// What `PICKS` gives where there are too many actions for it.

@@ -43,7 +43,7 @@ pub struct Chooser {
     /// The highest number of each row, and a bit for each action that has it.
     top: Column<f64>,
     best: Column<u64>,
-    /// Each lane's place in the table of picks, and then its pick.
+    /// Each lane's place in the table of picks, which its pick may then replace.
     draws: Column<u64>,
     /// That of the first lane. The others differ only in `setting`.
     policy: Policy,
