@@ -1,5 +1,6 @@
 """Builds a copy of the package in target/mutation that holds every mutant."""
 
+import argparse
 import json
 import os
 import shutil
@@ -14,6 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 COPY = ROOT / "target" / "mutation"
 AREAS = [
     "agents/**",
+    "group/**",
+    "network/ppo/**",
+    "learner/ppo/**",
     "policies.rs",
     "ucb_cache.rs",
     "schedules.rs",
@@ -38,11 +42,11 @@ def copy_sources() -> None:
     (COPY / "Cargo.toml").write_text((ROOT / "Cargo.toml").read_text() + PROFILE)
 
 
-def list_mutants() -> dict[str, list[Mutant]]:
+def list_mutants(areas: list[str]) -> dict[str, list[Mutant]]:
     """What cargo-mutants would try, by file."""
     for path in COPY.glob("rust/core/src/**/*.rs"):
         path.write_text(open_macros(path.read_text()))
-    listing = cargo("mutants", "--list", "--json", *(f"--file=rust/core/src/{a}" for a in AREAS))
+    listing = cargo("mutants", "--list", "--json", *(f"--file=rust/core/src/{a}" for a in areas))
     listing.check_returncode()
     files: dict[str, list[Mutant]] = {}
     for number, entry in enumerate(json.loads(listing.stdout)):
@@ -67,8 +71,11 @@ def rejected() -> set[int]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("areas", nargs="*", default=AREAS, help="globs within rust/core/src")
+    areas = parser.parse_args().areas
     copy_sources()
-    files = list_mutants()
+    files = list_mutants(areas)
     copy_sources()
     library = COPY / "rust/core/src/lib.rs"
     library.write_text(f"#![allow(warnings)]\n{library.read_text()}{SWITCH}")

@@ -7,12 +7,13 @@ import importlib
 import json
 import mmap
 import os
+import random
 import re
 import resource
 import signal
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,8 +25,7 @@ from hypothesis import Phase, given, settings, strategies
 ROOT = Path(__file__).resolve().parents[2]
 COPY = ROOT / "target" / "mutation"
 PROGRESS = COPY / "progress.json"
-TESTS = ["agents", "training", "planning", "bandits", "offline"]
-AREAS = ["agents/", "policies.rs", "ucb_cache.rs", "schedules.rs", "bandits/", "planning/"]
+TESTS = ["agents", "training", "ppo", "planning", "bandits", "offline"]
 MEMORY = 8 << 30
 
 
@@ -102,14 +102,14 @@ class Campaign:
                 del trial["by"], trial["ending"]
         self.unmeasured = [name for name in items if name not in self.tests]
         try:
-            while self.unmeasured and time.monotonic() < self.deadline:
-                name = self.unmeasured.pop()
-                self.tests[name] = self.measure(items[name])
-            for mutant in self.mutants:
-                if (
-                    re.search(self.options.only, mutant["name"])
-                    and time.monotonic() < self.deadline
-                ):
+            for name in list(self.unmeasured):
+                if re.search(self.options.tests, name) and time.monotonic() < self.deadline:
+                    self.tests[name] = self.measure(items[name])
+                    self.unmeasured.remove(name)
+            # Shuffled, so that a run that is cut short has tried a fair sample.
+            for mutant in random.Random(0).sample(self.mutants, len(self.mutants)):
+                wanted = re.search(self.options.only, mutant["name"])
+                if wanted and time.monotonic() < self.deadline:
                     self.attack(mutant, items)
         finally:
             PROGRESS.write_text(json.dumps([self.tests, self.trials]))
@@ -180,14 +180,18 @@ class Campaign:
             return "unviable"
         if "ending" in trial:
             return str(trial["ending"])
+        if not trial["passed"] and (self.unmeasured or self.untried(mutant)):
+            return "untried"
         return "unfinished" if self.unmeasured or self.untried(mutant) else "surviving"
 
     def report(self) -> None:
         verdicts = {mutant["name"]: self.verdict(mutant) for mutant in self.mutants}
         (COPY / "verdicts.txt").write_text("".join(f"{v}: {n}\n" for n, v in verdicts.items()))
-        for area in AREAS:
-            counts = Counter(v for name, v in verdicts.items() if name.startswith(area))
-            print(f"{area:12}", ", ".join(f"{n} {v}" for v, n in sorted(counts.items())))
+        by_area: defaultdict[Path, Counter[str]] = defaultdict(Counter)
+        for name, verdict in verdicts.items():
+            by_area[Path(name.split(":")[0]).parent][verdict] += 1
+        for area, counts in sorted(by_area.items()):
+            print(f"{area!s:28}", ", ".join(f"{n} {v}" for v, n in sorted(counts.items())))
 
 
 def main() -> None:
