@@ -395,13 +395,19 @@ impl ProcessBuilder {
         target: impl Fn(usize) -> Option<usize>,
     ) -> usize {
         if let Some(shared) = &source.shared {
+            let (state, choice) = locate(&source.first_pair, pair);
             let (mut ending, mut count) = (0.0, 0);
-            shared.each_outcome(locate(&source.first_pair, pair), |to, p| {
-                count += 1;
-                match to.and_then(&target) {
-                    Some(to) => self.row.push((to as u32, p)),
-                    None => ending += p,
+            shared.each_move(state, choice, |x, share| {
+                // A sum for each move: one over all their outcomes would round more than is allowed for.
+                let mut lost = 0.0;
+                for (to, p) in shared.outcomes(state, x) {
+                    count += 1;
+                    match to.and_then(&target) {
+                        Some(to) => self.row.push((to as u32, share * p)),
+                        None => lost += p,
+                    }
                 }
+                ending += share * lost;
             });
             self.end_pair(source.reward[pair], ending);
             return count;

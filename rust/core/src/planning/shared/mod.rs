@@ -110,35 +110,26 @@ impl Shared {
         }
     }
 
-    /// Visits the outcomes of a state's pair: the next state unless it ends, and the probability.
-    pub fn each_outcome(
-        &self,
-        (state, choice): (usize, usize),
-        mut visit: impl FnMut(Option<usize>, f64),
-    ) {
+    /// What follows a state's move to `x`: the next state unless it ends, and the probability.
+    pub fn outcomes(&self, state: usize, x: u32) -> impl Iterator<Item = (Option<usize>, f64)> {
         let shocks = &*self.shocks;
-        self.each_move(state, choice, |x, share| {
-            for (to, probability) in shocks.arrivals(shocks.rows[state], x) {
-                visit((!shocks.is_terminal(to)).then_some(to), share * probability);
-            }
-        });
+        let arrivals = shocks.arrivals(shocks.rows[state], x);
+        arrivals.map(|(to, probability)| ((!shocks.is_terminal(to)).then_some(to), probability))
     }
 
     pub fn ending(&self, pair: (usize, usize)) -> f64 {
-        let mut ending = 0.0;
-        self.each_outcome(pair, |to, probability| {
-            ending += if to.is_none() { probability } else { 0.0 }
-        });
-        ending
+        self.mean(pair, |to| f64::from(to.is_none()))
     }
 
     /// `P · values` for one pair, added up as a backup would.
-    pub fn expectation(&self, (state, choice): (usize, usize), values: &[f64]) -> f64 {
-        let (shocks, mut sum) = (&*self.shocks, 0.0);
+    pub fn expectation(&self, pair: (usize, usize), values: &[f64]) -> f64 {
+        self.mean(pair, |to| to.map_or(0.0, |to| values[to]))
+    }
+
+    fn mean(&self, (state, choice): (usize, usize), value: impl Fn(Option<usize>) -> f64) -> f64 {
+        let mut sum = 0.0;
         self.each_move(state, choice, |x, share| {
-            let live =
-                shocks.arrivals(shocks.rows[state], x).filter(|it| !shocks.is_terminal(it.0));
-            sum += share * live.fold(0.0, |sum, (to, p)| sum + p * values[to]);
+            sum += share * self.outcomes(state, x).fold(0.0, |sum, (to, p)| sum + p * value(to));
         });
         sum
     }
