@@ -2,6 +2,7 @@
 
 import pickle
 import re
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -235,3 +236,22 @@ def test_a_rollout_needs_an_end_and_a_policy_on_these_beliefs():
         td.rollout(TIGER, ["listen", "listen"], time_limit=1)
     stopped = interrupted(lambda: td.rollout(TIGER, policy, episodes=10**7, time_limit=5)).result
     assert 0 < len(stopped.returns) == len(stopped.lengths) < 10**7
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_the_bounds_cover_rewards_that_cancel(tmp_path, from_file):
+    bet = td.POMDP(
+        np.tile([0.1, 0.9], (2, 1, 1)), np.tile([9e6, -1e6], (2, 1, 1)), np.ones((1, 2, 1))
+    )
+    if from_file:
+        (path := tmp_path / "bet.pomdp").write_text(
+            "states: 2 actions: 1 observations: 1 T: * : * 0.1 0.9 O: * uniform"
+            " R: * : * : 0 : * 9e6 R: * : * : 1 : * -1e6"
+        )
+        bet = td.POMDP.read(path)
+    win, lose = Fraction(0.1), Fraction(0.9)
+    value = 2 * (9_000_000 * win - 1_000_000 * lose) / (win + lose)
+    plan = td.solve(pickle.loads(pickle.dumps(bet)), 0.5)
+    assert plan.lower <= value <= plan.upper < 1e-6
+    rounded = td.solve(bet.to_mdp(), 0.5)
+    assert abs(rounded.start_value - value) <= rounded.bound < 1e-6

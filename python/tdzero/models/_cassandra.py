@@ -42,6 +42,7 @@ class Contents:
     start: Floats
     discount: float | None
     are_costs: bool
+    reward_error: float
 
 
 @dataclass(slots=True)
@@ -141,9 +142,9 @@ class _Reader:
         for statement in self.entries:
             self._enter(statement)
         P, seen = self._distributions("T"), self._distributions("O")
-        R = self._expected_rewards(P, seen)
+        R, error = self._expected_rewards(P, seen)
         by_state = np.arange(R.size).reshape(R.shape).T.reshape(-1)
-        return Contents(P[by_state], R.T, seen, self.labels, self.start, discount, are_costs)
+        return Contents(P[by_state], R.T, seen, self.labels, self.start, discount, are_costs, error)
 
     def _labels(self, kind: str) -> Labels:
         if (statement := self.headers.get(kind)) is None:
@@ -260,8 +261,11 @@ class _Reader:
         matrix.eliminate_zeros()
         return matrix
 
-    def _expected_rewards(self, P: Any, seen: Any) -> Floats:
-        """(A, S). Next states and observations are listed only if some reward depends on them."""
+    def _expected_rewards(self, P: Any, seen: Any) -> tuple[Floats, float]:
+        """(A, S) means, and the most by which rounding has moved one.
+
+        Next states and observations are listed only if some reward depends on them.
+        """
         table = self.tables["R"]
         actions, states = table.shape[:2]
         pairs = np.arange(actions * states)
@@ -273,8 +277,10 @@ class _Reader:
             following = matrix[rows]
             cells = [*(axis.repeat(counts) for axis in cells), following.indices]
             pairs, weights = pairs.repeat(counts), weights.repeat(counts) * following.data
-        paid = np.bincount(pairs, weights * table.look_up(cells))
-        return np.asarray(paid, np.float64).reshape(actions, states)
+        terms = weights * table.look_up(cells)
+        paid = np.asarray(np.bincount(pairs, terms), np.float64).reshape(actions, states)
+        sizes = (np.bincount(pairs) - 1) * np.bincount(pairs, np.abs(terms))
+        return paid, float(4 * np.finfo(np.float64).eps * sizes.max())
 
 
 def _numbers(

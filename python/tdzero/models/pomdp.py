@@ -36,7 +36,7 @@ class POMDP(Saved):
         start: The first belief, in any form that `MDP` takes; uniform by default.
     """
 
-    _saved_as: ClassVar = {"_negated": "negated"}
+    _saved_as: ClassVar = {"_negated": "negated", "_reward_error": "reward_error"}
 
     P: Any
     """(S, A, S), or a sparse (S*A, S) matrix if it was given sparse."""
@@ -48,6 +48,8 @@ class POMDP(Saved):
     """That of the file that it was read from, which `solve` uses unless it is given another."""
     _negated = False
     """Whether `R` is minus the costs in a file."""
+    _reward_error = 0.0
+    """The most by which rounding has moved an entry of `R` from the mean of the given rewards."""
 
     def __init__(
         self,
@@ -68,6 +70,8 @@ class POMDP(Saved):
         self.states, self.actions, self.start = known.states, known.actions, known.start
         height, width = len(self.states), len(self.actions)
         self.P, self.R = _normalised(P, (height, width, height)), known.expected_rewards
+        if error := known._model.reward_error:
+            self._reward_error = error
         seen = _observation_table(seen, width, height)
         self.observations: Labels = _arrays.labels("observation", observations, seen.shape[-1])
         if len(wrong := np.flatnonzero(~_are_distributions(seen))):
@@ -100,6 +104,8 @@ class POMDP(Saved):
         rewards = 0.0 - found.R if found.are_costs else found.R
         pomdp = POMDP(P, rewards, seen, start=found.start, **found.labels)
         pomdp.discount, pomdp._negated = found.discount, found.are_costs
+        if found.reward_error:
+            pomdp._reward_error = found.reward_error
         return pomdp
 
     def update(self, belief: Any, action: Any, observation: Any) -> Floats:

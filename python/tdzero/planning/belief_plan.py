@@ -161,6 +161,7 @@ def plan(
         "transitions": transitions,
         "seen": seen,
         "observations": len(pomdp.observations),
+        "reward_error": pomdp._reward_error,
         "observed": pomdp._observed(rewards),
         "settings": wanted | {"tol": None, "minimize": False},
     }

@@ -21,10 +21,10 @@ def rounding_error(solution: Any, is_optimal: bool) -> float:
     if gamma == 1 and horizon is None:
         # With no discount there is no limit on what one rounded belief can change.
         if moved.max() <= noise:
-            return 0.0
+            return 0.0 if solution.gain is None else float(mdp.pomdp._reward_error)
         if solution.gain is None:
             return math.inf
-        return float(np.abs(rewards - solution.gain).max())
+        return float(np.abs(rewards - solution.gain).max() + mdp.pomdp._reward_error)
     if horizon is None:
         steps, final = 1 / (1 - gamma), np.zeros(1)
     else:
@@ -32,6 +32,7 @@ def rounding_error(solution: Any, is_optimal: bool) -> float:
         final = solution._values[-len(mdp.states) :]
     returns = spread * steps + float(np.ptp(final))
     floating = noise * steps * float(np.abs(rewards).max() * steps + np.abs(final).max())
+    floating += steps * mdp.pomdp._reward_error
     errors = gamma * returns / 2 * (moved + noise)
     repeated = errors
     if is_optimal and horizon is None:

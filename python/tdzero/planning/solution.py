@@ -70,8 +70,8 @@ class Solution(Drawable):
 
     mdp: MDP
     bound: float
-    """No value in `v` or `q` is further than this from the truth. With `average=True` it covers
-    `gain` and `gains` instead."""
+    """No value in `v` is further than this from the truth, nor any in `q` beyond its own last
+    digits. With `average=True` it covers `gain` and `gains` instead."""
     gain: float | None
     """With `average=True`, the long-run reward of a step, from the start."""
     iterations: int

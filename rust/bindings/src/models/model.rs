@@ -46,6 +46,11 @@ impl PyModel {
     }
 
     #[getter]
+    fn reward_error(&self) -> f64 {
+        self.model.reward_error()
+    }
+
+    #[getter]
     fn nbytes(&self) -> usize {
         self.model.bytes()
     }

@@ -21,6 +21,7 @@ pub struct Problem<'py> {
     transitions: Rows<'py>,
     seen: Rows<'py>,
     observations: usize,
+    reward_error: f64,
     /// The same model with its state in view, and how to solve that.
     observed: Bound<'py, PyAny>,
     settings: Bound<'py, PyAny>,
@@ -49,6 +50,7 @@ pub fn solve_pomdp<'py>(
         transitions: sparse_rows(&problem.transitions)?,
         seen: sparse_rows(&problem.seen)?,
         rewards: model.expected_rewards(),
+        reward_error: problem.reward_error,
         start: model.start(),
         actions: model.actions(),
         observations: problem.observations,

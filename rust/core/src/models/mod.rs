@@ -100,6 +100,11 @@ impl Model {
         self.shocks.as_ref().map_or(self.next.len(), |shocks| shocks.outcome_count)
     }
 
+    /// The most by which rounding has moved a pair's mean reward, where its terms cancel.
+    pub fn reward_error(&self) -> f64 {
+        2.0 * f64::EPSILON * self.traits.longest as f64 * self.traits.cancelled
+    }
+
     /// The probability that an episode starts in each state.
     pub fn start(&self) -> &[f64] {
         &self.start

@@ -32,6 +32,8 @@ pub struct Pomdp<'a> {
     pub seen: SparseRows<'a>,
     /// (states, actions).
     pub rewards: &'a [f64],
+    /// The most by which one of them differs from the mean of the rewards that were given.
+    pub reward_error: f64,
     pub start: &'a [f64],
     pub actions: usize,
     pub observations: usize,
@@ -99,7 +101,7 @@ impl<'a> Pomdp<'a> {
         let longest = self.transitions.starts.windows(2).map(|row| row[1] - row[0]).max();
         let terms = support + longest.unwrap_or(0) + self.observations + MAX_COMPONENTS + 8;
         let underflow = if self.scale() > 0.0 { f64::MIN_POSITIVE } else { 0.0 };
-        8.0 * terms as f64 * f64::EPSILON * self.scale() + underflow
+        8.0 * terms as f64 * f64::EPSILON * self.scale() + self.reward_error + underflow
     }
 
     /// What can follow an action, in the order of the observations.
