@@ -1,6 +1,9 @@
 """Solving a model, and evaluating a policy on it."""
 
+import math
 from typing import Any, Literal, overload
+
+import numpy as np
 
 from .._base import checks
 from .._base.progress import Progress
@@ -76,7 +79,7 @@ def solve(  # type: ignore[misc]
             change the time, but not the answer or its proof.
         history: Keep each backup's values in `solution.history`.
         max_iterations: Needing more backups than this is an error, whose `.result` holds the last
-            values and their bound.
+            values and their bound, as after Ctrl-C.
         seconds: For a `POMDP`, when to stop if the bounds are not yet within `tol` of each other.
             If neither is given, it is 10.
         threads: By default every core, if the model is large enough to gain from them.
@@ -225,19 +228,15 @@ def _run(
     threads: int | None,
     show: bool | None,
 ) -> Solution:
-    if not isinstance(mdp, BeliefMDP):
-        solution = solve_as_given(mdp, policy, wanted, final, init, reach, threads, show)
-        solution._cover_model_error(is_optimal=policy is None)
-        return solution
+    asked = wanted | {"tol": None} if isinstance(mdp, BeliefMDP) else wanted
     try:
-        by_default = wanted | {"tol": None}
-        solution = solve_as_given(mdp, policy, by_default, final, init, reach, threads, show)
-    except ValueError as error:
+        solution = solve_as_given(mdp, policy, asked, final, init, reach, threads, show)
+    except BaseException as error:
         if isinstance(unfinished := getattr(error, "result", None), Solution):
             unfinished._cover_model_error(is_optimal=False)
         raise
     solution._cover_model_error(is_optimal=policy is None)
-    if wanted["tol"] is not None and solution.bound > wanted["tol"]:
+    if isinstance(mdp, BeliefMDP) and solution.bound > (wanted["tol"] or math.inf):
         raise ValueError(
             f"cannot prove tol={wanted['tol']:g}, because beliefs rounded to {mdp.resolution:g}"
             f" may move a value by {solution.bound:.2g}: use a finer resolution, or a larger tol"
@@ -273,8 +272,16 @@ def solve_as_given(
 def solution_from(
     mdp: MDP, policy: Tabulated | None, wanted: dict[str, Any], found: dict[str, Any]
 ) -> Solution:
-    """The engine's answer as a `Solution`, which an error carries if iterations ran out."""
-    actions, unfinished = found.pop("actions"), found.pop("unfinished", None)
+    """The engine's answer as a `Solution`, which an error carries if the solve did not finish."""
+    error, unfinished = found.pop("error", None), found.pop("unfinished", None)
+    if "values" not in found:
+        attach_result(error, None)
+        raise error
+    if wanted["horizon"] is not None and (steps := found["iterations"]) < wanted["horizon"]:
+        wanted = wanted | {"horizon": steps}
+        if isinstance(policy, np.ndarray) and policy.dtype == np.uint32:
+            policy = policy[-steps * len(mdp.states) :]
+    actions = found.pop("actions")
     tables = [found["values"][None]]
     if "history" in found:
         values, *others = found["history"]
@@ -284,8 +291,8 @@ def solution_from(
         for row in (row for table in tables for row in table):
             row[~mdp.terminal] -= mdp.start @ row
     solution = Solution(mdp, wanted, followed=actions if policy is None else policy, **found)
-    if unfinished is not None:
-        error = ValueError(unfinished)
-        attach_result(error, solution)
-        raise error
-    return solution
+    if error is None and unfinished is None:
+        return solution
+    error = ValueError(unfinished) if error is None else error
+    attach_result(error, solution)
+    raise error

@@ -79,7 +79,11 @@ impl<'a> Job<'a> {
                 *polled = Instant::now();
             }
         }
-        if self.stopped.load(Relaxed) { Err(Error::Stopped) } else { Ok(()) }
+        if self.is_stopped() { Err(Error::Stopped) } else { Ok(()) }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
     }
 
     /// Stops every thread at its next tick. [`Job::run`] returns the first error given here.

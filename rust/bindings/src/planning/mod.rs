@@ -7,6 +7,7 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1 as Flat, PyReadwriteArray
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use tdzero_core::context::Context;
+use tdzero_core::job::Job;
 use tdzero_core::planning::{
     self, Chain, History, LinearSolver, Settings, Solution, TabularPolicy, Task,
 };
@@ -77,15 +78,32 @@ fn solve<'py>(
     let last = last.as_ref().map(Flat::as_slice).transpose()?;
     let init = init.as_ref().map(Flat::as_slice).transpose()?;
     let goals = goals.as_ref().map(Flat::as_slice).transpose()?;
-    let found = long_call(py, threads, Some(&progress), |job| {
+    let solve = |job: &Job| {
         let task = Task { last, init, goals, ..Task::new(settings, &names, job) };
         match policy {
             None => planning::solve(model, task),
             Some(policy) => planning::evaluate(model, policy, task),
         }
-    })?
-    .map_err(raise)?;
-    fields_of(py, found, settings)
+    };
+    solved(py, threads, &progress, solve, |found| fields_of(py, found, settings))
+}
+
+/// The `fields` of what `solve` finds. Whatever stopped it is the field "error", which stands alone
+/// if there were no values yet.
+fn solved<'py, T: Send>(
+    py: Python<'py>,
+    threads: usize,
+    progress: &Py<PyAny>,
+    solve: impl FnOnce(&Job) -> Result<T> + Send,
+    fields: impl FnOnce(T) -> PyResult<Bound<'py, PyDict>>,
+) -> PyResult<Bound<'py, PyDict>> {
+    let mut found = Err(Error::Stopped);
+    let Err(error) = long_call(py, threads, Some(progress), |job| found = solve(job)) else {
+        return fields(found.map_err(raise)?);
+    };
+    let so_far = found.map_or_else(|_| Ok(PyDict::new(py)), fields)?;
+    so_far.set_item("error", error)?;
+    Ok(so_far)
 }
 
 fn fields_of(py: Python, found: Solution, settings: Settings) -> PyResult<Bound<PyDict>> {

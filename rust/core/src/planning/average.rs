@@ -52,7 +52,7 @@ fn search(process: &Process, communicates: bool, task: Task) -> Result<Solution>
         if components.are_several() {
             let mut solution = multichain::solve(process, &components, task)?;
             solution.iterations += search.rounds;
-            return Ok(Solution { history: search.history.unwrap_or_default(), ..solution });
+            return Ok(Solution { history: search.history.take().unwrap_or_default(), ..solution });
         }
     }
     if !task.settings.may_reorder(process) || process.states() < LARGE {
@@ -66,12 +66,13 @@ fn search(process: &Process, communicates: bool, task: Task) -> Result<Solution>
     let part = renumbered(process, search.busiest_state()?, task)?;
     let (init, rounds) = (part.lower(&search.values), search.rounds);
     drop(search);
-    let task = Task { init: Some(&init), ..task };
-    let solved = finish(&mut Search::new(&part.process, task), task)?;
-    let mut whole = Solution::zeros(process.states());
-    part.lift(&solved, &mut whole);
-    let (values, choices, iterations) = (whole.values, whole.choices, rounds + solved.iterations);
-    Ok(Solution { values, choices, iterations, ..solved })
+    let solve = |task: Task| finish(&mut Search::new(&part.process, task), task);
+    Task { init: Some(&init), ..task }.lifted(solve, |solved| {
+        let mut whole = Solution::zeros(process.states());
+        part.lift(&solved, &mut whole);
+        let (values, choices) = (whole.values, whole.choices);
+        Solution { values, choices, iterations: rounds + solved.iterations, ..solved }
+    })
 }
 
 fn by_afterstates(process: &Process, task: Task) -> Result<Solution> {
@@ -116,14 +117,13 @@ fn refined(process: &Process, first: Solution, task: Task) -> Result<Solution> {
         require!(!may_differ, "at this scale the gains may differ");
         Ok(converge(&mut search, task, |_, _| false)?.expect("nothing else stops it"))
     };
-    let Some(mut refined) = refinement::refine(process, &first, STEPS, task, correct)? else {
-        return Ok(first);
-    };
-    let (residual, rounding) = Bellman::check(process, 1.0, &mut refined, task.job)?;
+    refinement::refine(process, first, STEPS, task, correct, |refined, _| {
+    let (residual, rounding) = Bellman::check(process, 1.0, refined, task.job)?;
     let gain = refined.gain.expect("an average solution has a gain");
     let width = (residual.high - gain).max(gain - residual.low);
     refined.bound = (width + rounding) * (1.0 + 4.0 * f64::EPSILON);
-    Ok(Solution { history: first.history, ..refined })
+    Ok(())
+    })
 }
 
 /// Searches for one gain that holds for all states, unless `stops`, given the span, comes first.

@@ -122,7 +122,10 @@ impl<'a> Bracket<'a> {
             Err(Error::Invalid(_)) if self.task.settings.is_spent(self.search.rounds) => {
                 Solution { unfinished: true, ..self.search.finish(f64::INFINITY) }
             }
-            Err(error) => return Err(error),
+            Err(error) => {
+ self.search.history = Some(history);
+ return Err(error);
+ }
         };
         Ok(Solution { history, ..solution })
     }

@@ -18,12 +18,11 @@ const USELESS_START: f64 = 1e6;
 pub fn solve(process: &Process, task: Task) -> Result<Solution> {
     let (first, gamma) = (search(process, task)?, task.settings.gamma);
     let (steps, correct) = (1.0 / (1.0 - gamma), |p: &Process, _: &[u32], t: Task| search(p, t));
-    let Some(mut refined) = refinement::refine(process, &first, steps, task, correct)? else {
-        return Ok(first);
-    };
-    let (residual, rounding) = Bellman::check(process, gamma, &mut refined, task.job)?;
-    refined.bound = steps * (residual.largest() + rounding) * (1.0 + 4.0 * f64::EPSILON);
-    Ok(Solution { history: first.history, ..refined })
+    refinement::refine(process, first, steps, task, correct, |refined, _| {
+        let (residual, rounding) = Bellman::check(process, gamma, refined, task.job)?;
+        refined.bound = steps * (residual.largest() + rounding) * (1.0 + 4.0 * f64::EPSILON);
+        Ok(())
+    })
 }
 
 fn search(process: &Process, task: Task) -> Result<Solution> {

@@ -28,13 +28,15 @@ pub fn solve(process: &Process, task: Task) -> Result<Solution> {
         Some(solved) => solved,
         None => as_one(process, task)?,
     };
-    if solution.unfinished {
-        let distance = distance_from_optimum(process, &solution.values, task)?;
-        solution.bound = solution.bound.min(distance);
-    } else if !task.settings.may_stay() {
-        ties::end_soonest(process, |state| ends[state], ordered, &mut solution, task)?;
-    }
-    Ok(solution)
+    let outcome = if solution.unfinished {
+        let distance = distance_from_optimum(process, &solution.values, task);
+        distance.map(|distance| solution.bound = solution.bound.min(distance))
+    } else if task.settings.may_stay() {
+        Ok(())
+    } else {
+        ties::end_soonest(process, |state| ends[state], ordered, &mut solution, task)
+    };
+    task.keep_unless(outcome, solution)
 }
 
 /// A solution whose ties are unbroken, with what breaking them needs.
@@ -69,39 +71,49 @@ fn in_order<'a>(process: &'a Process<'a>, task: Task) -> Result<Option<Unbroken<
 
 fn as_one(process: &Process, task: Task) -> Result<Unbroken<'static>> {
     let quotient = Quotient::new(process, task.settings.may_stay(), task.job)?;
-    let merged = quotient.as_ref().map_or(process, |quotient| &quotient.process);
+    let solution = match &quotient {
+        None => solve_merged(process, task)?,
+        Some(quotient) => {
+            let (solved, kept) = task.with_kept(|task| solve_merged(&quotient.process, task));
+            if let Some(kept) = kept {
+                task.keep(|| quotient.spread(kept, 0));
+            }
+            quotient.lift(process, solved?, task.job)?
+        }
+    };
+    let is_end = |state| quotient.as_ref().is_some_and(|quotient| quotient.is_end(state));
+    Ok(Unbroken { solution, ends: (0..process.states()).map(is_end).collect(), ordered: None })
+}
+
+/// Solves a process in which no loop pays nothing at every step.
+fn solve_merged(merged: &Process, task: Task) -> Result<Solution> {
     let (mut toward_end, can_end) = graph::toward_end(merged, task.job)?;
     let is_reach = task.settings.is_reach;
     let certain = is_reach.then(|| Certain::find(merged, task.job)).transpose()?.flatten();
-    let mut solution = if let Some(certain) = certain {
+    if let Some(certain) = certain {
         let tol = task.settings.tol.map(|tol| (tol - certain.error).max(f64::MIN_POSITIVE));
         let task = Task { settings: Settings { tol, ..task.settings }, ..task };
         let rest = merged.ending_in(&certain.states, certain.prize);
         let mut solution = solve_ending(&rest, &toward_end, task)?;
         certain.lift(&mut solution);
-        solution
-    } else if can_end {
-        solve_ending(merged, &toward_end, task)?
-    } else {
+        return Ok(solution);
+    }
+    if can_end {
+        return solve_ending(merged, &toward_end, task);
+    }
         let DeadEnds { safe, values } = dead_ends::find(merged, task)?;
         let rest = Subset::new(merged, &safe, task.job)?;
-        let mut solution = match in_order(&rest.process, task)? {
-            Some(solved) => solved.solution,
-            None => {
-                solve_ending(&rest.process, &graph::toward_end(&rest.process, task.job)?.0, task)?
-            }
+        let solve = |task: Task| match in_order(&rest.process, task)? {
+            Some(solved) => Ok(solved.solution),
+            None => solve_ending(&rest.process, &graph::toward_end(&rest.process, task.job)?.0, task),
         };
+        task.lifted(solve, |mut solution| {
         rest.lift(&solution.choices, &mut toward_end);
         for row in solution.rows_mut() {
             values.iter().for_each(|&(state, value)| row[state] = value);
         }
         Solution { choices: toward_end, ..solution }
-    };
-    if let Some(quotient) = &quotient {
-        solution = quotient.lift(process, solution, task.job)?;
-    }
-    let is_end = |state| quotient.as_ref().is_some_and(|quotient| quotient.is_end(state));
-    Ok(Unbroken { solution, ends: (0..process.states()).map(is_end).collect(), ordered: None })
+    })
 }
 
 /// A residual bounds nothing here, so values are compared with those of the quickest method.
@@ -140,14 +152,12 @@ fn solve_ending(process: &Process, ending: &[u32], task: Task) -> Result<Solutio
     let margin = RELATIVE_TOLERANCE * largest(&first.values) / STEPS_GUESSED;
     let steps = (first.bound / margin).clamp(1.0, STEPS_GUESSED);
     let steps = if steps.is_nan() { 1.0 } else { steps };
-    let Some(mut refined) = refinement::refine(process, &first, steps, task, bracket::correct)?
-    else {
-        return Ok(first);
-    };
+    refinement::refine(process, first, steps, task, bracket::correct, |refined, first| {
     refined.bound = widened(first.bound, &refined.values, &first.values);
     if refined.choices != first.choices {
         let shortfall = bracket::shortfall(process, &refined.values, &refined.choices, task)?;
         refined.bound = refined.bound.max(shortfall);
     }
-    Ok(Solution { history: first.history, ..refined })
+    Ok(())
+    })
 }

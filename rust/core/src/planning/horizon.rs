@@ -3,7 +3,7 @@
 use super::process::Process;
 use super::sweep::Bellman;
 use super::task::{Solution, Task};
-use crate::{Result, memory, require};
+use crate::{Error, Result, memory, require};
 
 /// `fixed` is a row of choices to follow at every step, or a row for each step.
 pub fn solve(
@@ -27,19 +27,35 @@ pub fn solve(
     }
     let bellman =
         Bellman { process, gamma: settings.gamma, reward_shift: 0.0, fixed: fixed.is_some() };
-    let (mut error, mut bound) = (0.0, 0f64);
-    for (step, choices) in choices.chunks_mut(states).enumerate().rev() {
+    let (mut error, mut bound, mut done) = (0.0, 0f64, 0);
+    let outcome = choices.chunks_mut(states).enumerate().rev().try_for_each(|(step, choices)| {
         if let Some(fixed) = fixed {
             choices.copy_from_slice(&fixed[step * states % fixed.len()..][..states]);
         }
         let (now, later) = values[step * states..].split_at_mut(states);
         let residual = bellman.back_up(&later[..states], now, choices, task.job)?;
         error = settings.gamma * error + process.rounding(residual.before, residual.after());
-        bound = bound.max(error);
-        task.job.tick(1)?;
+        (bound, done) = (bound.max(error), done + 1);
+        task.job.tick(1)
+    });
+    let all = Solution { values, choices, bound, iterations: done, ..Solution::default() };
+    solved_steps(all, outcome, task)
+}
+
+/// The last steps, one for each of the solution's iterations. Only a stopped job leaves any out.
+pub fn solved_steps(mut all: Solution, outcome: Result<()>, task: Task) -> Result<Solution> {
+    match outcome {
+        Err(Error::Stopped) if all.iterations > 0 => {
+            let states = all.values.len() - all.choices.len();
+            let unsolved = all.choices.len() - all.iterations as usize * states;
+            all.values.drain(..unsolved);
+            all.choices.drain(..unsolved);
+            Ok(Solution { unfinished: true, ..all })
+        }
+        Err(error) => Err(error),
+        Ok(()) if task.settings.tol.is_some_and(|tol| all.bound > tol) => {
+            Err(task.settings.unprovable(all.bound))
+        }
+        Ok(()) => Ok(all),
     }
-    if settings.tol.is_some_and(|tol| bound > tol) {
-        return Err(settings.unprovable(bound));
-    }
-    Ok(Solution { values, choices, bound, iterations: steps as u64, ..Solution::default() })
 }

@@ -38,6 +38,7 @@ mod restarting;
 mod search;
 mod shared;
 pub mod soft;
+mod stopping;
 mod subset;
 mod sweep;
 mod task;
@@ -53,7 +54,7 @@ use process::Process;
 pub use reach::arrivals;
 pub use task::{Method, Settings, Solution, Task};
 
-/// The optimal values, and a policy that earns them.
+/// The optimal values, and a policy that earns them. If the job is stopped, the values so far.
 pub fn solve(model: &Model, task: Task) -> Result<Solution> {
     let arrivals = task.goals.map(|goals| arrivals(model, goals, task.job)).transpose()?;
     let model = arrivals.as_ref().unwrap_or(model);
@@ -152,16 +153,18 @@ fn run(model: &Model, mut process: Process, fixed: Option<&[u32]>, task: Task) -
             refuse_endless(model, &solution.values, task).map(|()| solution)
         }
     };
-    let mut solution = match attempt(task) {
+    let (outcome, kept) = task.with_kept(|task| match attempt(task) {
         // A poor start can leave too much rounding, or suggest a policy that all but never ends.
-        Err(Error::Invalid(_)) if task.init.is_some() => attempt(Task { init: None, ..task })?,
-        attempted => attempted?,
-    };
+        Err(Error::Invalid(_)) if task.init.is_some() => attempt(Task { init: None, ..task }),
+        attempted => attempted,
+    });
+    let mut solution = kept.map_or(outcome, |kept| Ok(stopping::bounded(kept, task, attempt)))?;
     if !solution.gains.is_empty() {
         solution.gain = Some(mean(&solution.gains, model.start()));
     }
     if task.settings.history && horizon.is_none() {
-        history::close(&process, &mut solution, task)?;
+        history::close(&process, &mut solution, task)
+            .or_else(|error| if task.job.is_stopped() { Ok(()) } else { Err(error) })?;
     }
     if minimize {
         solution.rows_mut().flatten().for_each(|x| *x = 0.0 - *x);

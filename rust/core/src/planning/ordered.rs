@@ -80,21 +80,40 @@ impl<'a> Ordered<'a> {
         task: Task,
         solve_part: impl Fn(&Process, Task) -> Result<Solution>,
     ) -> Result<Solution> {
+        let mut whole = Solution::zeros(self.process.states());
+        let outcome = self.fill(&mut whole, task, solve_part);
+        if let (Err(_), Some(init)) = (&outcome, task.init) {
+            for (state, value) in whole.values.iter_mut().enumerate() {
+                // The components that were not reached are still at 0.
+                if *value == 0.0 && self.is_live(state) {
+                    *value = init[state];
+                }
+            }
+        }
+        task.keep_unless(outcome, whole)
+    }
+
+    fn fill(
+        &self,
+        whole: &mut Solution,
+        task: Task,
+        solve_part: impl Fn(&Process, Task) -> Result<Solution>,
+    ) -> Result<()> {
         let (process, states, gamma) = (self.process, self.process.states(), task.settings.gamma);
-        let (mut whole, mut errors) = (Solution::zeros(states), vec![0.0; states]);
+        let mut errors = vec![0.0; states];
         let (mut places, mut pacer) = (Vec::new(), Pacer::new(task.job));
         let parts = || self.steps().filter(|step| matches!(step, Step::Together(_))).count();
         let tol = task.settings.tol.map(|tol| tol / (2 * parts().max(1)) as f64);
         for step in self.steps() {
             let mut members = match step {
                 Step::Alone(state)
-                    if gamma == 1.0 && self.inherit(state, &mut whole, &mut errors) =>
+                    if gamma == 1.0 && self.inherit(state, whole, &mut errors) =>
                 {
                     pacer.count(self.successors.of(state).len())?;
                     continue;
                 }
                 Step::Alone(state) => {
-                    self.settle(state, task.settings, &mut whole, &mut errors)?;
+                    self.settle(state, task.settings, whole, &mut errors)?;
                     pacer.count(process.pairs(state).len() * process.traits.longest)?;
                     continue;
                 }
@@ -114,21 +133,28 @@ impl<'a> Ordered<'a> {
             let outside = |state: usize| gamma * whole.values[state];
             let part = Part::new(process, members, outside, &mut places, task.job)?;
             let init = task.init.map(|init| part.lower(init));
-            let solve = |tol| {
+            let solve = |tol, task: Task| {
                 let settings = Settings { tol, keeps_unfinished: false, ..task.settings };
                 solve_part(&part.process, Task { settings, init: init.as_deref(), ..task })
             };
+            let (solved, kept) = task.with_kept(|task| {
             // A share of the tolerance may be past proving where the whole is not.
-            let first = tol.map(|tol| unless_invalid(solve(Some(tol)))).transpose()?.flatten();
-            let solved = first.map_or_else(|| solve(None), Ok)?;
-            part.lift(&solved, &mut whole);
+            let first = tol.map(|tol| unless_invalid(solve(Some(tol), task))).transpose()?;
+            first.flatten().map_or_else(|| solve(None, task), Ok)
+            });
+            if let Some(kept) = kept {
+                part.lift(&kept, whole);
+                whole.iterations = whole.iterations.max(kept.iterations);
+            }
+            let solved = solved?;
+            part.lift(&solved, whole);
             let error = inherited + process.rounding(size, size) + solved.bound;
             part.members().for_each(|state| errors[state] = error * (1.0 + 4.0 * f64::EPSILON));
             whole.iterations = whole.iterations.max(solved.iterations);
         }
         whole.bound = errors.into_iter().fold(0.0, greater) + f64::MIN_POSITIVE;
         whole.iterations = whole.iterations.max(1);
-        Ok(whole)
+        Ok(())
     }
 
     /// Small components are gathered, with whatever lies between them, to share a search's overhead.

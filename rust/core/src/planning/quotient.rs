@@ -57,20 +57,27 @@ impl Quotient {
     }
 
     /// Spreads a solution over the members, which all head for the one with the chosen way out.
-    pub fn lift(&self, source: &Process, mut merged: Solution, job: &Job) -> Result<Solution> {
-        let (states, inside) = (source.states(), &self.components.inside);
-        let mut choices = vec![NONE; states];
-        for pair in (0..states).filter_map(|s| self.process.chosen(s, merged.choices[s])) {
-            let (state, choice) = self.origins[pair];
-            choices[state as usize] = choice;
-        }
+    pub fn lift(&self, source: &Process, merged: Solution, job: &Job) -> Result<Solution> {
+        let (mut solution, inside) = (self.spread(merged, NONE), &self.components.inside);
+        let choices = &mut solution.choices;
         let distances = graph::distances(source, inside, |state| choices[state] != NONE, job)?;
         for (state, choice) in choices.iter_mut().enumerate().filter(|(_, c)| **c == NONE) {
             *choice = graph::approach(source, inside, &distances, state);
         }
+        Ok(solution)
+    }
+
+    /// `lift` without its search of the graph: all the other members get the choice `others`.
+    pub fn spread(&self, mut merged: Solution, others: u32) -> Solution {
+        let states = self.process.states();
+        let mut choices = vec![others; states];
+        for pair in (0..states).filter_map(|s| self.process.chosen(s, merged.choices[s])) {
+            let (state, choice) = self.origins[pair];
+            choices[state as usize] = choice;
+        }
         for row in merged.rows_mut() {
             (0..states).for_each(|state| row[state] = row[self.components.home(state)]);
         }
-        Ok(Solution { choices, ..merged })
+        Solution { choices, ..merged }
     }
 }

@@ -30,14 +30,15 @@ pub fn solve(
     task: Task,
 ) -> Result<Solution> {
     let prize: f64 = if task.settings.minimize { -1.0 } else { 1.0 };
-    let mut solution = match task.settings.horizon {
-        Some(steps) => within(process, goals, steps, fixed, task)?,
+    let solve = |task: Task| match task.settings.horizon {
+        Some(steps) => within(process, goals, steps, fixed, task),
         None => ever(process, goals, prize, task).map_err(|error| match error {
             // A chance has no discount to lower.
             Error::Invalid(why) => Error::Invalid(why.replace("lower gamma", "give a horizon")),
             other => other,
-        })?,
+        }),
     };
+    task.lifted(solve, |mut solution| {
     let Solution { values, history, .. } = &mut solution;
     for row in values.chunks_mut(goals.len()).chain(history.values.chunks_mut(goals.len())) {
         for (value, &is_goal) in row.iter_mut().zip(goals) {
@@ -45,7 +46,8 @@ pub fn solve(
         }
     }
     solution.bound = solution.bound.min(1.0);
-    Ok(solution)
+    solution
+ })
 }
 
 fn ever(process: &Process, goals: &[bool], prize: f64, task: Task) -> Result<Solution> {
@@ -73,8 +75,8 @@ fn within(
         "the policy must match the model and the horizon"
     );
     let (mut values, mut choices) = (vec![0.0; (steps + 1) * states], vec![0; steps * states]);
-    let (settings, mut bound) = (Settings { tol: None, ..task.settings }, 0.0);
-    for step in (0..steps).rev() {
+    let (settings, mut bound, mut done) = (Settings { tol: None, ..task.settings }, 0.0, 0);
+    let outcome = (0..steps).rev().try_for_each(|step| {
         let (now, later) = values[step * states..].split_at_mut(states);
         let chance = |(&is_goal, value): (&bool, &f64)| if is_goal { 1.0 } else { sign * value };
         let last: Vec<f64> = goals.iter().zip(&*later).map(chance).collect();
@@ -82,12 +84,11 @@ fn within(
         let one = horizon::solve(process, 1, row, Task { settings, last: Some(&last), ..task })?;
         now.copy_from_slice(&one.values[..states]);
         choices[step * states..][..states].copy_from_slice(&one.choices);
-        bound = (bound + one.bound) * (1.0 + f64::EPSILON);
-    }
-    if task.settings.tol.is_some_and(|tol| bound > tol) {
-        return Err(task.settings.unprovable(bound));
-    }
-    Ok(Solution { values, choices, bound, iterations: steps as u64, ..Solution::default() })
+        (bound, done) = ((bound + one.bound) * (1.0 + f64::EPSILON), done + 1);
+        Ok(())
+    });
+    let all = Solution { values, choices, bound, iterations: done, ..Solution::default() };
+    horizon::solved_steps(all, outcome, task)
 }
 
 /// The states that can make sure of the best prize, which the graph shows however long it takes.

@@ -20,10 +20,28 @@ const MAX_GAIN_CORRECTIONS: usize = 4;
 /// A gain whose bound is within this share of it is left alone.
 const GOOD_GAIN: f64 = 1e-7;
 
-/// A better solution, whose bound the caller must prove, or `None` if `first` is good enough.
+/// `first` if it is good enough, or else a better solution.
 ///
 /// Residuals add up over about so many `steps`. `solve` takes a process, and choices to start from.
+/// `prove` gives the better solution its bound, and is also shown the first.
 pub fn refine(
+    process: &Process,
+    first: Solution,
+    steps: f64,
+    task: Task,
+    solve: impl Fn(&Process, &[u32], Task) -> Result<Solution>,
+    prove: impl FnOnce(&mut Solution, &Solution) -> Result<()>,
+) -> Result<Solution> {
+    match corrected(process, &first, steps, task, solve) {
+        Ok(Some(mut refined)) => {
+            let proved = prove(&mut refined, &first);
+            task.keep_unless(proved, Solution { history: first.history, ..refined })
+        }
+        outcome => task.keep_unless(outcome.map(drop), first),
+    }
+}
+
+fn corrected(
     process: &Process,
     first: &Solution,
     steps: f64,

@@ -7,11 +7,12 @@ use super::chain::Chain;
 use super::linear::LinearSolver;
 use super::policy::TabularPolicy;
 use super::process::{Process, largest};
+use super::stopping::briefly;
 use super::sweep::{Residual, first_best};
-use super::task::{Method, RELATIVE_TOLERANCE, Solution, Task};
+use super::task::{Method, RELATIVE_TOLERANCE, Settings, Solution, Task};
 use crate::job::Job;
 use crate::models::Model;
-use crate::{Result, memory, require};
+use crate::{Error, Result, memory, require};
 
 /// The rounds to wait for residuals that are already mere rounding to get any smaller.
 const PATIENCE: u32 = 10;
@@ -30,10 +31,23 @@ struct Backed {
     switched: bool,
 }
 
-/// The soft values, and the softmax policy as a (states, actions) table.
+struct Search<'a> {
+    model: &'a Model,
+    process: Process<'a>,
+    tau: f64,
+    solution: Solution,
+    /// By pair: its probability after the last backup.
+    shares: Vec<f64>,
+    backed: Vec<Backed>,
+    /// (states, actions).
+    table: Vec<f64>,
+}
+
+/// The soft values, and the softmax policy as a (states, actions) table. If the job is stopped, the
+/// values so far.
 pub fn solve(model: &Model, tau: f64, task: Task) -> Result<(Solution, Vec<f64>)> {
-    let (settings, job, states) = (task.settings, task.job, model.states());
-    let (gamma, sign) = (settings.gamma, if settings.minimize { -1.0 } else { 1.0 });
+    let (settings, states) = (task.settings, model.states());
+    let sign = if settings.minimize { -1.0 } else { 1.0 };
     let mut process = Process::of(model);
     let bytes = process.working_bytes() + 8.0 * states as f64 * model.actions() as f64;
     memory::ensure(bytes, "solving this model", "use a smaller one")?;
@@ -41,13 +55,46 @@ pub fn solve(model: &Model, tau: f64, task: Task) -> Result<(Solution, Vec<f64>)
     if settings.minimize {
         process.reward = process.reward.iter().map(|reward| -reward).collect();
     }
-    let is_live = |state: &usize| !process.pairs(*state).is_empty();
-    let first = |state| task.init.filter(|_| is_live(&state)).map_or(0.0, |v| sign * v[state]);
-    let mut solution = Solution { values: (0..states).map(first).collect(), ..Solution::default() };
-    let (mut shares, mut backed) =
-        (vec![0.0; process.reward.len()], vec![Backed::default(); states]);
-    let mut table = vec![0.0; states * model.actions()];
+    let is_live = |state: usize| !process.pairs(state).is_empty();
+    let first = |state| task.init.filter(|_| is_live(state)).map_or(0.0, |v| sign * v[state]);
+    let mut search = Search {
+        model,
+        tau,
+        solution: Solution { values: (0..states).map(first).collect(), ..Solution::default() },
+        shares: vec![0.0; process.reward.len()],
+        backed: vec![Backed::default(); states],
+        table: vec![0.0; states * model.actions()],
+        process,
+    };
+    match converge(&mut search, task) {
+        Err(Error::Stopped) => settle_stopped(&mut search, task),
+        outcome => outcome?,
+    }
+    let Search { mut solution, shares, mut table, .. } = search;
+    solution.rows_mut().flatten().for_each(|value| *value = sign * *value + 0.0);
+    tabulate(model, &shares, 0.0, &mut table);
+    Ok((solution, table))
+}
 
+/// One more backup gives the policy and the bound. With no time for it, the policy is greedy.
+fn settle_stopped(search: &mut Search, task: Task) {
+    let settings = Settings { tol: Some(f64::INFINITY), ..task.settings };
+    if briefly(task.job.threads(), |job| converge(search, Task { settings, job, ..task })).is_none() {
+        search.solution.bound = f64::INFINITY;
+        for (state, backed) in search.backed.iter().enumerate() {
+            for (choice, share) in (0..).zip(&mut search.shares[search.process.pairs(state)]) {
+                *share = f64::from(choice == backed.likeliest);
+            }
+        }
+    }
+    search.solution.unfinished = true;
+}
+
+fn converge(search: &mut Search, task: Task) -> Result<()> {
+    let (model, process, tau) = (search.model, &search.process, search.tau);
+    let Search { solution, shares, backed, table, .. } = search;
+    let (settings, job, states) = (task.settings, task.job, model.states());
+    let (gamma, is_live) = (settings.gamma, |state: &usize| !process.pairs(*state).is_empty());
     let choices = (0..states).map(|state| process.pairs(state).len()).max().unwrap_or(1) as f64;
     let noise = f64::EPSILON * (2.0 * process.traits.longest as f64 + choices + 6.0);
     let accuracy = (RELATIVE_TOLERANCE * (1.0 - gamma) / 2.0).max(2.0 * noise);
@@ -58,11 +105,11 @@ pub fn solve(model: &Model, tau: f64, task: Task) -> Result<(Solution, Vec<f64>)
     let (mut earlier_span, mut least_change) = (f64::INFINITY, f64::INFINITY);
     loop {
         let values = &mut solution.values;
-        back_up(&process, (gamma, tau), values, &mut shares, &mut backed, job)?;
+        back_up(process, (gamma, tau), values, shares, backed, job)?;
         solution.iterations += 1;
         job.tick(1)?;
         let mut residual = Residual::NONE;
-        values.iter().zip(&backed).for_each(|(&v, new)| residual.note(v, new.value, new.switched));
+        values.iter().zip(&*backed).for_each(|(&v, new)| residual.note(v, new.value, new.switched));
         if settings.history {
             solution.history.push(values, residual.largest(), residual.switched)?;
         }
@@ -78,20 +125,20 @@ pub fn solve(model: &Model, tau: f64, task: Task) -> Result<(Solution, Vec<f64>)
             let scale = new.scale.max(LEAST_SCALE * residual.after());
             if (new.value - value).abs() > negligible * scale { new.value - value } else { 0.0 }
         };
-        let changes: Vec<f64> = values.iter().zip(&backed).map(change).collect();
+        let changes: Vec<f64> = values.iter().zip(&*backed).map(change).collect();
         let size = largest(&changes);
         waited += u32::from(size >= least_change && size <= 2.0 * rounding);
         least_change = least_change.min(size);
         let has_stalled = size == 0.0 || waited > PATIENCE;
         if settings.tol.map_or(has_stalled, |tol| solution.bound <= tol) {
-            break;
+            return Ok(());
         }
         if has_stalled {
             return Err(settings.unprovable(bound_from(2.0 * rounding)));
         }
         if solution.iterations >= settings.max_iterations {
             solution.unfinished = true;
-            break;
+            return Ok(());
         }
 
         // Plain backups are the cheapest way for as long as each halves the span of the changes.
@@ -102,9 +149,9 @@ pub fn solve(model: &Model, tau: f64, task: Task) -> Result<(Solution, Vec<f64>)
         uses_newton |= settings.method == Method::Auto && 2.0 * (high - low) >= earlier_span;
         earlier_span = high - low;
         if uses_newton {
-            tabulate(model, &shares, NEGLIGIBLE_PROBABILITY, &mut table);
+            tabulate(model, shares, NEGLIGIBLE_PROBABILITY, table);
             let mixed =
-                TabularPolicy::Probabilities(&table).process(model, false, task.names, job)?;
+                TabularPolicy::Probabilities(table).process(model, false, task.names, job)?;
             let mut chain = Chain::default();
             chain.follow(&mixed, &vec![0; states], job)?;
             linear.forget();
@@ -115,12 +162,9 @@ pub fn solve(model: &Model, tau: f64, task: Task) -> Result<(Solution, Vec<f64>)
             // A change that all the values share would go on, shrinking by γ at each backup.
             let is_shared = high - low <= 0.5 * low.abs().min(high.abs());
             let shift = if is_shared { gamma / (1.0 - gamma) * (low + high) / 2.0 } else { 0.0 };
-            values.iter_mut().zip(&backed).for_each(|(value, new)| *value = new.value + shift);
+            values.iter_mut().zip(&*backed).for_each(|(value, new)| *value = new.value + shift);
         }
     }
-    solution.rows_mut().flatten().for_each(|value| *value = sign * *value + 0.0);
-    tabulate(model, &shares, 0.0, &mut table);
-    Ok((solution, table))
 }
 
 /// Backs `values` up, and writes each pair's probability to `shares`.

@@ -1,5 +1,7 @@
 //! What a solver is asked for, and what it returns.
 
+use std::sync::OnceLock;
+
 use serde::Deserialize;
 
 use super::history::History;
@@ -63,7 +65,8 @@ pub struct Solution {
     /// Each state's gain, where those may differ. `gain` is then their mean over the start.
     pub gains: Vec<f64>,
     pub iterations: u64,
-    /// Whether iterations ran out before the bound, which holds all the same, met the tolerance.
+    /// Whether iterations ran out, or the job was stopped, before the bound met the tolerance. The
+    /// bound holds all the same.
     pub unfinished: bool,
     pub history: History,
 }
@@ -90,6 +93,8 @@ pub struct Task<'a> {
     pub init: Option<&'a [f64]>,
     /// By state: whether it is a goal, if the chance of arriving is wanted and not the rewards.
     pub goals: Option<&'a [bool]>,
+    /// Where a search that is stopped leaves its values.
+    pub so_far: Option<&'a OnceLock<Solution>>,
     pub names: &'a dyn Names,
     pub job: &'a Job<'a>,
 }
@@ -104,12 +109,13 @@ pub fn unless_invalid<T>(result: Result<T>) -> Result<Option<T>> {
 
 impl<'a> Task<'a> {
     pub fn new(settings: Settings, names: &'a dyn Names, job: &'a Job<'a>) -> Self {
-        Self { settings, last: None, init: None, goals: None, names, job }
+        Self { settings, last: None, init: None, goals: None, so_far: None, names, job }
     }
 
     /// For a search of other values than those that the user's start and history are about.
     pub(super) fn afresh(self) -> Self {
-        Self { settings: Settings { history: false, ..self.settings }, init: None, ..self }
+        let settings = Settings { history: false, ..self.settings };
+        Self { settings, init: None, so_far: None, ..self }
     }
 
     /// For a secondary search, which the user's method and tolerance are not meant for.

@@ -17,6 +17,8 @@ impl Guesses {
         for action in 0..observed.actions() as u32 {
             let actions = vec![action; observed.states()];
             blind.extend(evaluate(observed, TabularPolicy::Actions(&actions), task)?.values);
+            // A solve that is stopped still returns values.
+            task.job.tick(0)?;
         }
         Ok(Self { optimal: solve(observed, task)?.values, blind })
     }

@@ -343,6 +343,15 @@ impl<'a> Search<'a> {
     }
 }
 
+impl Drop for Search<'_> {
+    fn drop(&mut self) {
+        // Only a search that did not finish still has its values.
+        if !self.values.is_empty() {
+            self.task.keep(|| self.finish(f64::INFINITY));
+        }
+    }
+}
+
 pub fn ill_conditioned() -> Error {
     Error::Invalid(
         "episodes of this model can last so long that rounding swamps their values: lower gamma"

@@ -47,14 +47,17 @@ pub fn solve(
         values
     });
     let names = NamedAfter { names: task.names, plain: &plain, states };
-    let mut solution = solver(&plain, Task { init: init.as_deref(), names: &names, ..task })?;
+    let task = Task { init: init.as_deref(), names: &names, ..task };
     let cut = |rows: &[f64]| -> Vec<f64> {
         rows.chunks(plain.states()).flat_map(|row| &row[..states]).map(|x| x / scale).collect()
     };
+    let lift = |mut solution: Solution| {
     solution.values = cut(&solution.values);
     solution.history.values = cut(&solution.history.values);
     solution.choices.truncate(states);
-    Ok(solution)
+    solution
+ };
+ task.lifted(|task| solver(&plain, task), lift)
 }
 
 /// The size of the plain process, if it is better to solve with only some of its pairs.

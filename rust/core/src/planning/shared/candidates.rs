@@ -30,19 +30,23 @@ pub fn solve(
     // A state that is sure of the best prize is not looked into, which costs a second bound.
     let factor = if arrivals.is_some() { 2.0 } else { 1.0 };
     let settings = Settings { tol: task.settings.tol.map(|tol| tol / factor), ..task.settings };
-    let mut iterations = 0;
+    let (mut iterations, mut latest) = (0, None);
     for _ in 0..MAX_ROUNDS {
         if candidates.outcomes() > most {
             break;
         }
-        let subset = Subset::new(process, &candidates.kept, task.job)?;
-        let solved = unless_invalid(solver(&subset.process, Task { settings, ..task }))?;
-        let Some(mut solution) = solved.filter(|solution| !solution.unfinished) else { break };
-        subset.lift(&solution.choices.clone(), &mut solution.choices);
-        drop(subset);
+        // If it is stopped, the values of a whole round are worth more than those of a part of one.
+        let so_far = task.so_far.filter(|_| latest.is_none());
+        let solved = unless_invalid(candidates.solve(Task { settings, so_far, ..task }, solver));
+        let solved = solved.inspect_err(|_| latest.take().into_iter().for_each(|it| task.keep(|| it)))?;
+        let Some(solution) = solved.filter(|solution| !solution.unfinished) else { break };
         iterations += solution.iterations;
-        if !candidates.extend(&solution, task)? {
-            return Ok(Some(Solution { bound: factor * solution.bound, iterations, ..solution }));
+        match candidates.extend(&solution, task) {
+            Ok(true) => latest = Some(Solution { iterations, ..solution }),
+            outcome => {
+                let whole = Solution { bound: factor * solution.bound, iterations, ..solution };
+                return task.keep_unless(outcome.map(drop), whole).map(Some);
+            }
         }
     }
     Ok(None)
@@ -81,6 +85,19 @@ impl<'a> Candidates<'a> {
             }
         }
         Ok(Self { process, arrivals, kept })
+    }
+
+    fn solve(
+        &self,
+        task: Task,
+        solver: &impl Fn(&Process, Task) -> Result<Solution>,
+    ) -> Result<Solution> {
+        let subset = Subset::new(self.process, &self.kept, task.job)?;
+        let lift = |mut solution: Solution| {
+            subset.lift(&solution.choices.clone(), &mut solution.choices);
+            solution
+        };
+        task.lifted(|task| solver(&subset.process, task), lift)
     }
 
     /// About how many the kept pairs have.
