@@ -17,5 +17,7 @@ def test_a_first_result_loads_nothing_slow_that_it_does_not_use():
     loaded = set(done.stdout.split())
     assert "tdzero.training" in loaded, done.stderr
     libraries = {"numpy.random", "scipy", "numba", "gymnasium", "pandas", "tqdm"}
-    own = {f"tdzero.{name}" for name in ("planning", "bandits", "_data", "files", "agents.dqn")}
+    unused = ["planning", "bandits", "_data", "files", "agents.dqn", "models.pomdp"]
+    unused += ["envs.continuous", "envs.simulator", "training.rollouts", "_jit.compilable"]
+    own = {f"tdzero.{name}" for name in unused}
     assert not loaded & (libraries | own)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdzero.envs.finite import RandomWalk
+from tdzero.envs import RandomWalk
 from tdzero.models import MDP
 
 
@@ -149,7 +149,7 @@ def test_longer_random_walks():
 
 def test_a_random_walk_loads_nothing_heavy():
     script = (
-        "import sys; from tdzero.envs.finite import RandomWalk; RandomWalk();"
+        "import sys; from tdzero.envs import RandomWalk; RandomWalk();"
         "print(*{'scipy', 'tqdm', 'gymnasium', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == []

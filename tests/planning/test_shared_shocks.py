@@ -290,6 +290,8 @@ def test_the_bound_covers_a_random_policy_with_many_ways_to_end():
     xs, ys = 97, 250
     terminal, Q = np.ones((xs, ys), bool), np.full(ys, 1 / (ys - 1))
     terminal[0, :2], Q[1] = False, 0
-    mdp = td.MDP.from_shocks(np.ones((xs, ys, xs)), [Q, Q], rows=np.arange(ys) % 2, terminal=terminal)
+    mdp = td.MDP.from_shocks(
+        np.ones((xs, ys, xs)), [Q, Q], rows=np.arange(ys) % 2, terminal=terminal
+    )
     found = td.evaluate(mdp, "uniform", 1)
     assert abs(Fraction(found.v[0]) - 1 / (1 - Fraction(1, xs * (ys - 1)))) <= found.bound

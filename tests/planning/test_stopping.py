@@ -37,9 +37,10 @@ def stopped(monkeypatch):
             raise KeyboardInterrupt
 
     def stopped(call, *arguments, **keywords):
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as caught:
+        with monkeypatch.context() as patch:
             patch.setattr(Progress, "__call__", press)
-            call(*arguments, **keywords)
+            with pytest.raises(KeyboardInterrupt) as caught:
+                call(*arguments, **keywords)
         return caught.value.result
 
     return stopped
@@ -53,7 +54,8 @@ def test_discounted_values_come_with_their_bound(stopped, mdp, keywords):
     last = stopped(td.solve, mdp, 1 - LEAK, **SLOW, **keywords)
     exact = td.solve(mdp, 1 - LEAK, init=last.v, **keywords)
     assert abs(last.v - exact.v).max() <= last.bound + exact.bound < np.inf
-    assert last.iterations > 1 and last.v.min() > 0
+    assert last.iterations > 1
+    assert last.v.min() > 0
 
 
 def test_a_gain_comes_with_its_bound(stopped):

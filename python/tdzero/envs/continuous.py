@@ -7,17 +7,9 @@ import numpy as np
 
 from .._base import checks
 from .._base.checks import Floats
+from .._base.saved import publish
 from ..environment.action_box import ActionBox
 from ..environment.base import Environment, as_actions, checked_time_limit
-
-__all__ = [
-    "Acrobot",
-    "CartPole",
-    "ContinuousWalk",
-    "MountainCar",
-    "MountainCarContinuous",
-    "Pendulum",
-]
 
 _CAR_BOUNDS = [-1.2, -0.07], [0.6, 0.07]
 
@@ -163,3 +155,8 @@ class Acrobot(_Dynamics):
     def __init__(self, time_limit: int | None = 500) -> None:
         high = np.array([1, 1, 1, 1, 4 * math.pi, 9 * math.pi], dtype=np.float32)
         super().__init__(3, -high, high, time_limit)
+
+
+publish(
+    "tdzero.envs", Acrobot, CartPole, ContinuousWalk, MountainCar, MountainCarContinuous, Pendulum
+)

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._base import checks
+from .._base.saved import publish
 from ..models import MDP
 from .continuous import MountainCar, _Dynamics, _efforts
 from .finite.maze import Cell, Maze
-
-__all__ = ["CartPoleSwingUp", "DeepSea", "NoisyTV", "SparseMountainCar", "SwimmerGather"]
 
 _TV_MAZE = """
     S..#...
@@ -161,3 +160,6 @@ class SwimmerGather(_Dynamics):
 
     def _engine(self) -> Any:
         return {self._equations: {"drag": self._drag}}
+
+
+publish("tdzero.envs", CartPoleSwingUp, DeepSea, NoisyTV, SparseMountainCar, SwimmerGather)

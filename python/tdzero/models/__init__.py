@@ -1,11 +1,19 @@
 """Finite problems, given by their transition probabilities and rewards."""
 
-from .._base.saved import publish_all
+from typing import TYPE_CHECKING
+
+from .._base.extras import on_first_use
+from .._base.saved import publish
 from . import _listing as _listing
 from .mdp import MDP
-from .pomdp import POMDP
+
+if TYPE_CHECKING:
+    from .pomdp import POMDP
 
 __all__ = ["MDP", "POMDP"]
 
 
-publish_all("tdzero", globals())
+publish("tdzero", MDP)
+
+if not TYPE_CHECKING:
+    __getattr__ = on_first_use(__name__, __all__, ["pomdp"])

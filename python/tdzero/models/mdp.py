@@ -12,7 +12,7 @@ from .._base.labels import Labels
 from .._base.saved import name_of
 from .._core.models import Model
 from ..environment import Environment
-from . import _arrays, _batches, _explore, _frames, _layouts, _shocks
+from . import _arrays, _explore, _frames, _layouts, _shocks
 
 # The reader of tables is slow to import, so it loads with the first table.
 if TYPE_CHECKING:
@@ -138,6 +138,8 @@ class MDP(Environment):
         Returns:
             The model.
         """
+        from . import _batches
+
         limit, most = _time_limit(time_limit), checks.count("max_states", max_states)
         averages = checks.flag("average_rewards", average_rewards)
         found = _batches.explore(start, actions, outcomes, allowed, averages, most, progress)

@@ -13,7 +13,7 @@ from .._base.by_label import by_label
 from .._base.checks import Floats
 from .._base.labels import Labels
 from .._base.probabilities import FLOAT32_ROUNDING, normalised, sums_to_one
-from .._base.saved import Saved
+from .._base.saved import Saved, publish
 from . import _arrays, _keywords, _layouts
 from .mdp import MDP
 
@@ -338,3 +338,6 @@ def _normalised(table: Any, shape: tuple[int, ...]) -> Any:
     rows.eliminate_zeros()
     rows.data /= np.add.reduceat(rows.data, rows.indptr[:-1]).repeat(np.diff(rows.indptr))
     return rows
+
+
+publish("tdzero", POMDP)

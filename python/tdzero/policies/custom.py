@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 from .._base import checks
 from .._base.checks import Floats, Integers
 from .._base.description import Description, description
+from .._base.saved import publish
 from .._core import training
 from .._jit import Compilable, checked_params, single_steps
 from .base import Policy
@@ -112,3 +113,6 @@ class CustomPolicy(Description, Policy, Compilable):
                 f" {step:,} it was given {row} and returned {returned!r}"
             )
         return weights
+
+
+publish("tdzero", CustomPolicy)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,9 @@ _CALLS = 100
 """How many calls a budget gets by default."""
 
 
-@dataclass(frozen=True)
 class Callback:
-    function: Callable[[Result], object]
-    every: int | None
+    def __init__(self, function: Callable[[Result], object], every: int | None) -> None:
+        self.function, self.every = function, every
 
     @classmethod
     def of(cls, function: Any, every: object) -> "Callback | None":

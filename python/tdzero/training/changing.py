@@ -10,7 +10,7 @@ from .._core import models
 from ..agents.growing import why_cannot_grow
 from ..agents.setup import Setup, fitted, seen_by
 from ..environment import Environment
-from ..envs.finite import Maze
+from ..envs.finite.maze import Maze
 from ..envs.simulator import Simulator
 from ..models import MDP
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .monitor import Monitor
-from .rollout import _check_normalisation, limited, play
+from .rollouts import _check_normalisation, limited, play
 
 
 class Evaluator:

@@ -62,12 +62,13 @@ def from_saved_fields(state: dict[str, Any]) -> list[Paused] | None:
     ]
 
 
-@dataclass(frozen=True)
 class Prebuilt:
     """The factory of one run, whose instance has been made already."""
 
-    instance: Any
     _shared_by_copies = True
+
+    def __init__(self, instance: Any) -> None:
+        self.instance = instance
 
     def __call__(self) -> Any:
         return self.instance

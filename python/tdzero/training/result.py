@@ -18,9 +18,8 @@ from ..agents.setup import Setup, fitted
 from ..environment import Environment
 from ..policies import ValuePolicy
 from ..values import ActionValues, StateValues
-from . import instances, joining, seen, statistics
+from . import instances, seen, statistics
 from .batch import Batch
-from .evaluating import Evaluator
 from .instances import Paused
 from .learner import Learner, from_run
 from .monitor import EvaluationCurve
@@ -29,6 +28,7 @@ from .transitions import Transitions
 from .visits import Span, count_visits
 
 if TYPE_CHECKING:
+    from .evaluating import Evaluator
     from .exact import Exact
 
 
@@ -240,7 +240,9 @@ class Result(Saved):
         return monitor.evaluation([self._batch.numbers[run] for run in self._chosen])
 
     @cached_property
-    def _evaluator(self) -> Evaluator:
+    def _evaluator(self) -> "Evaluator":
+        from .evaluating import Evaluator
+
         assert self._batch.monitor is not None
         return Evaluator(self, self._batch.monitor)
 
@@ -381,6 +383,8 @@ class Result(Saved):
         return (self[run] for run in range(len(self)))
 
     def _saved_state(self) -> dict[str, Any]:
+        from . import joining
+
         batch, chosen = self._batch, self._chosen
         numbers = [batch.numbers[position] for position in chosen]
         paused = batch.paused and [batch.paused[position] for position in chosen]
@@ -395,6 +399,8 @@ class Result(Saved):
         }
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
+        from . import joining
+
         setup, numbers = fitted(state["agent"], state["env"]), state["numbers"]
         runs = joining.each_run(state["runs"], len(numbers))
         batch = Batch.restore(setup.env, setup.start, numbers, state["plan"], runs)

@@ -16,7 +16,6 @@ from ..schedules import steps_or_episodes
 from . import statistics
 from .batch import EPISODE_CAP, MAX_RUNS, Batch
 from .callback import Callback
-from .changing import changed_setup, check_spaces, closed_states
 from .instances import Paused
 from .monitor import Monitor
 from .result import Result
@@ -251,6 +250,8 @@ class _Call:
 
 def _moved(result: Result, env: Environment, threads: int) -> Result:
     """A copy of the runs in a changed environment. Its wrappers start from the old ones'."""
+    from .changing import changed_setup, closed_states
+
     setup = changed_setup(result._setup, env)
     closed = closed_states(result.env, setup.env)
     rows = setup.rows if setup.rows > result._setup.rows else None
@@ -271,6 +272,8 @@ def _set_evaluation(monitor: Monitor | None, setup: Setup, given: Any, masked: b
             raise TypeError(f"{name} needs evaluations: train with evaluate_every= too")
         return
     if given is not None:
+        from .changing import check_spaces
+
         env = seen_by(setup.agent, as_environment(given, masked, state=setup.env._state_function()))
         check_spaces("evaluate_on", env, setup.env)
         if setup.features is None and not setup.env._grows and env.states != setup.env.states:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._base import checks
 from .._base.checks import Floats
+from .._base.saved import publish
 from .._core import network
 from ..errors import DivergenceError
 from ..features import Features
@@ -118,3 +119,6 @@ def weight_count(sizes: tuple[int, ...]) -> int:
         )
     _core.ensure_memory(16.0 * count, "the network", "lower hidden")
     return count
+
+
+publish("tdzero", NetworkQ)

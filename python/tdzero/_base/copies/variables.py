@@ -8,7 +8,6 @@ import itertools
 import os
 import re
 import sys
-import sysconfig
 import types
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -28,7 +27,7 @@ _MEMBER_LOADS = (*ATTRIBUTES, "LOAD_SUPER_ATTR", "IMPORT_FROM")
 _INCREMENTS = (("LOAD_GLOBAL", "COPY"), ("LOAD_DEREF", "COPY"))
 """How `Shop.visits += 1` begins. Such a counter differs at every call, and is not a setting."""
 _TDZERO = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_LIBRARY_ROOTS = ("<frozen ", sysconfig.get_path("stdlib") + os.sep, _TDZERO + os.sep)
+_LIBRARY_ROOTS = ("<frozen ", os.path.dirname(dis.__file__) + os.sep, _TDZERO + os.sep)
 MISSING = object()
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._base import checks
 from ..._base.checks import Floats
+from ..._base.saved import publish
 from ..._core import training
 from ..._core.models import Model
 from ...environment.base import checked_time_limit
@@ -54,3 +55,6 @@ class Blackjack(MDP):
 
     def _env_factory(self, instances: Any) -> training.EnvFactory:
         return training.EnvFactory.aliased(*self._game, self.time_limit)
+
+
+publish("tdzero.envs", Blackjack)

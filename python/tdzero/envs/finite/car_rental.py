@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..._base.checks import Floats
+from ..._base.saved import publish
 from ...models import MDP
 
 _CARS, _MAX_MOVED = 20, 5
@@ -43,3 +44,6 @@ def _poisson(mean: float, most: int) -> Floats:
     """The probabilities of 0 to `most`, where `most` stands for itself and all above."""
     terms = [math.exp(-mean) * mean**n / math.factorial(n) for n in range(most + 60)]
     return np.array([*terms[:most], math.fsum(terms[most:])])
+
+
+publish("tdzero.envs", CarRental)

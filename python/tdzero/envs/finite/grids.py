@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..._base.saved import publish
 from ...models import MDP
 from .maze import DIRECTIONS, Cell, Maze
 
@@ -40,3 +41,6 @@ class CliffWalking(Maze):
     def __init__(self) -> None:
         rows = [*["." * 12] * 3, "S" + "C" * 10 + "G"]
         super().__init__(rows, step_reward=-1, goal_reward=-1, pit_reward=-100)
+
+
+publish("tdzero.envs", CliffWalking, Gridworld, SmallGridworld)

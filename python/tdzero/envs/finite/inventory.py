@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._base import checks
+from ..._base.saved import publish
 from ...models import MDP
 
 
@@ -54,3 +55,6 @@ class Inventory(MDP):
             return stock + order <= capacity
 
         self._become(MDP.explore_arrays(0, min(most, capacity) + 1, outcomes, allowed=fits))
+
+
+publish("tdzero.envs", Inventory)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from ..._base import checks
+from ..._base.saved import publish
 from ...models import MDP
 
 Cell = tuple[int, int]
@@ -162,3 +163,6 @@ def _read_wind(wind: Any, width: int) -> tuple[int, ...]:
     if checks.floats("wind", wind).shape != (width,):
         raise ValueError(f"wind must have a whole number for each of the {width} columns")
     return tuple(checks.count("each of wind", push, -_MAX_CELLS) for push in wind)
+
+
+publish("tdzero.envs", Maze)

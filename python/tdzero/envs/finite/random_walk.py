@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._base import checks
+from ..._base.saved import publish
 from ...models import MDP
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -32,3 +33,6 @@ class RandomWalk(MDP):
             yield 1.0, reached, goals.get(reached, 0.0), reached in goals
 
         self._become(MDP.explore(row[(length + 1) // 2], ["left", "right"], outcomes, states=row))
+
+
+publish("tdzero.envs", RandomWalk)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._base import checks
+from ..._base.saved import publish
 from ...models import MDP
 
 _Outcomes = Iterator[tuple[float, Any, float, bool]]
@@ -71,3 +72,6 @@ class RiverSwim(MDP):
                 yield probability, state + move, float(state == last and move == 0), False
 
         self._become(MDP.explore(0, ["left", "right"], outcomes, states=last + 1))
+
+
+publish("tdzero.envs", Gambler, RiverSwim, Student)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._base import checks
+from ..._base.saved import publish
 from ...models.pomdp import POMDP, BeliefMDP
 
 
@@ -29,3 +30,6 @@ class Tiger(BeliefMDP):
             observations=["hear_left", "hear_right"],
         )
         super().__init__(pomdp, resolution)
+
+
+publish("tdzero.envs", Tiger)

@@ -12,7 +12,7 @@ from .._base.checks import Booleans, Floats, Integers
 from .._base.copies.snapshot import ObjectGraph, Snapshot, UncopyableError
 from .._base.description import description
 from .._base.growing import GrowingLabels
-from .._base.saved import Saved, name_of
+from .._base.saved import Saved, name_of, publish
 from .._core import training
 from ..agents import Agent
 from ..agents.setup import Setup, fitted
@@ -278,3 +278,6 @@ def _runs_natively(policy: ValuePolicy, env: Environment) -> bool:
         return True
     allowed = getattr(env, "allowed", None)
     return q.states == env.states and allowed is not None and np.array_equal(q.allowed, allowed)
+
+
+publish("tdzero", Rollout)
