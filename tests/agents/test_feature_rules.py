@@ -143,7 +143,12 @@ def test_traces_end_where_a_run_is_left_unfinished(features, compile):
     result = td.train(rule, WALK, steps=2, seed=0)
     assert result.memory.any()
     assert not result.learner().memory.any()
-    simulator = td.Simulator(lambda rng: "C", lambda state, action, rng: (state, 0.0, True), states=WALK.states, actions=WALK.actions)
+    simulator = td.Simulator(
+        lambda rng: "C",
+        lambda state, action, rng: (state, 0.0, True),
+        states=WALK.states,
+        actions=WALK.actions,
+    )
     assert not td.resume(result, steps=0, env=simulator).memory.any()
     assert td.resume(result, steps=0).memory.any()
 

@@ -57,7 +57,8 @@ def test_global_randomness_is_refused(step):
 
 
 @pytest.mark.parametrize(
-    "keywords", [{"states": 3}, {"states": 3, "compile": True}, {"compile": True}, {"low": 0, "high": 3}]
+    "keywords",
+    [{"states": 3}, {"states": 3, "compile": True}, {"compile": True}, {"low": 0, "high": 3}],
 )
 def test_none_as_the_last_state_gets_its_rewrite(keywords):
     def step(state, action, rng):

@@ -50,7 +50,9 @@ CASES = {
     "masks by a method": (walking(masks="method"), SMALL),
     **{name: (Walk(name), SMALL) for name in ("discrete", "digits", "tuple", "dict")},
 }
-QUICK = td.PPO(0.01, 0.8, envs=4, horizon=32, epochs=4, minibatches=2, hidden=(16,), initial_std=0.5)
+QUICK = td.PPO(
+    0.01, 0.8, envs=4, horizon=32, epochs=4, minibatches=2, hidden=(16,), initial_std=0.5
+)
 
 
 @pytest.mark.simd

@@ -177,9 +177,7 @@ def test_a_bad_environment_for_evaluation_is_refused_at_once():
         td.train(AGENT, LEFT, steps=9, evaluate_every=99, evaluate_on=BOTH)
 
 
-@pytest.mark.parametrize(
-    "agent", [td.DQN(hidden=2), td.QLearning(bonus=td.bonus.Prediction())]
-)
+@pytest.mark.parametrize("agent", [td.DQN(hidden=2), td.QLearning(bonus=td.bonus.Prediction())])
 def test_an_agent_whose_table_cannot_grow_refuses_a_new_cell(agent):
     with pytest.raises(ValueError, match=r"env adds the cell \(3, 8\) to the states, but"):
         td.resume(td.train(agent, LEFT, steps=9), steps=9, env=BOTH)

@@ -273,7 +273,12 @@ class Simulator(Environment, Compilable):
                 if raised is not None:
                     raise raised
                 arrived, reward, terminated = _checked_outcome(returned)
-            if arrived is None and terminated and not self._grows and None not in (self.states or ()):
+            if (
+                arrived is None
+                and terminated
+                and not self._grows
+                and None not in (self.states or ())
+            ):
                 raise _BadReturnError(
                     "None is not a state: where step terminates, return the state that it was"
                     " given, whose value is then not used"

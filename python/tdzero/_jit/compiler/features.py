@@ -118,7 +118,12 @@ def _state_reader(states: Labels | int) -> tuple[Any, int, Any, Any]:
         return room
 
     hold = inline(lambda call, room: copied(call.point, room))
-    return float64[::1], 1, hold, inline(lambda held, room: numba.carray(copied(held, room), states))
+    return (
+        float64[::1],
+        1,
+        hold,
+        inline(lambda held, room: numba.carray(copied(held, room), states)),
+    )
 
 
 def _room(states: Labels | int) -> Any:

@@ -99,7 +99,10 @@ def compile_simulator(*parts: Any) -> EntryPoint:
             return arrive(call, 0, reset(generator(stream), params), False, stream, params)
         for lane in range(call.count):
             # The indices may come from a file.
-            if uint64(call.states[lane]) >= state_count or uint64(call.actions[lane]) >= action_count:
+            if (
+                uint64(call.states[lane]) >= state_count
+                or uint64(call.actions[lane]) >= action_count
+            ):
                 return False
             stream, action = on_stack(call.rngs[lane]), read_action(call, lane)
             state = read(call.states[lane], offset(call.points, lane * dimensions))

@@ -23,12 +23,13 @@ pub fn solve_soft<'py>(
     let (py, Mdp { model }, names) = (mdp.py(), mdp.extract()?, mdp.extract::<Labels>()?);
     let (model, settings) = (&*model.get().model, from_spec::<Settings>(settings)?);
     let init = init.as_ref().map(Flat::as_slice).transpose()?;
-    let solve = |job: &Job| soft::solve(model, tau, Task { init, ..Task::new(settings, &names, job) });
+    let solve =
+        |job: &Job| soft::solve(model, tau, Task { init, ..Task::new(settings, &names, job) });
     solved(py, threads, &progress, solve, |(solution, probabilities)| {
-    let fields = fields_of(py, solution, settings)?;
-    fields.set_item("actions", PyArray1::from_vec(py, probabilities))?;
-    Ok(fields)
-})
+        let fields = fields_of(py, solution, settings)?;
+        fields.set_item("actions", PyArray1::from_vec(py, probabilities))?;
+        Ok(fields)
+    })
 }
 
 /// Each constraint is the model with its cost as the reward, and its budget.
@@ -51,10 +52,10 @@ pub fn solve_constrained<'py>(
         constrained::solve(model, &constraints, Task { init, ..Task::new(settings, &names, job) })
     };
     solved(py, threads, &progress, solve, |found| {
-    let fields = fields_of(py, found.solution, settings)?;
-    fields.set_item("actions", PyArray1::from_vec(py, found.probabilities))?;
-    fields.set_item("costs", PyArray1::from_vec(py, found.costs))?;
-    fields.set_item("prices", PyArray1::from_vec(py, found.prices))?;
-    Ok(fields)
-})
+        let fields = fields_of(py, found.solution, settings)?;
+        fields.set_item("actions", PyArray1::from_vec(py, found.probabilities))?;
+        fields.set_item("costs", PyArray1::from_vec(py, found.costs))?;
+        fields.set_item("prices", PyArray1::from_vec(py, found.prices))?;
+        Ok(fields)
+    })
 }

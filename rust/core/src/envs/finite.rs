@@ -18,7 +18,11 @@ pub struct Finite {
 }
 
 impl Finite {
-    pub fn start(sampler: Arc<Sampler>, time_limit: Option<u64>, reports_allowed: bool) -> Box<dyn Env> {
+    pub fn start(
+        sampler: Arc<Sampler>,
+        time_limit: Option<u64>,
+        reports_allowed: bool,
+    ) -> Box<dyn Env> {
         let reports_allowed = reports_allowed && !sampler.allowed().is_empty();
         let finite = Self { sampler, state: 0, time_limit, reports_allowed };
         if finite.sampler.states > CACHED_STATES {

@@ -118,11 +118,11 @@ fn refined(process: &Process, first: Solution, task: Task) -> Result<Solution> {
         Ok(converge(&mut search, task, |_, _| false)?.expect("nothing else stops it"))
     };
     refinement::refine(process, first, STEPS, task, correct, |refined, _| {
-    let (residual, rounding) = Bellman::check(process, 1.0, refined, task.job)?;
-    let gain = refined.gain.expect("an average solution has a gain");
-    let width = (residual.high - gain).max(gain - residual.low);
-    refined.bound = (width + rounding) * (1.0 + 4.0 * f64::EPSILON);
-    Ok(())
+        let (residual, rounding) = Bellman::check(process, 1.0, refined, task.job)?;
+        let gain = refined.gain.expect("an average solution has a gain");
+        let width = (residual.high - gain).max(gain - residual.low);
+        refined.bound = (width + rounding) * (1.0 + 4.0 * f64::EPSILON);
+        Ok(())
     })
 }
 

@@ -123,9 +123,9 @@ impl<'a> Bracket<'a> {
                 Solution { unfinished: true, ..self.search.finish(f64::INFINITY) }
             }
             Err(error) => {
- self.search.history = Some(history);
- return Err(error);
- }
+                self.search.history = Some(history);
+                return Err(error);
+            }
         };
         Ok(Solution { history, ..solution })
     }

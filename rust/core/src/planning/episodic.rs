@@ -101,13 +101,13 @@ fn solve_merged(merged: &Process, task: Task) -> Result<Solution> {
     if can_end {
         return solve_ending(merged, &toward_end, task);
     }
-        let DeadEnds { safe, values } = dead_ends::find(merged, task)?;
-        let rest = Subset::new(merged, &safe, task.job)?;
-        let solve = |task: Task| match in_order(&rest.process, task)? {
-            Some(solved) => Ok(solved.solution),
-            None => solve_ending(&rest.process, &graph::toward_end(&rest.process, task.job)?.0, task),
-        };
-        task.lifted(solve, |mut solution| {
+    let DeadEnds { safe, values } = dead_ends::find(merged, task)?;
+    let rest = Subset::new(merged, &safe, task.job)?;
+    let solve = |task: Task| match in_order(&rest.process, task)? {
+        Some(solved) => Ok(solved.solution),
+        None => solve_ending(&rest.process, &graph::toward_end(&rest.process, task.job)?.0, task),
+    };
+    task.lifted(solve, |mut solution| {
         rest.lift(&solution.choices, &mut toward_end);
         for row in solution.rows_mut() {
             values.iter().for_each(|&(state, value)| row[state] = value);
@@ -153,11 +153,11 @@ fn solve_ending(process: &Process, ending: &[u32], task: Task) -> Result<Solutio
     let steps = (first.bound / margin).clamp(1.0, STEPS_GUESSED);
     let steps = if steps.is_nan() { 1.0 } else { steps };
     refinement::refine(process, first, steps, task, bracket::correct, |refined, first| {
-    refined.bound = widened(first.bound, &refined.values, &first.values);
-    if refined.choices != first.choices {
-        let shortfall = bracket::shortfall(process, &refined.values, &refined.choices, task)?;
-        refined.bound = refined.bound.max(shortfall);
-    }
-    Ok(())
+        refined.bound = widened(first.bound, &refined.values, &first.values);
+        if refined.choices != first.choices {
+            let shortfall = bracket::shortfall(process, &refined.values, &refined.choices, task)?;
+            refined.bound = refined.bound.max(shortfall);
+        }
+        Ok(())
     })
 }

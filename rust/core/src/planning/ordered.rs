@@ -106,9 +106,7 @@ impl<'a> Ordered<'a> {
         let tol = task.settings.tol.map(|tol| tol / (2 * parts().max(1)) as f64);
         for step in self.steps() {
             let mut members = match step {
-                Step::Alone(state)
-                    if gamma == 1.0 && self.inherit(state, whole, &mut errors) =>
-                {
+                Step::Alone(state) if gamma == 1.0 && self.inherit(state, whole, &mut errors) => {
                     pacer.count(self.successors.of(state).len())?;
                     continue;
                 }
@@ -138,9 +136,9 @@ impl<'a> Ordered<'a> {
                 solve_part(&part.process, Task { settings, init: init.as_deref(), ..task })
             };
             let (solved, kept) = task.with_kept(|task| {
-            // A share of the tolerance may be past proving where the whole is not.
-            let first = tol.map(|tol| unless_invalid(solve(Some(tol), task))).transpose()?;
-            first.flatten().map_or_else(|| solve(None, task), Ok)
+                // A share of the tolerance may be past proving where the whole is not.
+                let first = tol.map(|tol| unless_invalid(solve(Some(tol), task))).transpose()?;
+                first.flatten().map_or_else(|| solve(None, task), Ok)
             });
             if let Some(kept) = kept {
                 part.lift(&kept, whole);

@@ -39,15 +39,15 @@ pub fn solve(
         }),
     };
     task.lifted(solve, |mut solution| {
-    let Solution { values, history, .. } = &mut solution;
-    for row in values.chunks_mut(goals.len()).chain(history.values.chunks_mut(goals.len())) {
-        for (value, &is_goal) in row.iter_mut().zip(goals) {
-            *value = if is_goal { prize } else { value.clamp(prize.min(0.0), prize.max(0.0)) };
+        let Solution { values, history, .. } = &mut solution;
+        for row in values.chunks_mut(goals.len()).chain(history.values.chunks_mut(goals.len())) {
+            for (value, &is_goal) in row.iter_mut().zip(goals) {
+                *value = if is_goal { prize } else { value.clamp(prize.min(0.0), prize.max(0.0)) };
+            }
         }
-    }
-    solution.bound = solution.bound.min(1.0);
-    solution
- })
+        solution.bound = solution.bound.min(1.0);
+        solution
+    })
 }
 
 fn ever(process: &Process, goals: &[bool], prize: f64, task: Task) -> Result<Solution> {

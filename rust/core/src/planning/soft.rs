@@ -79,7 +79,8 @@ pub fn solve(model: &Model, tau: f64, task: Task) -> Result<(Solution, Vec<f64>)
 /// One more backup gives the policy and the bound. With no time for it, the policy is greedy.
 fn settle_stopped(search: &mut Search, task: Task) {
     let settings = Settings { tol: Some(f64::INFINITY), ..task.settings };
-    if briefly(task.job.threads(), |job| converge(search, Task { settings, job, ..task })).is_none() {
+    if briefly(task.job.threads(), |job| converge(search, Task { settings, job, ..task })).is_none()
+    {
         search.solution.bound = f64::INFINITY;
         for (state, backed) in search.backed.iter().enumerate() {
             for (choice, share) in (0..).zip(&mut search.shares[search.process.pairs(state)]) {

@@ -17,7 +17,11 @@ impl Task<'_> {
     /// If the job has been stopped, keeps these values, unless a search further in has kept its own.
     pub(super) fn keep(self, solution: impl FnOnce() -> Solution) {
         if let Some(so_far) = self.so_far.filter(|_| self.job.is_stopped()) {
-            so_far.get_or_init(|| Solution { bound: f64::INFINITY, unfinished: true, ..solution() });
+            so_far.get_or_init(|| Solution {
+                bound: f64::INFINITY,
+                unfinished: true,
+                ..solution()
+            });
         }
     }
 

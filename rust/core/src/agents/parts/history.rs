@@ -170,7 +170,12 @@ impl UpdateCounts {
 
     /// The step size for a visit to a value, unless the visit does not count.
     #[inline(always)]
-    pub fn step_size<V: Values>(&mut self, value: usize, alpha: &Schedule, cx: &Context<V>) -> Option<f64> {
+    pub fn step_size<V: Values>(
+        &mut self,
+        value: usize,
+        alpha: &Schedule,
+        cx: &Context<V>,
+    ) -> Option<f64> {
         let counts = !self.first_visit || self.seen.insert(value);
         counts.then(|| {
             cx.now(alpha, || {

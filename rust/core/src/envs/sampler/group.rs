@@ -41,7 +41,11 @@ impl SharedEnv for Sampler {
             let starts = mask64x8::from_bitmask(simd, lanes >> (block * LANES));
             draw_block(simd, &mut moves.rngs, block, starts);
             let states = indices_of(simd, &moves.states, block);
-            store_indices(starts.select(u64x8::splat(simd, first), states), &mut moves.states, block);
+            store_indices(
+                starts.select(u64x8::splat(simd, first), states),
+                &mut moves.states,
+                block,
+            );
         });
         true
     }
@@ -115,8 +119,7 @@ impl Sampler {
         }
         for block in blocks.clone() {
             let fractions = u64x8::load_array_ref(simd, &moves.terminated.as_chunks().0[block]);
-            let (arrivals, aliased) =
-                Column::draw_block(&columns, (table, block), fractions);
+            let (arrivals, aliased) = Column::draw_block(&columns, (table, block), fractions);
             let first = indices_of(simd, &moves.next, block);
             paid.set(block, aliased.select(first + u64::from(by_column), first));
             arrive(arrivals, moves, block);

@@ -10,7 +10,9 @@ use crate::group::{
 };
 use crate::policies::{Policy, epsilon_greedy, explorers};
 use crate::random::{Rng, below, draw_block, uniform};
-use crate::simd::{Bytes, LANES, Select, Simd, SimdBase, SimdMask, i64x8, is_widest, mask64x8, u8x64, u64x8};
+use crate::simd::{
+    Bytes, LANES, Select, Simd, SimdBase, SimdMask, i64x8, is_widest, mask64x8, u8x64, u64x8,
+};
 use crate::values::{Argmax, NO_PICK, Row, SHORT_ROW, pick_among};
 use crate::with_layout;
 use crate::words::{indices_of, scaled, store_indices};

@@ -52,12 +52,12 @@ pub fn solve(
         rows.chunks(plain.states()).flat_map(|row| &row[..states]).map(|x| x / scale).collect()
     };
     let lift = |mut solution: Solution| {
-    solution.values = cut(&solution.values);
-    solution.history.values = cut(&solution.history.values);
-    solution.choices.truncate(states);
-    solution
- };
- task.lifted(|task| solver(&plain, task), lift)
+        solution.values = cut(&solution.values);
+        solution.history.values = cut(&solution.history.values);
+        solution.choices.truncate(states);
+        solution
+    };
+    task.lifted(|task| solver(&plain, task), lift)
 }
 
 /// The size of the plain process, if it is better to solve with only some of its pairs.

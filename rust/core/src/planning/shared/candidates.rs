@@ -38,7 +38,8 @@ pub fn solve(
         // If it is stopped, the values of a whole round are worth more than those of a part of one.
         let so_far = task.so_far.filter(|_| latest.is_none());
         let solved = unless_invalid(candidates.solve(Task { settings, so_far, ..task }, solver));
-        let solved = solved.inspect_err(|_| latest.take().into_iter().for_each(|it| task.keep(|| it)))?;
+        let solved =
+            solved.inspect_err(|_| latest.take().into_iter().for_each(|it| task.keep(|| it)))?;
         let Some(solution) = solved.filter(|solution| !solution.unfinished) else { break };
         iterations += solution.iterations;
         match candidates.extend(&solution, task) {
