@@ -47,7 +47,8 @@ def ppo(agent: td.PPO, env: str, steps: int) -> Any:
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.vec_env import VecNormalize
 
-    assert agent.envs and agent.horizon
+    assert agent.envs is not None
+    assert agent.horizon is not None
     torch.set_num_threads(1)
     model = PPO(
         "MlpPolicy",

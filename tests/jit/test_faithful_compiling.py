@@ -3,8 +3,8 @@
 import itertools
 import random
 
-import numba
 import msgpack
+import numba
 import numpy as np
 import pytest
 

@@ -108,7 +108,7 @@ def test_least_squares_solves_what_a_listed_table_does(agent, compile):
 
 def test_least_squares_stops_growing_at_its_limit(monkeypatch):
     monkeypatch.setattr(prediction_setup, "MAX_LEAST_SQUARES_WEIGHTS", 22)
-    with pytest.raises(ValueError, match="at most 22 weights, .* grown to 5 states") as caught:
+    with pytest.raises(ValueError, match=r"at most 22 weights, .* grown to 5 states") as caught:
         td.train(td.LSTD(learn="q"), grid(), steps=600, seed=3)
     assert caught.value.result.q.values.shape == (5, 4)
 

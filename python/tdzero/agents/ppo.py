@@ -27,7 +27,7 @@ from .env_setup import EnvSetup
 from .setup import Parts, Setup, setup_of
 
 LEARNING_RATE = ExponentialDecay(1e-3, 1e-4, rate=0.999997)
-"""Large steps get past the first poor gaits, and small ones then keep a good one from collapsing."""
+"""Large steps get past the first poor policies, and small ones keep a good one from collapsing."""
 ENVS = 8
 STEPS_PER_UPDATE = 2048
 MAX_ENVS = 4096

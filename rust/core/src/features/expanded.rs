@@ -125,6 +125,7 @@ impl Expanded {
     }
 
     /// Takes `B` blocks of centres at a time from `first` on, and returns the first that is left.
+    #[expect(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
     #[inline(always)]
     fn products<S: Simd, const P: usize, const B: usize>(
         &self,
