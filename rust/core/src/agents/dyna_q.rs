@@ -102,7 +102,8 @@ impl<V: Values> Agent<V> for DynaQ<V> {
             let mut update = {
                 #[inline(always)]
                 |pair: usize, reward: f64, next: usize, cx: &Context<V>| {
-                    let future = if restricts {
+                    // The row of zeros that follows an ending has no mask.
+                    let future = if restricts && next != masks.rows() {
                         highest_allowed(q, actions, next, masks, arrivals)
                     } else {
                         highest(&q[next * actions..(next + 1) * actions])
