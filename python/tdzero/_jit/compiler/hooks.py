@@ -72,7 +72,8 @@ def compile_policy(function: Any, keywords: tuple[str, ...], params: Params | No
     def weigh(call: Any, params: Any) -> int:
         done = 0
         for lane in range(64):
-            if not (left := call.lanes >> uint64(lane)):
+            left = call.lanes >> uint64(lane)
+            if not left:
                 break
             if not left & uint64(1):
                 continue
