@@ -2,6 +2,8 @@
 
 import pickle
 
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -38,6 +40,14 @@ def scaled_simulator(model, scale):
 
     first = model.states[model.start.argmax()]
     return td.Simulator(lambda rng: first, step, actions=model.actions)
+
+
+def scaled_line(scale):
+    def step(x, action, rng):
+        x = max(x + (0.25 if action else -0.25), -1.0)
+        return x, scale * (x > 0.5), x > 0.5
+
+    return td.Simulator(lambda rng: 0.0, step, low=-1, high=1, actions=2, time_limit=20)
 
 
 @pytest.mark.parametrize("make", [scaled_model, scaled_simulator])
@@ -83,6 +93,28 @@ def test_the_size_of_rewards_is_as_the_manual_says(steps, unit):
         learner.observe("here", 0, reward, "here", ends)
     learner.act("new")
     assert learner.exploring_policy.q("new", 0) == pytest.approx(unit)
+
+
+@pytest.mark.parametrize("kind", [td.ActorCritic, td.Reinforce, partial(td.PPO, horizon=32)])
+def test_the_scale_of_rewards_changes_no_choice_of_a_policy_gradient(kind):
+    agent = kind(bonus=td.bonus.SimHash())
+    small, large = (
+        td.train(agent, scaled_line(scale), steps=3000, seed=0, record=True)
+        for scale in (2.0**-20, 2.0**20)
+    )
+    assert np.array_equal(small.transitions.actions, large.transitions.actions)
+    assert small.transitions.rewards.max() == 2.0**-20
+    assert 2.0**40 * small.v(0.4) == large.v(0.4) > 2.0**18
+
+
+def test_ppo_hands_on_its_critic_in_the_units_of_the_rewards():
+    line = scaled_line(2.0**20)
+    first = td.train(td.PPO(horizon=32, bonus=td.bonus.SimHash()), line, steps=3000, seed=0)
+    for bonus in None, td.bonus.Constant():
+        agent = td.PPO(1e-9, horizon=32, init=first.policy, bonus=bonus)
+        second = td.train(agent, line, steps=256, seed=0)
+        assert second.v(0.4) == pytest.approx(first.v(0.4), rel=0.1)
+    assert np.nanmean(second.bonus) == pytest.approx(0.01 * 2.0**20, rel=0.02)
 
 
 def test_a_weight_that_is_given_keeps_its_units():

@@ -24,7 +24,7 @@ from ..values.state import ONE_COLUMN
 from ..values.tanh_network import TanhNetwork
 from .base import SHARE, Agent
 from .env_setup import EnvSetup
-from .setup import Parts, Setup, setup_of
+from .setup import Parts, Setup, reward_unit, setup_of
 
 LEARNING_RATE = ExponentialDecay(1e-3, 1e-4, rate=0.999997)
 """Large steps get past the first poor policies, and small ones keep a good one from collapsing."""
@@ -211,7 +211,9 @@ class _PPOSetup(Setup):
             return None
         from .with_bonus import with_bonus
 
-        return with_bonus(self.agent, self.agent.bonus, self)[0]
+        init = self.agent.init
+        largest_reward = 0.0 if isinstance(init, float) else init._network._training["returns"][0]
+        return with_bonus(self.agent, self.agent.bonus, self, float(largest_reward))[0]
 
     def _init(self) -> dict[str, Any] | None:
         init, env = self.agent.init, self.env
@@ -254,11 +256,15 @@ class _PPOSetup(Setup):
         return self.own_policy(parts, 0)
 
     def state_values(self, parts: Parts) -> StateValues:
-        return StateValues(self._network(parts, "critic", ONE_COLUMN, float(parts["unit"][0])))
+        unit = float(parts["unit"][0]) * reward_unit(parts)
+        return StateValues(self._network(parts, "critic", ONE_COLUMN, unit))
 
     def _actor(self, parts: Parts, outputs: Labels) -> TanhNetwork:
         network = self._network(parts, "values", outputs)
-        network._training = {name: parts[name] for name in _TRAINING}
+        unit = reward_unit(parts)
+        # "returns" has the largest reward, and a count, a mean and a sum of squares.
+        units: dict[str, Any] = {"unit": unit, "returns": np.array([unit, 1, unit, unit**2])}
+        network._training = {name: parts[name] * units.get(name, 1.0) for name in _TRAINING}
         return network
 
     def _network(self, parts: Parts, name: str, outputs: Labels, unit: float = 1.0) -> TanhNetwork:

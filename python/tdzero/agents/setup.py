@@ -29,6 +29,11 @@ Parts: TypeAlias = dict[str, Floats]
 """What a run has learned, as flat arrays: "values", and perhaps "critic" or others."""
 
 
+def reward_unit(parts: Parts) -> float:
+    """What a bonus has divided a policy gradient's rewards by."""
+    return float(parts["reward_unit"][0]) if "reward_unit" in parts else 1.0
+
+
 def fitted(agent: object, env: Environment) -> "Setup":
     if not isinstance(agent, Agent) or type(agent) is Agent:
         given = checks.describe(agent)
@@ -177,7 +182,7 @@ class Setup(EnvSetup):
     def state_values(self, parts: Parts) -> StateValues:
         if "critic" not in parts:
             raise AttributeError(f"{type(self.agent).__name__} learns action values: read result.q")
-        return self._state_values_of(parts["critic"])
+        return self._state_values_of(parts["critic"] * reward_unit(parts))
 
     def average_reward(self, parts: Parts) -> float:
         if "average_reward" not in parts:

@@ -26,17 +26,22 @@ _ONCE = dict.fromkeys(REPEATS, 1.0)
 
 
 def with_bonus(
-    agent: Agent, bonus: Bonus, setup: EnvSetup
+    agent: Agent, bonus: Bonus, setup: EnvSetup, known_unit: float = 0.0
 ) -> tuple[dict[str, Any], dict[str, Any], bool]:
     """The bonus as the engine reads it, the settings that differ for the exploring learner, and
-    whether a second learner is needed for the values of the task alone."""
+    whether a second learner is needed for the values of the task alone.
+
+    `known_unit` is the size of the rewards that a policy gradient's `init` was trained on."""
     context = BonusContext(setup.env, setup.features)
     learns_unit = not isinstance(setup.env, MDP) and bonus._has_default_weights
     if not isinstance(agent._learned_rule(), FirstBest):
         # A policy gradient has one policy, which must end up being the task's.
-        unit = _unit(setup.env, 1.0) or bonus._given_unit() or 1.0
-        parts = tuple(_fading(part, unit, agent._fading_steps) for part in bonus._parts())
-        return fitted(Sum(parts), context)[0], {}, False
+        unit = _unit(setup.env, 1.0) or bonus._given_unit() or known_unit
+        parts = tuple(_fading(part, unit or 1.0, agent._fading_steps) for part in bonus._parts())
+        spec = fitted(Sum(parts), context)[0]
+        if learns_unit and not unit and getattr(agent, "normalize", True):
+            spec["repeats"] = _ONCE
+        return spec, {}, False
     is_table = setup.features is None and not hasattr(agent, "hidden")
     repeats = REPEATS if is_table else _ONCE
     given = max(_given_unit(agent), bonus._given_unit())

@@ -125,7 +125,10 @@ impl Learner for Rewarded {
     }
 
     fn snapshot(&self) -> Snapshot {
-        self.task.as_ref().unwrap_or(&self.learner).snapshot()
+        match &self.task {
+            Some(task) => task.snapshot(),
+            None => self.learner.snapshot().with("reward_unit", vec![self.bonuses.unit()]),
+        }
     }
 
     fn exploring_snapshot(&self) -> Snapshot {
