@@ -129,8 +129,9 @@ def test_the_wrapper_pays_as_the_reference_does(name):
         taken = action if reach is None else action.astype(float) / reach
         paid = twin.pay(clean(state), taken, clean(reached), *ending)
         assert info["task_reward"] == plain.step(action)[1]
-        assert info["bonus"] == pytest.approx(paid, abs=1e-9)
-        assert reward == pytest.approx(info["task_reward"] + paid, abs=1e-9)
+        # ICM learns in float32.
+        assert info["bonus"] == pytest.approx(paid, abs=1e-5)
+        assert reward == pytest.approx(info["task_reward"] + info["bonus"], abs=1e-9)
         state = (env.reset()[0], plain.reset())[0] if any(ending) else reached
         env = pickle.loads(pickle.dumps(env)) if t == 100 else env
 

@@ -19,9 +19,10 @@ def leaking(state, action):
     """Waiting is best but slow. The two rooms are one for free, and the pit is a dead end."""
     if state == "pit":
         yield 1.0, "pit", -1.0, False
-    elif action == "wait":
-        yield 1 - LEAK, state, LEAK, False
+    elif action == "wait" or state == "hall":
+        yield 1 - 2 * LEAK, "left" if state == "hall" else "hall", LEAK, False
         yield LEAK, "goal", LEAK, True
+        yield LEAK, "out", LEAK, True
     else:
         other = {"left": "right", "right": "left"}[state]
         yield 1.0, {"fall": "pit", "quit": "out", "cross": other}[action], 0.0, action == "quit"

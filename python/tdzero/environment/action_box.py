@@ -125,9 +125,9 @@ class ActionBox(Labels):
             f" {CONTINUOUS_AGENTS} can act continuously, in td.train, td.sweep and td.Learner"
         )
 
-    _labels = property(_refuse)  # type: ignore[assignment]
+    _labels = property(_refuse)
     _positions = None
-    position = __contains__ = _refuse
+    position = __contains__ = _refuse  # type: ignore[assignment]
 
     def _saved_state(self) -> dict[str, Any]:
         ends = {"low": self.low.astype(np.float64), "high": self.high.astype(np.float64)}

@@ -136,7 +136,7 @@ class _Reader:
 
     def contents(self) -> Contents:
         discount, are_costs = self._discount(), self._are_costs()
-        stands_for = {"identity": len(self.start), "reset": np.count_nonzero(self.start)}
+        stands_for = {"identity": len(self.start), "reset": int(np.count_nonzero(self.start))}
         implied = sum(stands_for.get(x.words[0], 0) for x in self.entries if x.words)
         _core.ensure_memory(150.0 * implied, "the model in this file", "use a smaller one")
         for statement in self.entries:

@@ -152,7 +152,7 @@ def _corners(policy: Any, low: Any, high: Any) -> tuple[Any, Any]:
 
 
 def _continuous_actions(policy: GaussianPolicy, low: Any, high: Any, ax: Any) -> Any:
-    dimensions, size = policy._dimensions, policy.actions.size
+    dimensions, size = policy._dimensions or 0, policy.actions.size
     if not (dimensions == 1 or (dimensions, size) == (2, 1)):
         raise ValueError(
             "this picture needs states of one coordinate, or of two with an action of one, unlike"

@@ -11,7 +11,7 @@ from .._base.checks import Booleans
 from .._base.growing import GrowingLabels, Numbering
 from .._base.saved import Saved
 from .._core import training
-from ..agents import Agent, Rule
+from ..agents import Agent
 from ..agents.setup import Setup, fitted
 from ..environment.base import Statistics, as_actions
 from ..environment.flat import unnested
@@ -225,7 +225,7 @@ def from_run(setup: Setup, seed: int, saved: bytes, seen: Booleans) -> Learner:
     rows = [] if masks.all() else np.resize(masks, max(masks.size, len(env.actions))).tolist()
     learner = Learner._of(setup, seed, rows, function, env.states)
     # Built-in agents clear their traces when the next episode begins, but a rule must be told.
-    learner._adopt(saved, leaves=isinstance(setup.agent, Rule))
+    learner._adopt(saved, leaves=hasattr(setup.agent, "_memory_of"))
     if rows and not env._fixed_allowed:
         learner._require_masks()
     return learner
