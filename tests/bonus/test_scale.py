@@ -1,7 +1,6 @@
 """A default weight follows the size of the rewards."""
 
 import pickle
-
 from functools import partial
 
 import gymnasium as gym

@@ -20,9 +20,9 @@ def leaking(state, action):
     if state == "pit":
         yield 1.0, "pit", -1.0, False
     elif action == "wait" or state == "hall":
-        yield 1 - 2 * LEAK, "left" if state == "hall" else "hall", LEAK, False
-        yield LEAK, "goal", LEAK, True
-        yield LEAK, "out", LEAK, True
+        onward, end = ("left", "out") if state == "hall" else ("hall", "goal")
+        yield 1 - LEAK, onward, LEAK, False
+        yield LEAK, end, LEAK, True
     else:
         other = {"left": "right", "right": "left"}[state]
         yield 1.0, {"fall": "pit", "quit": "out", "cross": other}[action], 0.0, action == "quit"
