@@ -40,7 +40,7 @@ class PPO:
             streams.Stream(seed, 0, role) for role in (streams.LEARNING, streams.POLICY)
         )
         self.steps, self.seen, self.sums, self.rewards, self.sum_of = [], [], [], [], {}
-        self.mean, self.std, self.unit = 0.0, np.inf, 1.0
+        self.mean, self.std, self.unit, self.size = 0.0, np.inf, 1.0, None
 
     def inputs(self, state):
         if self.encoder:
@@ -98,8 +98,18 @@ class PPO:
         settings = vars(self.agent) | {"max_grad_norm": self.agent.max_grad_norm or np.inf}
         for name in ("learning_rate", "clip", "entropy"):
             settings[name] = schedules.value(settings[name], self.clock)
+        variance = np.exp(2 * self.log_std)
         self.model.update(self.steps, settings, self.shuffles)
+        if self.box:
+            self.widen(np.mean([step["action"] ** 2 for step in self.steps], axis=0) - variance)
         self.steps = []
+
+    def widen(self, squared_means):
+        size = np.sqrt(squared_means.clip(0))
+        self.size = size if self.size is None else 0.75 * self.size + 0.25 * size
+        unbounded = np.isinf(self.box.high - self.box.low).ravel()
+        std = np.maximum(np.exp(self.log_std), 2 * (size - self.size) * unbounded)
+        self.log_std[:] = np.log(std)
 
 
 def replay(result, copies, noise=None, resets_later=False, bonus=lambda row, clock: 0.0):

@@ -23,6 +23,11 @@ impl ActionBox {
         self.low.len()
     }
 
+    /// Whether a coordinate keeps its own units, because it lacks a bound.
+    pub fn is_unbounded(&self, axis: usize) -> bool {
+        self.high[axis] / 2.0 - self.low[axis] / 2.0 > 2.0 * self.scale[axis]
+    }
+
     #[inline]
     pub fn from_unit(&self, action: &mut [f64]) {
         for ((x, center), scale) in action.iter_mut().zip(&self.center).zip(&self.scale) {

@@ -1,6 +1,7 @@
 //! PPO as a learner: it acts in several copies of the environment, keeps their steps, and hands
 //! them to the update in `network::ppo`.
 
+mod drift;
 mod inputs;
 mod policy;
 mod scaling;
@@ -27,6 +28,7 @@ use crate::play::Player;
 use crate::random::Rng;
 use crate::schedules::Clock;
 use crate::values::Snapshot;
+use drift::Drift;
 use inputs::{Batch, Observation};
 use scaling::{Moments, ReturnScale, Scaling};
 use steps::{Step, Steps};
@@ -51,6 +53,7 @@ struct Live {
     unit: f64,
     observations: Moments,
     returns: ReturnScale,
+    drift: Drift,
     copies: Vec<CopyState>,
     steps: Steps,
     clock: Clock,
@@ -175,7 +178,11 @@ impl Batched for Ppo {
         let encoding = (inputs, &scaling, &mut self.batch);
         live.steps.fill(&mut rollout, encoding, (unit, head.outputs()), job)?;
         let (settings, rng) = (spec.settings(&live.clock), &mut live.learning_rng);
+        let log_std = live.model.actor().log_std().to_vec();
         live.model.update(&rollout, &settings, rng, parallel, &|| job.tick(0))?;
+        if let Actions::Continuous(bounds) = &spec.actions {
+            live.drift.widen(&mut live.model, bounds, (live.steps.samples(), &log_std));
+        }
         (live.scaling, live.unit) = (scaling, unit);
         live.steps.clear();
         Ok(())

@@ -153,6 +153,7 @@ impl Blueprint {
             unit: 1.0,
             observations,
             returns: ReturnScale::new(),
+            drift: Default::default(),
             copies: vec![copy; self.spec.copies],
             steps: Steps::default(),
             clock: Clock::default(),

@@ -50,6 +50,10 @@ impl Steps {
         self.steps.len()
     }
 
+    pub fn samples(&self) -> &[f32] {
+        &self.samples
+    }
+
     /// Adds a step from `here`. `arrive` must follow.
     #[inline]
     pub fn depart(&mut self, here: &Observation, sample: &[f32], step: Step) {

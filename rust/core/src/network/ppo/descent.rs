@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 const EPSILON: f64 = 1e-5;
 /// Keeps a standard deviation and its reciprocal well within float32.
-const MAX_LOG_STD: f32 = 20.0;
+pub(super) const MAX_LOG_STD: f32 = 20.0;
 /// A larger minibatch is taken in pieces, which stay in the cache.
 pub const MAX_ROWS: usize = 256;
 /// The weights times the rows of a piece, which bounds the time between polls.

@@ -19,7 +19,7 @@ use super::init::orthogonal_weights;
 use super::{Activation, Adam, Network, Pass, weight_count};
 use crate::random::Rng;
 use crate::{Result, require};
-use descent::{Descent, MAX_ROWS, rows_at_once};
+use descent::{Descent, MAX_LOG_STD, MAX_ROWS, rows_at_once};
 use loss::{PolicyLoss, ValueLoss, moments};
 
 /// The first policy hardly depends on the observation.
@@ -103,6 +103,10 @@ impl Model {
 
     pub fn actor(&self) -> &Actor {
         &self.actor
+    }
+
+    pub fn raise_log_std(&mut self, axis: usize, least: f32) {
+        self.actor.log_std[axis] = self.actor.log_std[axis].max(least.min(MAX_LOG_STD));
     }
 
     pub fn critic_weights(&self) -> Vec<f32> {
