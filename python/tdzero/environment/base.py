@@ -251,6 +251,9 @@ class Environment(Saved):
     def _write_statistics(self, instance: Any, learned: Statistics, frozen: bool) -> None:
         """Start its wrappers from what others have learned."""
 
+    def _share_statistics(self, instances: list[Any]) -> None:
+        """Let the wrappers of one run's copies learn together."""
+
     def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         """What the engine steps. A loaded run has None for its instance, and is only read."""
         if self.states is None:

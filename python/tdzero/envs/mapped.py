@@ -254,5 +254,8 @@ class Mapped(Environment):
     def _write_statistics(self, instance: Any, learned: Statistics, frozen: bool) -> None:
         self.source._write_statistics(self._inner(instance), learned, frozen)
 
+    def _share_statistics(self, instances: list[Any]) -> None:
+        self.source._share_statistics([*map(self._inner, instances)])
+
     def __repr__(self) -> str:
         return repr(self.source) + " seen through state=" * self._has_function

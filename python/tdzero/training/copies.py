@@ -36,6 +36,9 @@ class Copies(Environment):
         """The instance of `source` that stands for them all in an evaluation."""
         return instance
 
+    def share_statistics(self, instance: Any) -> None:
+        self.source._share_statistics([instance])
+
     def template_from(self, template: Template | None) -> Template | None:
         """What makes an instance, given what makes one of `source`."""
         return template
@@ -93,6 +96,9 @@ class _SeparateCopies(Copies):
 
     def first(self, instance: Any) -> Any:
         return instance[0]
+
+    def share_statistics(self, instance: Any) -> None:
+        self.source._share_statistics(instance)
 
     def template_from(self, template: Template | None) -> Template | None:
         count = len(self._views)

@@ -116,6 +116,9 @@ class Instances:
         self._closing.callback(self._switcher.close)
         try:
             self._make_all()
+            if isinstance(env, Copies):
+                for made in self._copies:
+                    env.share_statistics(made.value)
             self._initial = self._first = [env._read_statistics(x.value) for x in self._copies]
             if any(run.statistics for run in self._paused):
                 for made, run in zip(self._copies, self._paused, strict=True):

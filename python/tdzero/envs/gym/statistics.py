@@ -4,7 +4,7 @@ import collections
 import copy
 import inspect
 import numbers
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..._base.copies.slots import is_plain
@@ -43,6 +43,22 @@ def write(env: Any, learned: Statistics, frozen: bool) -> None:
                 _assign(wrapper, path, copy.deepcopy(value))
         for name in flags if frozen else ():
             setattr(wrapper, name, False)
+
+
+def share(envs: Iterable[Any]) -> None:
+    """Give like wrappers one running mean, so that one policy sees all on the same scale.
+
+    Their other numbers may belong to an episode, as the discounted return does, and stay apart.
+    """
+    first: dict[tuple[Any, ...], Any] = {}
+    for env in envs:
+        for key, wrapper in _stateful_wrappers(env):
+            if not getattr(wrapper, _UPDATE_FLAGS[0], True):
+                continue
+            for name, value in vars(wrapper).items():
+                # By name, since many libraries and users have their own copy of this class.
+                if type(value).__name__ == "RunningMeanStd":
+                    vars(wrapper)[name] = first.setdefault((*key, name), value)
 
 
 def _stateful_wrappers(env: Any) -> Iterator[tuple[tuple[str, int], Any]]:

@@ -121,6 +121,9 @@ class Stepped(Environment):
     def _write_statistics(self, instance: Any, learned: Statistics, frozen: bool) -> None:
         statistics.write(instance, learned, frozen)
 
+    def _share_statistics(self, instances: list[Any]) -> None:
+        statistics.share(instances)
+
     def _env_factory(self, instances: list[Copy | None] | None) -> training.EnvFactory:
         spec = {
             "observations": self._observations,

@@ -71,6 +71,9 @@ class Vectorised(Stepped):
         for env in (*_inner_envs(instance.vector), instance.vector):
             statistics.write(env, learned, frozen)
 
+    def _share_statistics(self, instances: list[Any]) -> None:
+        statistics.share(env for instance in instances for env in _inner_envs(instance.vector))
+
 
 def _published_by(copy: Any, asked: bool | None) -> masks.Masks:
     """A mask that was asked for may still come from a vector wrapper."""
