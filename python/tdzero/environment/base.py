@@ -147,6 +147,11 @@ class Environment(Saved):
         allowed = getattr(self, "allowed", None)
         return not (self._fixed_allowed and (allowed is None or allowed[allowed.any(1)].all()))
 
+    @property
+    def _publishes_masks(self) -> bool:
+        """Whether it gives Gymnasium's masks, which may be arrays of any type."""
+        return False
+
     def _allowed_reads_state(self) -> bool:
         """Whether a function that says what is allowed may read more than the state it is given."""
         return False

@@ -131,6 +131,10 @@ class Mapped(Environment):
         return not self.source._restricts_actions
 
     @property
+    def _publishes_masks(self) -> bool:
+        return self.source._publishes_masks
+
+    @property
     def _is_wrapped(self) -> bool:  # type: ignore[override]
         return self.source._is_wrapped
 

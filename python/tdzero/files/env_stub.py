@@ -40,6 +40,10 @@ class EnvStub(Environment):
     def _fixed_allowed(self) -> bool:
         return not self._masked
 
+    @property
+    def _publishes_masks(self) -> bool:
+        return self._masked and self._observations is not None
+
     def replaced_by(self, env: Environment) -> Environment:
         """`env`, if it could be the original."""
         if self._observations is not None:

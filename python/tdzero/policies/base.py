@@ -176,6 +176,7 @@ class ValuePolicy(Saved):
     def _flags(self, state: Any, allowed: Iterable[Any] | None) -> list[bool]:
         """A flag for each action, or none if any will do."""
         q = self.q
+        allowed = q._as_published(allowed)
         flags = q._known_mask(state) if allowed is None else q.actions.flags("allowed", allowed)
         if flags is None:
             raise ValueError(

@@ -1,7 +1,7 @@
 """The policies that PPO learns."""
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.checks import Floats
+from .._base.checks import Booleans, Floats
 from .._core import training
 from ..environment import Environment
 from ..environment.action_box import ActionBox
@@ -41,9 +41,9 @@ class CategoricalPolicy(ValuePolicy):
 
         Args:
             state: A label, a point, or a batch of either.
-            allowed: The actions to pick from, as labels or a mask, and for a batch a row for each
-                state. By default they are those that the state allows. If the policy was learned
-                with masks and this state's is not known, it must be given.
+            allowed: The actions to pick from, as labels or a mask. A batch takes one for all its
+                states, or a row for each. By default they are those that the state allows. If the
+                policy was learned with masks and this state's is not known, it must be given.
             sample: Whether to draw the action, as in training, rather than take the likeliest.
                 By default only a policy from `sampling` does.
         """
@@ -100,15 +100,28 @@ class CategoricalPolicy(ValuePolicy):
             values, flags, _ = self._inputs(state, allowed)
             return np.where(flags or True, values, -np.inf)
         if allowed is not None:
-            masks = q.actions.flag_rows("allowed", allowed)
-            if len(masks) != len(batch):
-                raise ValueError(f"allowed must have a row for each of the {len(batch):,} states")
-            return np.where(masks, q._rows(batch), -np.inf)
+            return np.where(self._masks(allowed, len(batch)), q._rows(batch), -np.inf)
         logits = q._rows(batch)
         for row, each in enumerate(batch if self._has_masks else ()):
             if flags := self._flags(each, None):
                 logits[row, np.logical_not(flags)] = -np.inf
         return logits
+
+    def _masks(self, allowed: Any, count: int) -> Booleans:
+        """A row of flags for each of a batch's states, or one for them all."""
+        q = self.q
+        allowed = q._as_published(list(allowed) if isinstance(allowed, Iterator) else allowed)
+        if not (count and isinstance(allowed, Iterable) and any(map(self._is_row, allowed))):
+            return np.array(count == 0 or self._flags(None, allowed))
+        masks = q.actions.flag_rows("allowed", map(q._as_published, allowed))
+        if len(masks) != count:
+            raise ValueError(f"allowed must have a row for each of the {count:,} states")
+        return masks
+
+    def _is_row(self, entry: Any) -> bool:
+        is_label = isinstance(entry, Hashable) and entry in self.q.actions
+        is_listing = isinstance(entry, Iterable) and not isinstance(entry, str)
+        return (entry is None or is_listing) and not is_label
 
     @property
     def _has_masks(self) -> bool:

@@ -60,8 +60,14 @@ class ActionValues(Drawable):
     """Gives a state's mask. It runs the user's code, so copies and files leave it out."""
     _mapping: str | None = None
     """How observations became the states that it learned from, as in `Environment`."""
+    _arrays_are_masks = False
+    """Whether its actions are 0 and 1, and were masked by arrays that could pass for labels."""
 
-    _saved_as: ClassVar[dict[str, str]] = {"_unknown": "unknown_masks", "_mapping": "mapping"}
+    _saved_as: ClassVar[dict[str, str]] = {
+        "_unknown": "unknown_masks",
+        "_mapping": "mapping",
+        "_arrays_are_masks": "arrays_are_masks",
+    }
 
     def __call__(self, state: Any, action: Any = EVERY) -> Any:
         if action is EVERY:
@@ -134,6 +140,22 @@ class ActionValues(Drawable):
             self._mapping = env._mapping
         if not env._fixed_allowed:
             self._set_seen_masks(*masks_of_run(env, seen, features))
+        if env._publishes_masks and self.actions == range(2):
+            self._arrays_are_masks = True
+
+    def _as_published(self, allowed: Any) -> Any:
+        """`allowed`, as booleans if it is a mask, or rows of them, to the environment."""
+        if not (self._arrays_are_masks and isinstance(allowed, np.ndarray)):
+            return allowed
+        if allowed.shape[-1:] != (2,) or not ((allowed == 0) | (allowed == 1)).all():
+            return allowed
+        # This is also what `np.flatnonzero` makes of a mask that allows both.
+        if allowed.dtype == np.intp and allowed.tolist() == [0, 1]:
+            raise ValueError(
+                f"allowed is the {allowed.dtype} array [0, 1], which could be a mask or both"
+                " actions: give a mask as mask.astype(bool), or actions as a list"
+            )
+        return allowed.astype(np.bool_)
 
     def _saved_state(self) -> dict[str, Any]:
         state = super()._saved_state()

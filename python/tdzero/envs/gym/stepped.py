@@ -89,6 +89,10 @@ class Stepped(Environment):
         return not self.action_mask
 
     @property
+    def _publishes_masks(self) -> bool:
+        return self.action_mask
+
+    @property
     def _holds_code(self) -> bool:
         return True
 
