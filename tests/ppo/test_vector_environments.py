@@ -199,3 +199,9 @@ def test_running_processes_cannot_be_copied():
     with pytest.raises(TypeError, match="pass a function that makes one"):
         train(env)
     env.close()
+
+
+def test_a_run_on_what_make_vec_makes_goes_on_from_a_pickle():
+    env = gym.make_vec("Pendulum-v1", COPIES, vectorization_mode="sync")
+    first = pickle.loads(pickle.dumps(train(env, steps=31)))
+    assert bits(td.resume(first, steps=49)) == bits(train(env))

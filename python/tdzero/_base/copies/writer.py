@@ -300,6 +300,9 @@ class Writer(pickle.Pickler):
             return self._reduce_rebuilt(thing)
         if kind.__name__ == "MujocoRenderer":
             return _by_attributes(thing, vars(thing) | {"_viewers": {}, "viewer": None})
+        if kind is getattr(gymnasium_class("vector"), "SyncVectorEnv", None):
+            # It never calls its factories again, and those of `make_vec` cannot be pickled.
+            return _by_attributes(thing, vars(thing) | {"env_fns": ()})
         deepcopy = getattr(kind, "__deepcopy__", None)
         if not (isinstance(deepcopy, types.FunctionType) and variables.is_users(deepcopy)):
             try:

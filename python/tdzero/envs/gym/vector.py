@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -100,9 +99,6 @@ class Unbatched(gymnasium.Env[Any, Any]):
 
     def __init__(self, vector: Any) -> None:
         self.vector, self.copies = vector, [_Copy(self, i) for i in range(vector.num_envs)]
-        if inspect.isgenerator(getattr(vector.unwrapped, "env_fns", None)):
-            # Older versions of `make_vec` leave a spent generator there, which cannot be copied.
-            vector.unwrapped.env_fns = ()
         self.observation_space = vector.single_observation_space
         self.action_space = vector.single_action_space
         # Vector environments of one class may share their metadata, and overwrite the mode there.
