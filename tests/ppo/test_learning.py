@@ -153,10 +153,10 @@ def test_nothing_is_learned_before_the_first_update():
     assert train(RING, steps=23).policy == first != train(RING, steps=24).policy
 
 
-@pytest.mark.parametrize(("env", "part"), [(pushing(), "policy"), (RING, "policy"), (RING, "q")])
-def test_init_starts_from_both_networks_and_their_scaling(env, part):
+@pytest.mark.parametrize("env", [pushing(), RING])
+def test_init_starts_from_both_networks_and_their_scaling(env):
     earlier = train(env)
-    still = small(init=getattr(earlier, part), learning_rate=0)
+    still = small(init=earlier.policy, learning_rate=0)
     begun, later = (train(env, still, steps=steps) for steps in (0, 24))
     assert bits(begun)[0] == bits(earlier)[0]
     # The steps whose returns have been measured.
@@ -193,3 +193,14 @@ def test_each_copy_draws_its_own_numbers(env):
     assert (
         train(env, steps=6, record=True).transitions.states == result[0].transitions.states
     ).all()
+
+
+def test_init_gives_the_layers_and_the_deviation_unless_they_are_given():
+    env = pushing()
+    earlier = train(env, small(initial_std=0.5)).policy
+    kept, narrowed = (
+        train(env, td.PPO(init=earlier, **given), steps=0).policy
+        for given in ({}, {"initial_std": 0.1})
+    )
+    assert kept == earlier
+    assert narrowed.std([0, 2]) == pytest.approx([0.4, 0.1])

@@ -82,7 +82,7 @@ def test_processes_learn_the_same_and_are_closed(mode, kind):
     assert set(multiprocessing.active_children()) == before
     with pytest.raises(ValueError, match="not resumed") as refusal:
         td.resume(result, steps=1)
-    assert "init=result.q" in str(refusal.value)
+    assert "init=result.policy" in str(refusal.value)
 
 
 @each_mode

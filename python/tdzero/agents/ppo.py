@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -47,8 +47,6 @@ def _checked_hidden(_: str, hidden: Any) -> tuple[int, ...]:
 def _checked_init(_: str, init: Any) -> Any:
     if isinstance(init, NetworkPolicy):
         return init
-    if isinstance(init, TanhNetwork) and init._training is not None:
-        return CategoricalPolicy(init, 0)
     if isinstance(init, int | float) and init == 0:
         return 0.0
     raise TypeError(f"PPO's init must be an earlier result.policy, not {checks.describe(init)}")
@@ -233,17 +231,18 @@ class _PPOSetup(Setup):
     def own_policy(self, parts: Parts, seed: int) -> NetworkPolicy:
         policy: NetworkPolicy
         if (box := self.env._action_box) is None:
-            policy = CategoricalPolicy(self.values(parts, np.empty(0, np.bool_)), seed)
+            policy = CategoricalPolicy(self._logits(parts), seed)
         else:
             means = self._actor(parts, Labels("action", box.size))
             policy = GaussianNetworkPolicy(means, parts["log_std"], box, seed)
         policy._env = self.env
         return policy
 
-    def values(self, parts: Parts, allowed: Booleans) -> TanhNetwork:
+    def values(self, parts: Parts, allowed: Booleans) -> NoReturn:
+        raise AttributeError("PPO learns no action values: read result.policy or result.v")
+
+    def _logits(self, parts: Parts) -> TanhNetwork:
         env = self.env
-        if env._action_box:
-            raise AttributeError("PPO learns no action values: read result.policy or result.v")
         logits = self._actor(parts, env.actions)
         if env._fixed_allowed and env._restricts_actions:
             logits.allowed = getattr(env, "allowed", None)

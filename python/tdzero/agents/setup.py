@@ -97,6 +97,11 @@ class Setup(EnvSetup):
         return twin
 
     @property
+    def init_hint(self) -> str:
+        """For a message: how a new run starts from what an earlier one learned."""
+        return "init=result.policy" if self.has_own_policy else "init=result.q"
+
+    @property
     def columns(self) -> Labels:
         """What each column of the weights is for."""
         return self.env.actions

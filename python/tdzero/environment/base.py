@@ -122,11 +122,6 @@ class Environment(Saved):
         """The coordinates of a continuous action, and 0 where actions are discrete."""
         return box.size if (box := self._action_box) else 0
 
-    @property
-    def _init_hint(self) -> str:
-        """For a message: how a new run here starts from what an earlier one learned."""
-        return "init=result.policy" if self._action_box else "init=result.q"
-
     def _action_spec(self) -> dict[str, Any] | None:
         """`_action_box` as the engine reads it."""
         return box._spec() if (box := self._action_box) else None

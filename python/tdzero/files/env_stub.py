@@ -69,10 +69,12 @@ class EnvStub(Environment):
                 f"a file cannot keep the code of {self._name}: pass it again, as in"
                 " td.load(path, env=simulator)"
             )
+        # It does not know the agent, but only PPO has both discrete actions and no `q`.
+        hint = "init=result.policy"
+        hint = hint if self._action_box else f"init=result.q ({hint} for PPO)"
         raise ValueError(
             f"a file cannot keep the inner state of {self._name}, so this result can be read but"
-            f" not resumed: load it without env=, and train again with {self._init_hint}, or use"
-            " pickle"
+            f" not resumed: load it without env=, and train again with {hint}, or use pickle"
         )
 
     def _template(self) -> NoReturn:

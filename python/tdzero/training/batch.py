@@ -102,7 +102,7 @@ class Batch:
             batch.runs.read(position, opened(run))
         return batch
 
-    def check_resumable(self, chosen: Sequence[int], *, same_env: bool = True) -> None:
+    def check_resumable(self, chosen: Sequence[int], hint: str, *, same_env: bool = True) -> None:
         for position, (steps, _, mid_step) in zip(chosen, self.runs.status(chosen), strict=True):
             if mid_step:
                 raise ValueError(
@@ -112,7 +112,7 @@ class Batch:
             if same_env and self.paused and (reason := self.paused[position].unresumable):
                 raise ValueError(
                     f"this result can be read but not resumed, since its runs changed {self.env!r}"
-                    f" and {reason}: train again with {self.env._init_hint}"
+                    f" and {reason}: train again with {hint}"
                 )
 
     def copy(self, chosen: Sequence[int], threads: int = 1, length: int = 0) -> "Batch":

@@ -14,25 +14,24 @@ from ..envs.finite.maze import Maze
 from ..envs.simulator import Simulator
 from ..models import MDP
 
-_RETRAIN = "train afresh there, with init=result.q to start from what was learned"
-
 
 def changed_setup(setup: Setup, env: Environment) -> Setup:
     """The agent on `env`, whose states and actions are then in the order that the runs know."""
     old, env = setup.env, seen_by(setup.agent, env)
+    retrain = f"train afresh there, with {setup.init_hint} to start from what was learned"
     check_spaces("env", env, old)
     if (old._grows, old._layout) != (env._grows, env._layout):
         raise ValueError(
             f"env must give its states as {old!r} does: listed or not, and if not, compiled or not"
-            f" and of the same types. {env!r} does not: {_RETRAIN}"
+            f" and of the same types. {env!r} does not: {retrain}"
         )
     if old.states is not None and env.states is not None and not old._grows:
-        env = _in_order(env, _all_states(old, env), old.actions)
+        env = _in_order(env, _all_states(old, env, retrain), old.actions)
         if len(env.states or ()) > len(old.states):
             _check_growth(setup, env)
     elif env.actions != old.actions:
         raise _disorder("actions", env)
-    _check_masks(old, env)
+    _check_masks(old, env, retrain)
     changed = fitted(setup.agent, env)
     if changed.copies != setup.copies:
         raise ValueError(
@@ -84,7 +83,7 @@ def _steps_its_model(env: Environment) -> bool:
     return isinstance(env, MDP) and type(env)._env_factory is MDP._env_factory
 
 
-def _all_states(old: Any, new: Any) -> Labels:
+def _all_states(old: Any, new: Any, retrain: str) -> Labels:
     """The old states, and after them any cells that a maze has opened."""
     if new.states == old.states:
         return Labels("state", old.states)
@@ -93,7 +92,7 @@ def _all_states(old: Any, new: Any) -> Labels:
         if (sizes := [(len(x.grid), len(x.grid[0])) for x in (old, new)])[0] != sizes[1]:
             raise ValueError(
                 f"env must be a maze of the same rows and columns, {sizes[0]}, not {sizes[1]}: "
-                + _RETRAIN
+                + retrain
             )
         added = [state for state in new.states if state not in known]
     elif odd := known.symmetric_difference(new.states):
@@ -146,19 +145,19 @@ def _check_growth(setup: Setup, maze: Any) -> None:
         raise ValueError(f"env adds the cell {opened} to the states, but {cause}")
 
 
-def _check_masks(old: Any, new: Any) -> None:
+def _check_masks(old: Any, new: Any, retrain: str) -> None:
     """What runs have learned about allowed actions must stay true."""
     if not (old._restricts_actions or new._restricts_actions):
         return
     if (old._restricts_actions, old._fixed_allowed) != (new._restricts_actions, new._fixed_allowed):
         raise ValueError(
             f"env must restrict actions as {old!r} does, but {new!r} does not: check its allowed="
-            f" or action_mask=, or {_RETRAIN}"
+            f" or action_mask=, or {retrain}"
         )
     if new._fixed_allowed:
         differs = (new.allowed != old.allowed).any(axis=1) & ~new.terminal
         for position in np.flatnonzero(differs)[:1].tolist():
             raise ValueError(
                 f"env must allow the same actions as before, but {new!r} allows others in state"
-                f" {new.states[position]!r}: {_RETRAIN}"
+                f" {new.states[position]!r}: {retrain}"
             )

@@ -138,7 +138,7 @@ class Result(Saved):
         """Every run's `q` at `states`, as (runs, states, actions); or its `v`, as (runs,
         states), if the agent has no `q`. With continuous states, their `weights`."""
         states, actions, stacked = self.states, self.env.actions, np.empty(0)
-        name = "v" if self.env._action_box else getattr(self.agent, "learn", "q")
+        name = "v" if self._setup.has_own_policy else getattr(self.agent, "learn", "q")
         for row, run in enumerate(self):
             own = run._table(name, states, actions) if states else getattr(run, name).weights
             if row == 0:

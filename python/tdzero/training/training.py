@@ -177,7 +177,7 @@ def resume(
         raise TypeError(
             "action_mask is about a new env= or evaluate_on=: give one, or leave it out"
         )
-    result._batch.check_resumable(result._chosen, same_env=env is None)
+    result._batch.check_resumable(result._chosen, result._setup.init_hint, same_env=env is None)
     if env is not None:
         changed = as_environment(env, action_mask, state=result.env._state_function())
         result = _moved(result, changed, call.threads)
