@@ -8,6 +8,7 @@ from .. import schedules
 from .._base import checks
 from .._base.description import Description, description, kept
 from .._base.saved import publish
+from ..environment import Environment
 from ..features import Features
 from ..policies import EpsilonGreedy, FirstBest, GaussianPolicy, Policy
 from ..schedules import Schedule, VisitDecay
@@ -87,6 +88,10 @@ class Agent(Description):
             from ..bonus.base import checked_bonus
 
             checks.set_frozen(self, bonus=checked_bonus(self.bonus))
+
+    def _view_of(self, env: Environment) -> Environment:
+        """The environment, or another form of it whose states suit the agent better."""
+        return env
 
     def _check_features(self) -> None:
         """Raise unless the agent can learn with features."""

@@ -34,6 +34,8 @@ MAX_ENVS = 4096
 MAX_HORIZON = 10**6
 MAX_UNITS = 512
 """The widest hidden layer whose first weights are made quickly enough for Ctrl-C."""
+MAX_ONE_HOT = 1000
+"""A `MultiDiscrete` or `Tuple` space of more states enters the networks as coordinates."""
 _TRAINING = ("critic", "unit", "observations", "returns")
 """What a policy keeps of a run besides its own network."""
 
@@ -80,7 +82,8 @@ class PPO(Agent):
         initial_std: The first standard deviation of a continuous action, as a share of half its
             range, or in its own units where it is unbounded.
         max_grad_norm: Each network's gradient is shortened to this length. None is no limit.
-        features: The inputs. By default the coordinates, or one-hot for finite states.
+        features: The inputs. By default the coordinates, or one-hot for finite states, unless
+            they are over 1,000 of a `MultiDiscrete` or `Tuple` space.
         init: The `policy` of an earlier result, to start from its networks and their scaling.
         scale_alpha: Must be left True, as PPO has no `alpha`.
 
@@ -133,6 +136,9 @@ class PPO(Agent):
             raise ValueError("PPO has no alpha to scale: leave out scale_alpha")
         if self.features is not None and self.features._per_action:
             raise ValueError("a network takes features of the state alone, not per_action=True")
+
+    def _view_of(self, env: Environment) -> Environment:
+        return env._unlisted(MAX_ONE_HOT) if self.features is None else env
 
     def _learned_rule(self) -> Policy:
         return Softmax()

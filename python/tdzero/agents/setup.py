@@ -50,7 +50,7 @@ def seen_by(agent: Agent, env: Environment) -> Environment:
             " environment: give a single one, with runs= for several runs at once"
         )
     is_network = getattr(setup_of.dispatch(type(agent)), "_family", None) == "network"
-    return growing.as_seen_by(agent, env, is_network)
+    return growing.as_seen_by(agent, agent._view_of(env), is_network)
 
 
 def _check_kind_of_actions(agent: Agent, env: Environment) -> None:

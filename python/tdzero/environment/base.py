@@ -165,6 +165,10 @@ class Environment(Saved):
         """The same, knowing that `factory` makes more of its kind."""
         return self
 
+    def _unlisted(self, limit: int = 0) -> Self:
+        """The same, with rows of whole numbers left unlisted if over `limit` combinations exist."""
+        return self
+
     @property
     def _grows(self) -> bool:
         """Whether its states are numbered as they appear."""

@@ -136,10 +136,14 @@ def rollout(
     return play(env, policy, episodes, seed, 0, record, episode_cap, progress, learned, template)
 
 
+def _mapping_of(policy: Any) -> str | None:
+    learned = policy.q if isinstance(policy, ValuePolicy) and not horizon_of(policy) else policy
+    return getattr(learned, "_mapping", None)
+
+
 def _learned_through(policy: Any) -> Any:
     """The `state=` of a policy's training. Without it, every observation would be a new state."""
-    learned = policy.q if isinstance(policy, ValuePolicy) and not horizon_of(policy) else policy
-    if getattr(learned, "_mapping", None) != "function":
+    if _mapping_of(policy) != "function":
         return None
     if (state := getattr(getattr(policy, "_env", None), "_state", None)) is None:
         raise ValueError("the policy was learned through state=: give rollout that function too")
@@ -148,6 +152,8 @@ def _learned_through(policy: Any) -> Any:
 
 def _as_seen_by(policy: Any, env: Environment, record: bool) -> Environment:
     """The environment with the kind of states that the policy takes."""
+    if _mapping_of(policy) == "flat":
+        env = env._unlisted()
     if isinstance(policy, ValuePolicy) and not horizon_of(policy) and policy.q.states is None:
         features = getattr(policy.q, "features", None)
         return seen_as_points(env, getattr(features, "dimensions", None))

@@ -1,5 +1,6 @@
 """The networks that PPO trains."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
 from .._core import training
-from ..environment.flat import unbatched, unnested
+from ..environment.flat import flat, unbatched, unnested
 from ..features import Features
 from .base import EVERY
 from .inputs import InputValues
@@ -74,6 +75,12 @@ class TanhNetwork(InputValues):
         points, size = checks.floats("state", unnested(state, self._mapping)), self._dimensions
         if self._mapping == "flat" and points.size != size:
             points = checks.floats("state", unnested(unbatched(state), self._mapping))
+        first = state[0] if isinstance(state, list) and state else state
+        if isinstance(first, Mapping) and points.shape[-1:] != (size,):
+            raise ValueError(
+                f"state must have every key of an observation and no other, with {size} numbers in"
+                f" all, but has the keys {list(first)} with {len(flat(first))}"
+            )
         is_one = points.ndim < 2 or len(points) > 1 or points.shape == self._state_shape
         if points.size == size and is_one:
             return None

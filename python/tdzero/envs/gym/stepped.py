@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import gymnasium
+import numpy as np
 
 from ..._base.copies.snapshot import Copy, Snapshot, UncopyableError
+from ..._base.description import kept
 from ..._base.growing import Present
 from ..._base.labels import Labels
 from ..._core import training
@@ -58,7 +60,6 @@ class Stepped(Environment):
             self.states = Labels("state", spaces.values(space))
             self._observations = {"Discrete": (int(space.start), int(space.n))}
         elif digits is not None and math.prod(map(len, digits)) <= MAX_LISTED:
-            self.states = Labels("state", itertools.product(*digits))
             self._observations = {"Digits": [(digit.start, len(digit)) for digit in digits]}
         else:
             self.low, self.high = spaces.bounds(space)
@@ -67,6 +68,29 @@ class Stepped(Environment):
             self._observations = "Other" if self._is_raw else {"Box": self._dimensions}
             if not self._is_raw and len(space.shape) > 1 and space.shape[0] == 1:
                 self._state_shape = space.shape
+
+    @kept
+    def states(self) -> Labels | None:
+        """Listed on first use, since that may take seconds and a network may not need them."""
+        digits = self._digits
+        return Labels("state", itertools.product(*digits)) if digits else None
+
+    @property
+    def _digits(self) -> list[range]:
+        listed = () if self._is_raw else self._observations.get("Digits", ())
+        return [range(start, start + count) for start, count in listed]
+
+    @property
+    def _grows(self) -> bool:
+        return False
+
+    def _unlisted(self, limit: int = 0) -> Self:
+        if not (digits := self._digits) or math.prod(map(len, digits)) <= limit:
+            return self
+        low, high = (np.array([digit[end] for digit in digits], np.float64) for end in (0, -1))
+        return self._replaced(
+            states=None, low=low, high=high, _has_keys=True, _is_raw=True, _observations="Other"
+        )
 
     def _unread(self, present: Present) -> tuple[Self, Callable[[Any], Any]]:
         return self._replaced(_present=present), present._labels.__getitem__
@@ -146,6 +170,10 @@ class Stepped(Environment):
         env = made.value
         method = masks.method_of(env) if self._obeys_method else None
         return (env.reset, env.step) if method is None else (env.reset, env.step, method)
+
+    def _saved_state(self) -> dict[str, Any]:
+        # Only the `states` of digits can be listed again.
+        return super()._saved_state() if self._digits else dict(vars(self))
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
