@@ -31,7 +31,7 @@ class PPO:
     def __init__(self, agent, env, seed):
         self.agent, self.box, self.clock = agent, env._action_box, schedules.Clock()
         first = agent.init._network
-        log_std = np.full(self.box.size, np.log(agent.initial_std)) if self.box else []
+        log_std = np.full(self.box.size, np.log(agent.initial_std or 1)) if self.box else []
         actor, critic = np.r_[first.weights, log_std], first._training["critic"]
         self.model = ppo_update.Model(list(first.sizes), actor, critic)
         self.encoder = features.of(agent.features) if agent.features else None

@@ -29,6 +29,7 @@ from .setup import Parts, Setup, reward_unit, setup_of
 LEARNING_RATE = ExponentialDecay(1e-3, 1e-4, rate=0.999997)
 """Large steps get past the first poor policies, and small ones keep a good one from collapsing."""
 ENVS = 8
+HIDDEN = (64, 64)
 STEPS_PER_UPDATE = 2048
 MAX_ENVS = 4096
 MAX_HORIZON = 10**6
@@ -76,11 +77,12 @@ class PPO(Agent):
         horizon: The steps of each copy between two updates. By default they make 2,048 in all.
         epochs: How many times an update goes through those steps.
         minibatches: The parts that it splits them into, each of which is one step of Adam.
-        hidden: The units of each hidden layer, in both networks.
+        hidden: The units of each hidden layer, in both networks. By default (64, 64), or those of
+            `init`.
         clip: How far from 1 the objective rewards moving ρ.
         entropy: The weight of the policy's entropy in the objective.
         initial_std: The first standard deviation of a continuous action, as a share of half its
-            range, or in its own units where it is unbounded.
+            range, or in its own units where it is unbounded. By default 1, or that of `init`.
         max_grad_norm: Each network's gradient is shortened to this length. None is no limit.
         features: The inputs. By default the coordinates, or one-hot for finite states, unless
             they are over 1,000 of a `MultiDiscrete` or `Tuple` space.
@@ -101,10 +103,10 @@ class PPO(Agent):
     horizon: int | None = None
     epochs: int = 10
     minibatches: int = 16
-    hidden: tuple[int, ...] = (64, 64)
+    hidden: tuple[int, ...] | None = None
     clip: float | Schedule = 0.2
     entropy: float | Schedule = 0.0
-    initial_std: float = 1.0
+    initial_std: float | None = None
     max_grad_norm: float | None = 0.5
 
     _acts_continuously = True
@@ -120,10 +122,10 @@ class PPO(Agent):
         "horizon": checks.optional(checks.counting(1, MAX_HORIZON)),
         "epochs": checks.count,
         "minibatches": checks.count,
-        "hidden": _checked_hidden,
+        "hidden": checks.optional(_checked_hidden),
         "clip": schedules.within(0, 1e6),
         "entropy": schedules.within(0, 1e6),
-        "initial_std": checks.within(1e-6, 1e6),
+        "initial_std": checks.optional(checks.within(1e-6, 1e6)),
         "max_grad_norm": checks.optional(checks.within(0, above=True)),
         "init": _checked_init,
     }
@@ -175,7 +177,9 @@ class _PPOSetup(Setup):
                 " environment itself, and not on that of a rollout"
             )
         outputs = env._action_size or len(env.actions)
-        self._sizes = (self.rows or env._dimensions, *agent.hidden, outputs)
+        default = HIDDEN if isinstance(agent.init, float) else agent.init._network.sizes[1:-1]
+        hidden = default if agent.hidden is None else agent.hidden
+        self._sizes = (self.rows or env._dimensions, *hidden, outputs)
         try:
             weight_count(self._sizes)
         except ValueError as error:
@@ -203,7 +207,7 @@ class _PPOSetup(Setup):
             **{name: getattr(agent, name) for name in ("epochs", "minibatches", "gamma", "lam")},
             **{name: schedules.spec(getattr(agent, name)) for name in scheduled},
             "max_grad_norm": agent.max_grad_norm or math.inf,
-            "log_std": math.log(agent.initial_std),
+            "log_std": math.log(agent.initial_std or 1.0),
             "init": self._init(),
             "bonus": self._bonus(),
         }
@@ -232,7 +236,10 @@ class _PPOSetup(Setup):
                 f" the actions {env.actions!r}, but is {init!r}"
             )
         kept = {name: network._training[name].tolist() for name in _TRAINING}
-        return kept | {"policy": init._spec(), "unit": kept["unit"][0]}
+        policy = init._spec()
+        if (std := self.agent.initial_std) is not None:
+            policy["log_std"] = [math.log(std)] * env._action_size
+        return kept | {"policy": policy, "unit": kept["unit"][0]}
 
     def own_policy(self, parts: Parts, seed: int) -> NetworkPolicy:
         policy: NetworkPolicy
@@ -276,7 +283,7 @@ class _PPOSetup(Setup):
         env = self.env
         inputs = self.features, env.states, env._dimensions
         scaling: tuple[Floats, Floats] = parts["means"], parts["factors"]
-        network = TanhNetwork(inputs, self.agent.hidden, outputs, parts[name], scaling, unit)
+        network = TanhNetwork(inputs, self._sizes[1:-1], outputs, parts[name], scaling, unit)
         network._mapping, network._state_shape = env._mapping, env._state_shape
         return network
 
