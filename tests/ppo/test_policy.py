@@ -196,7 +196,7 @@ def test_a_policy_is_kept_with_its_scaling_and_its_draws(name, tmp_path):
 
 def test_the_values_of_all_runs_are_stacked():
     finite, continuous = train(RING, runs=2), train(pushing(), runs=2)
-    assert finite.values[1].tolist() == [finite[1].q(state).tolist() for state in RING.states]
+    assert finite.values[1].tolist() == [finite[1].v(state) for state in RING.states]
     assert continuous.values[1].tolist() == continuous[1].v.weights.tolist()
     assert repr(continuous[0].v) == "StateValues(<network: 2 → 8 → 1>)"
     errors = finite[0].v(list(RING.states)) - td.solve(RING, 0.9).v
@@ -218,6 +218,7 @@ def test_the_pictures_span_the_states(env):
     for function, ax in [
         (result.policy, result.policy.plot()),
         (result.v, td.plots.values(result)),
+        (result.v, result.v.plot()),
     ]:
         assert (ax.get_xlim()[1], ax.get_ylim()[0]) == pytest.approx(corner)
         assert ax.images[0].get_array()[0, -1] == pytest.approx(function(corner), abs=1e-5)

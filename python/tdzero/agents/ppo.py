@@ -269,7 +269,8 @@ class _PPOSetup(Setup):
 
     def state_values(self, parts: Parts) -> StateValues:
         unit = float(parts["unit"][0]) * reward_unit(parts)
-        return StateValues(self._network(parts, "critic", ONE_COLUMN, unit))
+        critic = self._network(parts, "critic", ONE_COLUMN, unit)
+        return StateValues(critic, self.env if critic._takes_points else None)
 
     def _actor(self, parts: Parts, outputs: Labels) -> TanhNetwork:
         network = self._network(parts, "values", outputs)

@@ -12,7 +12,7 @@ from ..models import MDP
 from ..planning import Solution
 from ..policies import ValuePolicy
 from ..training import Result
-from ..values import ActionValues
+from ..values import ActionValues, StateValues
 from . import _canvas, _reading
 from ._canvas import Limits
 from .blackjack import is_blackjack, strategy_card
@@ -101,6 +101,8 @@ def _env_of(source: Any) -> Any:
         return source.env
     if isinstance(source, Solution):
         return source.mdp
+    if isinstance(source, StateValues) and source._env is not None:
+        return source._env
     return grid_of(source) if isinstance(source, _reading.VALUES) else None
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from .._base import formatting
 from .._base.checks import Floats
 from .._base.labels import Labels
+from ..environment import Environment
 from .base import ActionValues, Drawable
 
 ONE_COLUMN = Labels("action", ["value"])
@@ -20,9 +21,16 @@ class StateValues(Drawable):
 
     _saved_as: ClassVar = {"_column": "column"}
 
-    def __init__(self, column: ActionValues) -> None:
+    _env: Environment | None = None
+    """Whose bounds its picture spans, if no features tell them. A pickle leaves it out."""
+
+    def __init__(self, column: ActionValues, env: Environment | None = None) -> None:
         column.allowed = None
         self._column: Any = column
+        self._env = env
+
+    def _saved_state(self) -> dict[str, Any]:
+        return {name: part for name, part in super()._saved_state().items() if name != "_env"}
 
     def __call__(self, state: Any) -> Any:
         return self._column(state, ONE_COLUMN[0])
