@@ -279,6 +279,24 @@ def test_too_many_finite_states_are_refused_with_a_way_out():
         train(td.Simulator(no_count, count_up, states=10**6, actions=2))
 
 
-def test_continuous_actions_have_no_action_values():
+@pytest.mark.parametrize("env", [PENDULUM, RING], ids=repr)
+def test_it_has_no_action_values(env):
     with pytest.raises(AttributeError, match=r"read result\.policy"):
-        _ = train(PENDULUM).q
+        _ = train(env).q
+
+
+def test_messages_advise_starting_from_the_policy(tmp_path):
+    td.save(train(Walk()), path := tmp_path / "work.npz")
+    for refused in (
+        lambda: td.resume(td.load(path), steps=1),
+        lambda: td.load(path, env=Walk()),
+        lambda: td.resume(train(Walk()), steps=1, env=Walk(masks="info")),
+    ):
+        with pytest.raises(ValueError, match=r"init=result\.policy"):
+            refused()
+
+
+def test_a_loaded_environment_prints_with_balanced_brackets(tmp_path):
+    td.save(train(Walk()), tmp_path / "work.npz")
+    shown = repr(td.load(tmp_path / "work.npz").env)
+    assert shown == "<Gymnasium's <Walk instance>, without its code>"

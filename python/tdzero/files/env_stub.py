@@ -94,4 +94,5 @@ class EnvStub(Environment):
         return training.EnvFactory.gymnasium(spec, calls)
 
     def __repr__(self) -> str:
-        return f"<{self._name.strip('<>')}, without its code>"
+        name = self._name[1:-1] if self._name.startswith("<") else self._name
+        return f"<{name}, without its code>"
