@@ -80,3 +80,9 @@ def test_a_large_lake_shows_its_start_and_goal_but_no_letter_for_each_hole(ax):
         "S": (0, 0),
         "G": (59, 59),
     }
+
+
+def test_a_line_parts_hitting_from_sticking(ax):
+    td.plots.strategy_card(lambda state: int(state[:2] == (5, 3)), ax=ax)
+    middles = {tuple(np.mean(ends, axis=0)) for ends in ax.collections[0].get_segments()}
+    assert middles == {(0.5, 1), (1.5, 1), (1, 0.5), (1, 1.5)}

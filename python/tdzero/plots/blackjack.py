@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base import extras
 from .._base.labels import Labels
 from ..envs import Blackjack
 from ..models.gym.blackjack import SHAPE
@@ -25,6 +26,8 @@ def strategy_card(
     source: Any, *, ax: Any = None, limits: Limits = None, colorbar: bool = True
 ) -> Any:
     """Blackjack's hands against the dealer's card, with H where a policy hits, and S to stick.
+
+    A line parts the hands that it hits from those on which it sticks.
 
     Args:
         source: A solution or a result of one run, whose values give the colours. Or values alone,
@@ -51,7 +54,8 @@ def strategy_card(
         _canvas.colour_bar(ax, image, "value")
     if hits is not None:
         _write_actions(ax, hits, _canvas.text_colours(image))
-    ax.axhline(_HANDS.index((12, 1)) - 0.5, color="white", linewidth=3)
+        _draw_boundary(ax, hits)
+    ax.axhline(_HANDS.index((12, 1)) - 0.5, color="white", linewidth=3, zorder=1)
     names = [f"{'soft ' * soft}{total}" for total, soft in _HANDS]
     ax.set_yticks(range(len(_HANDS)), names, size="small")
     ax.set_xticks(range(len(_CARDS)), [*map(str, _CARDS[:-1]), "A"])
@@ -74,3 +78,16 @@ def _write_actions(ax: Any, hits: Any, colours: Any) -> None:
         weight = "bold" if letter == "H" else "normal"
         style = {"color": colours[row, column], "size": 8, "weight": weight}
         ax.text(column, row, letter, ha="center", va="center", **style)
+
+
+def _draw_boundary(ax: Any, hits: Any) -> None:
+    letters = np.sign(hits - 0.5)
+    below, beside = np.diff(letters, axis=0), np.diff(letters, axis=1)
+    below[_HANDS.index((12, 1)) - 1] = 0  # Hard 21 and soft 12 are not neighbours.
+    edges = [[(x - 0.5, y + 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(below)]
+    edges += [[(x + 0.5, y - 0.5), (x + 0.5, y + 0.5)] for y, x in np.argwhere(beside)]
+    lines = extras.require("matplotlib.collections").LineCollection
+    # Black on white shows on every colour.
+    for colour, width in (("white", 4.5), ("black", 2.2)):
+        drawn = lines(edges, colors=colour, linewidths=width, capstyle="projecting")
+        ax.add_collection(drawn, autolim=False)
