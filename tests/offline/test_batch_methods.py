@@ -1,6 +1,8 @@
 """FittedQ and LSPI."""
 
 import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -146,3 +148,15 @@ def test_a_regressor_that_extrapolates_diverges():
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_lspi_leaves_the_threads_of_blas_asleep():
+    # Off the main thread, the fit runs in the thread that calls it.
+    def time_in_other_threads():
+        total, own = time.process_time(), time.thread_time()
+        td.LSPI(iterations=5).fit("CartPole-v1", steps=3000, seed=0)
+        time.sleep(0.1)
+        return time.process_time() - total - (time.thread_time() - own)
+
+    with ThreadPoolExecutor(1) as pool:
+        assert min(pool.submit(time_in_other_threads).result() for _ in range(3)) < 0.03

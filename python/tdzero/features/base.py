@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from .. import _core
-from .._base import checks
+from .._base import checks, linalg
 from .._base.checks import Booleans, Floats
 from .._base.interruptible import run_interruptibly
 from .._base.labels import Labels
@@ -30,7 +30,6 @@ _FEW_NUMBERS = 1 << 14
 _NUMBERS_PER_THREAD = 1 << 16
 _FEW_COLUMNS = 16
 """With more columns of weights than this, a matrix product beats weighing row by row."""
-_SMALL_PRODUCT = 1 << 16
 
 
 class Features(Transformer):
@@ -261,7 +260,9 @@ class Features(Transformer):
         if len(points) <= rows:
             return self(points) @ weights
         pieces = (self(points[first : first + rows]) for first in range(0, len(points), rows))
-        return np.concatenate([part for piece in pieces for part in _products(piece, weights)])
+        return np.concatenate(
+            [part for piece in pieces for part in linalg.products(piece, weights)]
+        )
 
     def _add(self, point: Floats, weights: Floats, column: int, change: float) -> None:
         """Add `change` times one point's features to a column of weights."""
@@ -364,19 +365,6 @@ def naming_bad_points(name: str, points: object) -> Iterator[None]:
 def _cores(_second: int) -> int:
     """They are counted once a second, since that takes as long as 50,000 features do."""
     return checks.threads(None)
-
-
-def _products(rows: Floats, weights: Floats) -> list[Floats]:
-    """`rows @ weights` in parts, by blocks too small for BLAS to wake its threads.
-
-    Its threads spin for a while after a product, which would slow the next encoding.
-    """
-    block = _SMALL_PRODUCT // max(1, weights.size)
-    if block < 16:
-        return [rows @ weights]
-    whole = len(rows) // block * block
-    blocks = rows[:whole].reshape(-1, block, len(weights)) @ weights
-    return [blocks.reshape(whole, *weights.shape[1:]), rows[whole:] @ weights]
 
 
 def check_out(out: object, shape: tuple[int, ...], points: Floats) -> None:

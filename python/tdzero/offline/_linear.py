@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._base import linalg
 from .._base.checks import Booleans, Floats, Integers
 
 
@@ -18,14 +19,16 @@ def products(left: Any, actions: Integers, right: Any, next_actions: Integers, c
     blocks = np.zeros((count, width, count, width))
     for pair in np.unique(pairs).tolist():
         rows = pairs == pair
-        blocks[pair // count, :, pair % count] = left[rows].T @ right[rows]
+        blocks[pair // count, :, pair % count] = linalg.outer_sum(left[rows], right[rows])
     return blocks.reshape(count * width, -1)
 
 
 def weighted_sum(features: Any, actions: Integers, rewards: Floats, count: int) -> Floats:
     """The sum over the rows of `φ(features, action) · reward`."""
-    total: Floats = (features.T @ ((actions[:, None] == np.arange(count)) * rewards[:, None])).T
-    return total.ravel()
+    paid = (actions[:, None] == np.arange(count)) * rewards[:, None]
+    is_dense = isinstance(features, np.ndarray)
+    total: Floats = linalg.outer_sum(features, paid) if is_dense else features.T @ paid
+    return total.T.ravel()
 
 
 def ties(shared: Booleans, count: int) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base import checks
+from .._base import checks, linalg
 from .._base.checks import Floats, Integers
 from .._base.description import description
 from ..features import RBF, Features, box
@@ -113,7 +113,8 @@ class _System:
 
     def values_there(self, weights: Floats) -> Floats:
         """A row of values for each next state."""
-        values: Floats = self.there @ weights
+        parts = [self.there @ weights] if self.sparse else linalg.products(self.there, weights)
+        values: Floats = np.concatenate(parts)
         if not self.per_action:
             return values
         return np.einsum("ana->na", values.reshape(self.actions, -1, self.actions))  # type: ignore[no-any-return]
@@ -137,7 +138,7 @@ class _System:
             matrix = matrix + self.ridge * identity(size)
             flat = _linear.factored(matrix).solve(payoffs) if size else payoffs
         else:
-            flat = np.linalg.solve(matrix + self.ridge * np.eye(size), payoffs)
+            flat = linalg.solve(matrix + self.ridge * np.eye(size), payoffs)
         flat = flat if ties is None else ties @ flat
         weights: Floats = flat.reshape(self.actions, self.width).T
         return weights
