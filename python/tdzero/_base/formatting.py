@@ -1,6 +1,7 @@
 """Tables as text, and as HTML for notebooks."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 
 def ends(length: int, most: int = 20) -> list[int | None]:
@@ -8,6 +9,35 @@ def ends(length: int, most: int = 20) -> list[int | None]:
     if length <= most:
         return list(range(length))
     return [*range(most // 2), None, *range(length - most // 2, length)]
+
+
+def cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+def names(labels: Sequence[Any], positions: Sequence[int], longest: int) -> list[str]:
+    """The labels at some positions in `longest` letters, numbered if they would then look alike."""
+    shown = [labels[position] for position in positions]
+    whole = list(map(str, shown))
+    short = [cut(name, longest) for name in whole]
+    are_dicts = all(isinstance(label, dict) for label in shown)
+    if short == whole or (not are_dicts and len(set(short)) == len(set(whole))):
+        return short
+    briefs = _differences(shown) if are_dicts else whole
+    return [cut(f"#{at} {brief}", longest) for at, brief in zip(positions, briefs, strict=True)]
+
+
+def _differences(labels: Sequence[dict[Any, Any]]) -> list[str]:
+    """Each dict's entries that tell it from the others, with the long ones last and elided."""
+    entries = [{key: str(part) for key, part in label.items()} for label in labels]
+    keys = dict.fromkeys(key for each in entries for key in each)
+    varying = [key for key in keys if len({each.get(key) for each in entries}) > 1] or list(keys)
+    is_long = {key: max(len(each.get(key, "")) for each in entries) > 30 for key in varying}
+    varying.sort(key=is_long.__getitem__)
+    return [
+        ", ".join(f"{key}={'…' if is_long[key] else each[key]}" for key in varying if key in each)
+        for each in entries
+    ]
 
 
 def text(rows: Sequence[Sequence[str]]) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._base import checks, extras
+from .._base import checks, extras, formatting
 from .._base.checks import Floats
 
 Limits: TypeAlias = tuple[float, float] | None
@@ -31,8 +31,7 @@ def axes(ax: Any, size: tuple[float, float] | None = None, projection: str | Non
 
 def text(label: object, longest: int = LONGEST_LABEL) -> str:
     """A label that matplotlib shows as it is: not as a formula, and not left out of a legend."""
-    shown = " ".join(str(label).split())
-    shown = shown if len(shown) <= longest else shown[: longest - 1] + "…"
+    shown = formatting.cut(" ".join(str(label).split()), longest)
     return ("\N{ZERO WIDTH SPACE}" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
@@ -46,7 +45,7 @@ def name_line(line: Any, label: object) -> None:
 def name_ticks(axis: Any, labels: Sequence[Any]) -> None:
     """Name the positions 0, 1, … along an axis, or evenly spaced ones if there are many."""
     positions = range(0, len(labels), math.ceil(len(labels) / _MAX_TICKS))
-    names = [text(labels[position], _LONGEST_TICK) for position in positions]
+    names = list(map(text, formatting.names(labels, positions, _LONGEST_TICK)))
     crowded = axis.axis_name == "x" and max(map(len, names)) * len(names) > _LETTERS_ACROSS
     slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     axis.set_ticks(positions, names, **slant)

@@ -13,6 +13,7 @@ from . import arrays
 from .base import ActionValues
 
 _COLUMNS_SHOWN = 8
+_LONGEST_LABEL = 60
 
 
 class QTable(ActionValues):
@@ -80,11 +81,14 @@ class QTable(ActionValues):
             masked = self.allowed is not None and not self.allowed[row, column]
             return "-" if masked else f"{self.values[row, column]:.4g}"
 
-        def name(labels: Labels, position: int | None) -> str:
-            return "..." if position is None else str(labels[position])
+        def named(labels: Labels, positions: list[int | None]) -> list[str]:
+            shown = [position for position in positions if position is not None]
+            names = iter(formatting.names(labels, shown, _LONGEST_LABEL))
+            return ["..." if position is None else next(names) for position in positions]
 
-        body = ([name(self.states, row), *(cell(row, c) for c in columns)] for row in rows)
-        return [["", *(name(self.actions, column) for column in columns)], *body]
+        headed = zip(named(self.states, rows), rows, strict=True)
+        body = ([name, *(cell(row, column) for column in columns)] for name, row in headed)
+        return [["", *named(self.actions, columns)], *body]
 
     def _title(self) -> str:
         return f"QTable({len(self.states):,} states, {len(self.actions):,} actions)"
