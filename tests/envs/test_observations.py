@@ -200,3 +200,37 @@ def test_a_state_that_keeps_a_history_is_refused_but_one_with_a_cache_is_not():
         trained(Corridor(), state=stacked)
     numbered = trained(Corridor(), state=lambda cell: numbers.setdefault(cell, len(numbers)))
     assert numbered.q == trained(Corridor(), state=int).q
+
+
+def test_a_key_of_another_structure_is_refused(tmp_path):
+    result, seen = trained(Corridor(NESTED, nested)), nested(1)
+    td.save(result, tmp_path / "result.npz")
+    misspelt = {"veiw" if key == "view" else key: part for key, part in seen.items()}
+    short = seen | {"more": (1, {"bits": bits(1)[1:]})}
+    for copy in (result, td.load(tmp_path / "result.npz"), result.learner()):
+        assert not copy.q(seen | {"task": "stay"}).any()
+        for wrong in ((seen, {}), seen["view"], misspelt, short, 3):
+            for ask in (copy.q, copy.policy):
+                with pytest.raises(ValueError, match="learned on observations like"):
+                    ask(wrong)
+
+
+def test_a_sequence_may_be_longer_than_any_seen():
+    space = spaces.Dict(path=spaces.Sequence(spaces.Discrete(LENGTH)))
+    q = trained(Corridor(space, lambda cell: {"path": (cell,)})).q
+    assert not q({"path": (1, 2)}).any()
+    with pytest.raises(ValueError, match="learned on observations like"):
+        q({"pth": (1,)})
+
+
+def test_long_observations_have_short_and_distinct_names():
+    from matplotlib.figure import Figure
+
+    result = trained(
+        Corridor(NESTED, lambda cell: {"task": "go right"} | nested(cell)), record=True
+    )
+    assert max(map(len, repr(result.q).splitlines())) <= 100
+    rows = result.q.plot(ax=Figure().subplots()).get_yticklabels()
+    bars = result.plot_visits(ax=Figure().subplots()).get_xticklabels()
+    for ticks in (rows, bars):
+        assert len({tick.get_text() for tick in ticks}) == LENGTH

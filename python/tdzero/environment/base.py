@@ -48,10 +48,13 @@ class Environment(Saved):
     """Whether only Python can read its observations, which must become keys or points."""
     _has_keys = False
     """Whether an agent without features takes each observation as a state, and not as a point."""
+    _has_one_structure = False
+    """Whether all its observations are known to have the same keys and lengths."""
     _state: Callable[[Any], Any] | None = None
     """The function that was given as `state=`."""
     _mapping: str | None = None
-    """How observations become states, if they do: "function", "keys" or "flat"."""
+    """How observations become states, if they do: "function", "flat", "keys", or "ragged" for
+    keys whose structure may vary."""
     _vector_size: int | None = None
     """The copies of a vector environment."""
     _state_shape: tuple[int, ...] | None = None

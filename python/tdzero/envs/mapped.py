@@ -83,6 +83,7 @@ class Mapped(Environment):
         "_together": "together",
         "_has_function": "has_function",
         "_is_continuous": "continuous",
+        "_has_one_structure": "one_structure",
     }
     _pickled_only = ("state", "together")
     source: Environment
@@ -101,6 +102,7 @@ class Mapped(Environment):
         self._state = None if state is None else signatures.checked("state", state, "observation")
         self._has_function = state is not None
         self._is_continuous = state is None and source._is_raw and not source._has_keys
+        self._has_one_structure = source._has_one_structure
         self._together: Snapshot | None = None
         """A copy of the environment along with a `state` that reads it."""
         if isinstance(source, Mapped) and state is source._state:
@@ -148,7 +150,8 @@ class Mapped(Environment):
 
     @property
     def _mapping(self) -> str:  # type: ignore[override]
-        return "function" if self._has_function else "keys" if self._grows else "flat"
+        keys = "keys" if self._has_one_structure else "ragged"
+        return "function" if self._has_function else keys if self._grows else "flat"
 
     @property
     def params(self) -> Any:

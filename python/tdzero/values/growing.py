@@ -1,5 +1,7 @@
 """A table of the states that have been seen, which answers for all others too."""
 
+import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from .._base.checks import Floats
 from .._base.growing import GrowingLabels, frozen
 from .._base.labels import Labels
 from .table import QTable
+
+_PARTS_SHOWN = 8
 
 
 class GrowingQ(QTable):
@@ -28,19 +32,39 @@ class GrowingQ(QTable):
             raise ValueError(f"give one state at a time, not the list {checks.describe(state)}")
         if self._mapping == "function":
             self._refuse_observation(state)
+        elif self._mapping is not None and len(self.states):
+            self._refuse_other_structure(state)
         return np.full(len(self.actions), self.init)
 
     def _refuse_observation(self, state: Any) -> None:
         """An observation in its state's place would pass for a new state, and have no values."""
-        forms, label = map(_form, self.states), frozen(state)
-        first = next(forms, None)
-        has_other_form = _form(label) != first and all(x == first for x in forms)
+        label = frozen(state)
         is_unrounded = _has_fraction(label) and not any(map(_has_fraction, self.states))
-        if len(self.states) > 1 and (has_other_form or is_unrounded):
+        if len(self.states) > 1 and (self._is_unlike_all(label, _form) or is_unrounded):
             raise ValueError(
                 f"these values were learned through state=, on states like {self.states[0]!r}, not"
                 f" {checks.describe(state)}: pass what that function makes of the observation"
             )
+
+    def _refuse_other_structure(self, state: Any) -> None:
+        """What the environment could never show would pass for a new state too."""
+        label, first = frozen(state), self.states[0]
+        is_ragged = self._mapping == "ragged"
+        if is_ragged and not isinstance(first, dict):
+            return
+        if self._is_unlike_all(label, _form if is_ragged else _structure):
+            is_pair = isinstance(label, tuple) and len(label) == 2 and isinstance(label[1], dict)
+            raise ValueError(
+                f"these values were learned on observations like {_outline(first)}, not"
+                f" {_outline(label)}: pass one whole observation, as the environment gives it"
+                + ", without the info that reset returns beside it"
+                * is_pair
+            )
+
+    def _is_unlike_all(self, label: Any, form: Callable[[Any], object]) -> bool:
+        """Whether the states seen have one form, and the label another."""
+        first = form(self.states[0])
+        return form(label) != first and all(form(seen) == first for seen in self.states)
 
     def _rows(self, states: Labels) -> Floats:
         """A row for each of some states."""
@@ -81,3 +105,23 @@ def _form(label: Any) -> object:
     if isinstance(label, dict):
         return label.keys()
     return len(label) if isinstance(label, tuple) else None
+
+
+def _structure(label: Any) -> object:
+    """The keys and lengths at every depth, and where there is text."""
+    if isinstance(label, dict):
+        return {key: _structure(part) for key, part in label.items()}
+    return list(map(_structure, label)) if isinstance(label, tuple) else isinstance(label, str)
+
+
+def _outline(label: Any) -> str:
+    """A label's structure for a message, as in {'image': <7×7×3 numbers>, 'mission': <text>}."""
+    if isinstance(label, dict):
+        return "{" + ", ".join(f"{key!r}: {_outline(part)}" for key, part in label.items()) + "}"
+    if not isinstance(label, tuple):
+        kind = "number" if isinstance(label, int | float) else type(label).__name__
+        return "<text>" if isinstance(label, str) else f"<{kind}>"
+    parts = list(map(_outline, label))
+    if len(set(parts)) == 1 and (row := re.fullmatch(r"<(?:(\S+) )?numbers?>", parts[0])):
+        return f"<{'×'.join(filter(None, [str(len(parts)), row[1]]))} numbers>"
+    return f"({', '.join(parts[:_PARTS_SHOWN])}{', ...' * (len(parts) > _PARTS_SHOWN)})"

@@ -64,6 +64,7 @@ class Stepped(Environment):
         else:
             self.low, self.high = spaces.bounds(space)
             self._has_keys = spaces.has_keys(space)
+            self._has_one_structure = spaces.has_one_structure(space)
             self._is_raw = not isinstance(space, gymnasium.spaces.Box)
             self._observations = "Other" if self._is_raw else {"Box": self._dimensions}
             if not self._is_raw and len(space.shape) > 1 and space.shape[0] == 1:

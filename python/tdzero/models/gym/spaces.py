@@ -105,6 +105,11 @@ def has_keys(space: Any) -> bool:
     return not any(isinstance(x, spaces.Box) and x.dtype.kind == "f" for x in _leaves(space))
 
 
+def has_one_structure(space: Any) -> bool:
+    """Whether all its members have the same keys and lengths, text apart, unlike a `Sequence`'s."""
+    return all(x.shape is not None or x.dtype == np.dtype(str) for x in _leaves(space))
+
+
 def bounds(space: Any) -> tuple[Any, Any]:
     """The ends of each coordinate of a flattened member. None if it is not a row of numbers."""
     ends = [_ends(leaf) for leaf in _leaves(space)]
