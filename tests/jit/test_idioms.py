@@ -301,3 +301,29 @@ def test_what_cannot_compile_gets_its_line_and_its_rewrite(idiom, rewrite):
         td.Simulator(lambda rng: 0, step, states=4, actions=1, compile=True)
     line = idiom.__code__.co_firstlineno + (idiom.__name__ != "<lambda>")
     assert f'test_idioms.py", line {line}\n' in str(caught.value)
+
+
+def test_lists_and_tuples_are_joined_like_arrays():
+    def joined(s):
+        first = np.concatenate(([1.0], s, PRICES, (s[0], 2)))
+        return np.hstack([first, np.hstack((1, s[1], [s[2]])), np.concatenate([s, [1]], axis=0)])
+
+    plain, compiled = (
+        td.train(
+            td.Sarsa(features=td.CustomFeatures(joined, 18, compile=compile)),
+            "CartPole-v1",
+            steps=100,
+            seed=0,
+        )
+        for compile in (False, True)
+    )
+    np.testing.assert_array_equal(plain.values, compiled.values)
+
+
+def test_a_function_of_scipy_is_named_as_the_cause():
+    from scipy import special
+
+    for function in (lambda values: special.softmax(values), special.softmax):
+        with pytest.raises(TypeError, match=r"(?s)calls into scipy.*with NumPy") as caught:
+            td.CustomPolicy(function, compile=True)
+        assert "f-string" not in str(caught.value)

@@ -81,6 +81,23 @@ def _as_array(value: Any) -> Any:
     return lambda value: value
 
 
+def as_arrays(parts: Any, takes_numbers: bool) -> Any:
+    """The tuple that `np.concatenate` or `np.hstack` joins, with each part as an array."""
+
+
+@extend(as_arrays, prefer_literal=True)
+def _as_arrays(parts: Any, takes_numbers: Any) -> Any:
+    if not isinstance(parts, types.BaseTuple):
+        return lambda parts, takes_numbers: parts
+    if not isinstance(takes_numbers, types.BooleanLiteral):
+        return None
+    entries = "".join(
+        f"as_array((parts[{place}]{',' * (takes_numbers.literal_value and is_number(kind))})), "
+        for place, kind in enumerate(parts)
+    )
+    return eval(f"lambda parts, takes_numbers: ({entries})")
+
+
 @extend(np.array)
 @extend(np.asarray)
 def _array_of_constant(value: Any, dtype: Any = None) -> Any:

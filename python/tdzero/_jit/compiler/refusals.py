@@ -11,6 +11,7 @@ from ..._base.copies.variables import _is_library_file
 
 _MARK = "It is refused because "
 _HEADINGS = ("Failed in ", "- Resolution failure")
+_LIBRARY_FILE = re.compile(r"[^\s\"]*[/\\](scipy|pandas|sklearn|torch)[/\\]\S*\.py")
 KEEP_IN_STATE = (
     "Compiled code cannot change its params or anything outside itself. Keep what changes in the"
     " state or in step.memory, or change a copy, as from list(x) or x.copy()"
@@ -65,6 +66,10 @@ def explained(name: str, function: types.FunctionType, report: str) -> str:
     where = f'  File "{path}", line {line}\n    {source}\n'
     if refused := re.search(f"{_MARK}(.+)\\. (.+)\\.\n", report):
         reason, rewrite = refused.groups()
+    elif (inside := _LIBRARY_FILE.search(report)) and _is_library_file(inside[0]):
+        # What Numba stumbled on in there is nothing that the user wrote.
+        reason = f"it calls into {inside[1]}, which Numba cannot compile"
+        rewrite = "Write that function with NumPy, or compute it beforehand into an array"
     else:
         # The report also quotes lines near the fault, which may hold any word.
         told = re.sub(r'File ".+", line \d+:\n(.*\n){1,4}?\s*\^', "", report)

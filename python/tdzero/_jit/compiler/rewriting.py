@@ -11,7 +11,7 @@ import numpy as np
 from numba.core import analysis, compiler, inline_closurecall, ir, ir_utils
 
 from .calls import inline
-from .idioms import as_array, as_tuple, replaced
+from .idioms import as_array, as_arrays, as_tuple, replaced
 
 FREEZER = "<freezer>"
 """The name, among a compiled function's globals, of the `Freezer` that made it."""
@@ -304,6 +304,10 @@ def adapt_calls(function: Any) -> None:
                     replaced, statement.value, writer.constant(name), value
                 )
             _drop(function, method)
+        elif _among(called, (np.concatenate, np.hstack)) and call.args:
+            parts = _as_tuple_if_written_out(function, writer, call.args[0])
+            parts = writer.call(as_arrays, parts, writer.constant(called is np.hstack))
+            call.args = [parts, *call.args[1:]]
         elif _takes_arrays(called) or _method(function, call) == "permutation":
             call.args = [_as_array(function, writer, each) for each in call.args]
         place = _place(block, statement)
@@ -312,6 +316,14 @@ def adapt_calls(function: Any) -> None:
 
 def _takes_arrays(called: Any) -> bool:
     return isinstance(called, np.ufunc) or _among(called, _TAKE_ARRAYS)
+
+
+def _as_tuple_if_written_out(function: Any, writer: _Writer, variable: Any) -> Any:
+    """Numba joins only tuples, and has no list of parts that differ in type."""
+    if not (variable.is_temp and _is(found := _definition(function, variable), "build_list")):
+        return variable
+    _drop(function, found)
+    return writer.assign(ir.Expr.build_tuple(found.items, writer.place))
 
 
 def _as_array(function: Any, writer: _Writer, variable: Any) -> Any:
