@@ -1,6 +1,7 @@
 import functools
 import pickle
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -179,3 +180,73 @@ def test_an_error_names_the_pair_by_label_and_warns_of_barred_actions():
     mdp = td.MDP([[[1], [1]]], [0], states=["home"], actions=["x", "y"], allowed={"home": ["y"]})
     with pytest.raises(ValueError, match=r"state 'home' and the action 'y'.* holds -inf"):
         td.train(td.Rule(averaging), mdp, steps=1)
+
+
+def sarsa_or_q_learning(q, step, params):
+    chosen = step.next_action
+    future = q[step.next_state, chosen] if params.sarsa else q[step.next_state].max()
+    q[step.state, step.action] += step.reward + 0.5 * future - q[step.state, step.action]
+
+
+def unpacking(q, step):
+    state, action, reward, next_state, next_action, _, _, _, _, _, _, _, _ = step
+    q[state, action] = reward + (next_action == q[next_state].argmax())
+
+
+def linear_sarsa(w, step):
+    w[:, step.action] += step.alpha * step.next_values[step.next_action] * step.x
+
+
+@both_ways
+@pytest.mark.parametrize("runs", [1, 70])
+def test_the_next_action_cannot_be_used_without_on_policy(compile, runs):
+    rule = functools.partial(td.Rule, compile=compile)
+    for wrong, env in (
+        (rule(sarsa_or_q_learning, params={"sarsa": True}), WALK),
+        (rule(unpacking), WALK),
+        (rule(linear_sarsa, features=td.Polynomial([-2, -1], [1, 1], 1)), "MountainCar-v0"),
+    ):
+        with pytest.raises(ValueError, match="on_policy=True"):
+            td.train(wrong, env, steps=50, runs=runs, seed=0)
+    unused = rule(sarsa_or_q_learning, params={"sarsa": False})
+    assert td.train(unused, WALK, steps=200, runs=runs, seed=0).values.any()
+    td.train(rule(unpacking, on_policy=True), WALK, steps=50, runs=runs, seed=0)
+
+
+@both_ways
+def test_a_rule_may_be_under_numba_njit(compile):
+    rule = td.Rule(numba.njit(q_learning), compile=compile)
+    assert td.train(rule, WALK, steps=200, seed=0).values.any()
+
+
+def test_a_numba_helper_that_uses_the_next_action_names_on_policy():
+    value = numba.njit(lambda q, state, action: q[state, action])
+    with pytest.raises(numba.TypingError, match="on_policy=True"):
+        td.train(td.Rule(lambda q, step: value(q, step.state, step.next_action)), WALK, steps=5)
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("update", "setting"),
+    [
+        (lambda q, step: step.memory[0].sum(), "memory="),
+        (lambda q, step: step.memory.trace.sum(), "memory="),
+        (lambda q, step: step.x.sum(), "features="),
+        (lambda q, step: step.columns.stake, "columns="),
+    ],
+)
+def test_a_rule_is_told_the_setting_that_it_lacks(compile, update, setting):
+    with pytest.raises(
+        (AttributeError, IndexError, TypeError), match=f"give the Rule {setting}"
+    ) as caught:
+        td.train(td.Rule(update, compile=compile), WALK, steps=5)
+    notes = " ".join(getattr(caught.value, "__notes__", ()))
+    assert "-inf" not in notes
+    assert "after" not in notes
+
+
+def test_a_function_in_the_wrong_place_is_told_where_it_goes():
+    with pytest.raises(TypeError, match="CustomPolicy"):
+        td.Sarsa(policy=softmax)
+    with pytest.raises(TypeError, match="per_action=True"):
+        td.CustomFeatures(lambda state, action: [1.0], 1)

@@ -1,6 +1,7 @@
 """What agents have in common."""
 
 import copy
+import inspect
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -35,7 +36,10 @@ WAITING_STEPS = checks.counting(1, 10**6)
 def checked_policy(name: str, policy: object) -> Policy:
     if not isinstance(policy, Policy):
         given = checks.describe(policy)
-        raise TypeError(f"{name} must be a policy such as td.EpsilonGreedy(0.1), not {given}")
+        fix = ". For a function of the values, give td.CustomPolicy(function)" * inspect.isroutine(
+            policy
+        )
+        raise TypeError(f"{name} must be a policy such as td.EpsilonGreedy(0.1), not {given}{fix}")
     return policy
 
 

@@ -10,6 +10,7 @@ from .._base import checks
 from .._base.checks import Floats
 from .._jit import checked_params
 from .._jit.params import record_class
+from .next_action import UNPICKED
 
 Memory: TypeAlias = int | Mapping[str, tuple[int, ...]]
 """So many arrays like `q`, or the shape of each array by name."""
@@ -29,7 +30,8 @@ class FeatureStep(NamedTuple):
         action: The position of the action taken.
         reward: The step's reward.
         next_x: The features of the state that it led to.
-        next_action: With `on_policy=True`, the action that will be taken next.
+        next_action: With `on_policy=True`, the action that will be taken next. Without it, using
+            this is an error.
         terminated: Whether the task is over, so that the target is the reward alone.
         truncated: Whether the episode has been cut short.
         alpha: The step size for this update, already divided by the features' `alpha_divisor`.
@@ -110,12 +112,13 @@ def memory_view(memory: Memory, flat: Floats, shape: tuple[int, ...]) -> Any:
 
 
 def plain_arguments(
-    memory: Memory, per_action: bool, given: tuple[Any, ...], columns: Any
+    on_policy: bool, per_action: bool, memory: Memory, given: tuple[Any, ...], columns: Any
 ) -> tuple[Floats, FeatureStep]:
     """What the plain function takes, from what the engine has `given`."""
     cells, start, here, there, (reward, *told), rng = given
     (state, action, x, active, values), flat = here, cells.reshape(-1)
     next_state, next_action, next_x, next_active, next_values = there
+    next_action = next_action if on_policy else UNPICKED
     for array in (*here[2:], *there[2:]):
         array.flags.writeable = False
     if per_action:

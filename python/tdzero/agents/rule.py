@@ -23,6 +23,7 @@ from . import feature_step
 from .base import TDControl
 from .env_setup import EnvSetup
 from .feature_step import FeatureStep
+from .next_action import UNPICKED
 
 
 class RuleStep(NamedTuple):
@@ -33,7 +34,8 @@ class RuleStep(NamedTuple):
         action: The column of the action taken.
         reward: The step's reward.
         next_state: The row that it led to. After `terminated` there is none, and this is `state`.
-        next_action: With `on_policy=True`, the action that will be taken next.
+        next_action: With `on_policy=True`, the action that will be taken next. Without it, using
+            this is an error.
         terminated: Whether the task is over, so that the target is the reward alone.
         truncated: Whether the episode has been cut short.
         alpha: The step size for this update.
@@ -158,7 +160,9 @@ class Rule(TDControl, Compilable):
 
     def _hooks(self) -> dict[str, Any]:
         params, columns = self._inputs()
-        plain = partial(self._update, with_params(self.update, params), columns)
+        # A function under `numba.njit` could not take the step's `rng` from Python.
+        update = getattr(self.update, "py_func", self.update)
+        plain = partial(self._update, with_params(update, params), columns)
         # Only a log tells the types of its columns.
         compiled = None if self.columns and columns is None else self._machine_code()
         hooks = {"feature_rule" if self._on_features else "rule": (plain, compiled)}
@@ -172,8 +176,24 @@ class Rule(TDControl, Compilable):
         """Whether an episode that is cut short may change what the rule keeps."""
         if not self.memory:
             return False
-        read = [names_read(own.__code__).attributes for own in Fingerprint(self.update).functions]
-        return not read or any("truncated" in attributes for attributes in read)
+        return "truncated" in self._attributes_read() or not Fingerprint(self.update).functions
+
+    def _attributes_read(self) -> set[str]:
+        """By the function and its helpers, of any object."""
+        codes = (own.__code__ for own in Fingerprint(self.update).functions)
+        return {name for code in codes for name in names_read(code).attributes}
+
+    def _lacking(self, error: Exception) -> str:
+        """A sentence on the setting whose absence may have caused the error, or ""."""
+        read = self._attributes_read()
+        name = re.search(r"(?:'RuleStep' object has no|Unknown) attribute '(\w+)'", str(error))
+        if name and "RuleStep" in str(error) and name[1] in FeatureStep._fields:
+            return f"For step.{name[1]}, give the Rule features= other than Bins, such as td.Tiles."
+        if "columns" in read and not self.columns and "none" in str(error).lower():
+            return 'For step.columns, give the Rule columns=["heading", ...], and use td.replay.'
+        if "memory" in read and not self.memory:
+            return 'For step.memory, give the Rule memory=1, or shapes as in memory={"trace": 4}.'
+        return ""
 
     def _inputs(self) -> tuple[Params | None, ...]:
         return *super()._inputs(), log_columns.offered(self.columns)
@@ -187,47 +207,70 @@ class Rule(TDControl, Compilable):
                 state = f"{'bin' if setup.features else 'number'} {row}"
             else:
                 state = repr(env.states[row])
-            error.add_note(
-                f"q[{row}, {column}] is for the state {state} and the action"
-                f" {env.actions[column]!r}. An action that its state does not allow holds -inf in"
-                " q, which a mean or a sum over the row must leave out."
-            )
+            note = f"q[{row}, {column}] is for the state {state} and the action"
+            note += f" {env.actions[column]!r}."
+            if re.search(r"\b(nan|inf|infinity)\b|invalid value", str(error), re.IGNORECASE):
+                note += (
+                    " An action that its state does not allow holds -inf in q, which a mean or a"
+                    " sum over the row must leave out."
+                )
+            error.add_note(note)
 
     def _functions(self) -> tuple[Any, ...]:
         return (self.update,)
 
     def _compile_options(self) -> object:
-        return (self._per_action, self.memory) if self._on_features else self._named_memory
+        layout = (self._per_action, self.memory) if self._on_features else self._named_memory
+        return layout, self.on_policy
 
     @property
     def _named_memory(self) -> Any:
         return None if isinstance(self.memory, int) else self.memory
 
     def _build(self) -> Any:
+        try:
+            return self._compile()
+        except TypeError as error:
+            if lacking := self._lacking(error):
+                # It takes the place of the last line, which is advice on compiling.
+                error.args = ((str(error).rpartition("\n")[0] or str(error)) + f"\n{lacking}",)
+            raise
+
+    def _compile(self) -> Any:
         if self._on_features:
             from .._jit.compiler.feature_rule import compile_feature_rule
 
-            layout = self._per_action, self.memory
+            layout = self.on_policy, self._per_action, self.memory
             return compile_feature_rule(self.update, FeatureStep, *layout, *self._inputs())
         from .._jit.compiler.hooks import compile_rule
 
-        return compile_rule(self.update, RuleStep, *self._inputs(), named=self._named_memory)
+        return compile_rule(
+            self.update,
+            RuleStep,
+            *self._inputs(),
+            on_policy=self.on_policy,
+            named=self._named_memory,
+        )
 
     def _update(self, update: Any, columns: Params | None, *given: Any) -> float | None:
         row = log_columns.present_row(self.columns, columns)
         step: RuleStep | FeatureStep
         if self._on_features:
-            q, step = feature_step.plain_arguments(self.memory, self._per_action, given, row)
+            q, step = feature_step.plain_arguments(
+                self.on_policy, self._per_action, self.memory, given, row
+            )
         else:
             tables, told, rng = given
             memory = tables[1:]
+            if not self.on_policy:
+                told = *told[:4], UNPICKED, *told[5:]
             if not isinstance(self.memory, int):
                 memory = feature_step.memory_view(self.memory, memory.reshape(-1), ())
             q, step = tables[0], RuleStep(*told, memory, rng, row)  # type: ignore[call-arg]
         try:
             error: float | None = update(q, step)
         except Exception as raised:
-            raised.add_note(f"The rule raised this {_where(step)}.")
+            raised.add_note(f"The rule raised this {_where(step)}. {self._lacking(raised)}".strip())
             raise
         if error is None or (isinstance(error, int | float | np.number) and math.isfinite(error)):
             return error

@@ -65,7 +65,8 @@ class CustomFeatures(Composite, Compilable):
     def __post_init__(self) -> None:
         super().__post_init__()
         parameters = "state, action" if self.per_action else "state"
-        signatures.checked("function", self.function, parameters, self.params)
+        if_more = "" if self.per_action else "if it takes the action too, give per_action=True"
+        signatures.checked("function", self.function, parameters, self.params, if_more)
 
     def __len__(self) -> int:
         return self.size

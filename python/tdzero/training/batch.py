@@ -283,7 +283,9 @@ class Batch:
                 " or raise episode_cap",
             )
         elif not explain_divergence(error, run, step):
-            error.add_note(f"This happened in run {run}, after {step:,} steps.")
+            told = " ".join([str(error), *getattr(error, "__notes__", ())])
+            when = "" if "at step " in told else f", after {step:,} step{'s' * (step != 1)}"
+            error.add_note(f"This happened in run {run}{when}.")
 
 
 class _Lent(Batch):

@@ -12,7 +12,7 @@ from numba.types import Array, CPointer, UniTuple, boolean, float64, int64, uint
 from ..checks import EntryPoint
 from ..params import Params
 from .calls import entry_point, inline, offset, params_type, struct_reader, struct_type
-from .hooks import jitted_rule, named_arrays, report, row_of, row_type
+from .hooks import NO_ACTION, jitted_rule, named_arrays, report, row_of, row_type
 from .stream import GENERATOR, STREAMS, generator
 
 _NUMBERS = CPointer(float64)
@@ -30,6 +30,7 @@ _FIELDS |= {"rng": STREAMS, "error": _NUMBERS}
 def compile_feature_rule(
     function: Any,
     step_type: Any,
+    on_policy: bool,
     per_action: bool,
     memory: int | Mapping[str, tuple[int, ...]],
     params: Params | None,
@@ -63,12 +64,13 @@ def compile_feature_rule(
             return False
         if not x.size == len(here.x) == len(there.x):
             return False
+        next_action = there.action if on_policy else NO_ACTION
         step = step_type(
             x=x,
             action=here.action,
             reward=told.reward,
             next_x=features(there.x, x_shape(told)),
-            next_action=there.action,
+            next_action=next_action,
             terminated=told.terminated,
             truncated=told.truncated,
             alpha=told.alpha,

@@ -47,6 +47,8 @@ _STEPS |= dict.fromkeys(("states", "actions", "next_states", "next_actions"), _I
 _STEPS |= dict.fromkeys(("rewards", "alphas", "gammas", "first_times"), _NUMBERS)
 _STEPS |= dict.fromkeys(("elapsed", "terminated", "truncated"), int64)
 _STEP_FIELDS = (int64, int64, float64, int64, int64, boolean, boolean, float64, float64, int64)
+NO_ACTION = 2**62
+"""`next_action` without `on_policy`. As an index it fails, and the plain rule then says why."""
 
 
 def compile_policy(function: Any, keywords: tuple[str, ...], params: Params | None) -> EntryPoint:
@@ -132,6 +134,7 @@ def compile_rule(
     params: Params | None = None,
     columns: Params | None = None,
     *,
+    on_policy: bool,
     named: Mapping[str, tuple[int, ...]] | None = None,
 ) -> EntryPoint:
     """`step_type` is the named tuple that the rule is given, and `columns` are those of a log.
@@ -159,7 +162,8 @@ def compile_rule(
         state, next_state = steps.states[lane], steps.next_states[lane]
         next_action, is_over = steps.next_actions[lane], steps.terminated >> lane & 1 == 1
         moved = state, steps.actions[lane], steps.rewards[lane]
-        moved_to = state if is_over else next_state, 0 if is_over else next_action
+        next_action = 0 if is_over else next_action
+        moved_to = state if is_over else next_state, next_action if on_policy else NO_ACTION
         ending = is_over, steps.truncated >> lane & 1 == 1
         rates = steps.alphas[lane], steps.gammas[lane], int(steps.first_times[lane]) + steps.elapsed
         memory = memory_of(offset(start, steps.shape[1] * steps.shape[2]), tables)
