@@ -215,3 +215,32 @@ def test_a_mask_is_over_the_arms_on_offer_and_labels_stay_labels():
         bandit.choose(among=[True, False, True])
     with pytest.raises(ValueError, match="could be a mask"):
         Bandit(2).choose(among=[1, 1])
+
+
+TOPICS = pd.DataFrame({"sport": [1, 0, 1], "politics": [0, 1, 0]}, list("xyz"))
+REORDERED = {"politics": 0, "sport": 1}
+
+
+@pytest.mark.parametrize("new", [REORDERED, pd.Series(REORDERED), pd.DataFrame([REORDERED])])
+@pytest.mark.parametrize("own", [TOPICS, dict(TOPICS.T) | {"z": pd.Series(REORDERED)}])
+def test_the_features_of_arms_are_matched_by_name(own, new):
+    news = Bandit(list("xyz"), LinUCB(), arm_features=own)
+    news.update(["x", "y"] * 50, [1, 0] * 50)
+    news = Bandit.from_json(news.to_json(), resume=True)
+    news.add_arm("new", features=new)
+    values = news.values()
+    assert values["new"] == values["z"] == values["x"] > 0.9
+
+
+def test_features_of_arms_that_do_not_match_by_name_are_refused():
+    news = Bandit(list("xyz"), LinUCB(), arm_features=TOPICS)
+    with pytest.raises(ValueError, match="lacks the feature 'politics'"):
+        news.add_arm("new", features={"sport": 1})
+    with pytest.raises(ValueError, match="unknown feature 'art'"):
+        news.add_arm("new", features=REORDERED | {"art": 1})
+    with pytest.raises(ValueError, match=r"cannot merge.*politics"):
+        news.merge(Bandit(["new"], LinUCB(), arm_features={"new": REORDERED}))
+    with pytest.raises(TypeError, match="have no names"):
+        Bandit(2, LinUCB(), arm_features=np.eye(2)).add_arm(2, features=REORDERED)
+    with pytest.raises(ValueError, match=r"'topic'.*get_dummies"):
+        Bandit(list("xyz"), LinUCB(), arm_features=TOPICS.assign(topic=list("sps")))

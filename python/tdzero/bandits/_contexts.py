@@ -10,6 +10,7 @@ from .. import _data
 from .._base import checks
 from .._base.checks import Floats
 from .._base.labels import Labels
+from .._data.table import is_frame
 from . import _json
 from .problems import MAX_FEATURES
 
@@ -149,18 +150,22 @@ def _has_no_new_category(context: Any, known: list[Category]) -> bool:
     )
 
 
-def of_arms(value: Any, arms: Labels) -> Floats:
-    """A row for each arm, from a dict or a pandas frame by arm, or from a table in their order."""
-    if isinstance(value, Mapping) and all(isinstance(row, Mapping) for row in value.values()):
-        named = _data.Table(list(value.values()), "arm_features", keep_blank=True)
-        value = dict(zip(value, _data.features(named, named.headings), strict=True))
-    if hasattr(value, "iloc") and not (list(value.index) == list(range(len(arms))) != list(arms)):
-        value = dict(zip(value.index, value.to_numpy().tolist(), strict=True))
+def of_arms(value: Any, arms: Labels) -> tuple[Floats, list[str] | None]:
+    """A row for each arm, and the names of the features if they have any.
+
+    `value` is a dict or a pandas frame by arm, or a table in the order of the arms.
+    """
+    index, names = list(value.index) if hasattr(value, "iloc") else None, None
+    if is_frame(value) and (columns := _by_name(value)):
+        names, value = list(columns), _side_by_side("arm_features", columns)
+    if index is not None and not (index == list(range(len(arms))) != list(arms)):
+        value = dict(zip(index, np.asarray(value), strict=True))
     if isinstance(value, Mapping):
         if missing := [arm for arm in arms if arm not in value]:
             raise ValueError(f"arm_features lacks the arm {missing[0]!r}")
-        width = np.size(value[arms[0]])
-        table = np.array([of_arm(f"arm_features[{arm!r}]", value[arm], width) for arm in arms])
+        names = names or list({x: None for arm in arms for x in _by_name(value[arm]) or ()}) or None
+        width = len(names) if names else np.size(value[arms[0]])
+        table = np.array([of_arm(f"arm_features[{x!r}]", value[x], width, names) for x in arms])
     else:
         table = checks.floats("arm_features", checks.dense(value))
     if table.ndim != 2 or len(table) != len(arms):
@@ -169,11 +174,49 @@ def of_arms(value: Any, arms: Labels) -> Floats:
             f"not the shape {table.shape}"
         )
     checks.count("the number of an arm's features", table.shape[1], 1, MAX_FEATURES)
-    return table
+    return table, names
 
 
-def of_arm(name: str, value: Any, width: int) -> Floats:
+def of_arm(name: str, value: Any, width: int, names: Sequence[str] | None) -> Floats:
+    """One arm's features, matched by name where both they and the bandit's have names."""
+    if isinstance(value, Mapping) and not names:
+        raise TypeError(f"this bandit's arm_features have no names, so {name} must be a list")
+    if names and (given := _by_name(value)) is not None:
+        if given.keys() == set(names):
+            value = _side_by_side(name, {feature: given[feature] for feature in names})
+        elif missing := [feature for feature in names if feature not in given]:
+            # The default index of pandas names nothing.
+            if not hasattr(value, "iloc") or list(given) != list(map(str, range(width))):
+                raise ValueError(f"{name} lacks the feature {missing[0]!r}: give it, even if 0")
+        else:
+            unknown = min(given.keys() - set(names))
+            raise ValueError(f"{name} has the unknown feature {unknown!r}: arms have {names[:20]}")
     features = checks.floats(name, checks.dense(value))
     if features.shape not in ((width,), (1, width)) and (features.ndim or width != 1):
         raise ValueError(f"{name} must have {width} features, not the shape {features.shape}")
     return features.ravel()
+
+
+def _by_name(value: Any) -> dict[str, Any] | None:
+    """The column of each feature of a frame, or a column of one cell for a dict or a Series."""
+    if is_frame(value):
+        table = _data.Table(value, "arm_features", keep_blank=True)
+        # A table also lists the levels of a named index, which are no features.
+        headings = list(value.columns) if hasattr(value, "iloc") else table.headings
+        return {str(heading): table.column(heading, "arm_features") for heading in headings}
+    if isinstance(value, Mapping) or hasattr(value, "iloc"):
+        return {str(feature): [cell] for feature, cell in value.items()}
+    return None
+
+
+def _side_by_side(name: str, columns: Mapping[str, Any]) -> Floats:
+    found = []
+    for feature, column in columns.items():
+        try:
+            found.append(_data.numbers(feature, column))
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"the feature {feature!r} of {name} must hold numbers: drop it, or give each"
+                " category a column of 0 and 1, as pandas.get_dummies does"
+            ) from error
+    return np.column_stack(found)

@@ -101,7 +101,8 @@ class Bandit(Saved, Calls):
         settings["window"] = checks.count("window", settings["window"], 0, 10**9)
         described: list[float] = []
         if arm_features is not None:
-            table = _contexts.of_arms(arm_features, labels)
+            table, arm_names = _contexts.of_arms(arm_features, labels)
+            settings |= {"arm_names": arm_names} if arm_names else {}
             settings["arm_width"], described = table.shape[1], table.ravel().tolist()
         arm_width = checks.count("an arm's features", settings["arm_width"], 0, MAX_FEATURES)
         info = ProblemInfo(len(labels), width, arm_features=arm_width)
@@ -225,15 +226,19 @@ class Bandit(Saved, Calls):
 
         Args:
             arm: Its label.
-            features: Its own features, if the bandit has `arm_features`. An arm that comes back
-                keeps its old ones unless others are given.
+            features: Its own features, if the bandit has `arm_features`. If those have names, a
+                dict or a Series is matched by them. An arm that comes back keeps its old features
+                unless others are given.
         """
         label, width = _json.label(arm), self._settings["arm_width"]
         if features is not None and not width:
             raise TypeError("this bandit's arms have no features: make it with arm_features=")
         if features is None and width and label not in self._numbers:
             raise TypeError(f"the arm {arm!r} needs features=, a list of {width} numbers")
-        own = [] if features is None else _contexts.of_arm("features", features, width).tolist()
+        own: list[float] = []
+        if features is not None:
+            names = self._settings.get("arm_names")
+            own = _contexts.of_arm("features", features, width, names).tolist()
         number, new = self._add_arm(label, own)
         if new:
             return
@@ -332,6 +337,9 @@ class Bandit(Saved, Calls):
                 raise ValueError(
                     f"cannot merge: {name} is {ours[name]!r} here, {theirs[name]!r} there"
                 )
+        here, there = ours.get("arm_names"), theirs.get("arm_names")
+        if here and there and here != there:
+            raise ValueError(f"cannot merge: arms have the features {here} here, {there} there")
         if ours["lineage"] != theirs["lineage"]:
             raise ValueError(
                 "cannot merge across a compact save, which would count rewards twice: "
@@ -427,6 +435,8 @@ class Bandit(Saved, Calls):
             names = ("features", "init", "samples", "lineage", "window", "arm_width")
             settings = {name: saved[name] for name in names}
             settings |= {"rule": rule, "alpha": _json.decode(saved["alpha"])}
+            if "arm_names" in saved:
+                settings["arm_names"] = list(map(str, saved["arm_names"]))
             return cls._made(list(data["arms"]), settings, seed, {**data["state"]}, None)
         except (KeyError, TypeError) as error:
             raise ValueError(f"the saved bandit is damaged: {error!r}") from None
