@@ -256,3 +256,25 @@ def test_offers_may_be_masks(form):
         evaluate("uniform", log, among=masks)
     with pytest.raises(ValueError, match="row 0 takes 'b', which its among does not list"):
         evaluate("uniform", log, among=masks, arms=["a", "c", "b"])
+
+
+def log_with_best_arm(arms):
+    best, pulled = np.random.default_rng(0).choice(arms, (2, 300))
+    return {"arm": pulled, "reward": pulled == best, "probability": 1 / len(arms), "best": best}
+
+
+@pytest.mark.parametrize("arms", [[0, 1], [0.0, 1.0], [0, 1, 2], ["a", "b"]])
+def test_a_target_may_give_the_arm_of_each_row(arms):
+    log = log_with_best_arm(arms)
+    assert evaluate("best", log).snips.value == pytest.approx(1)
+    if arms != [0, 1]:
+        assert evaluate(log["best"], log).snips.value == pytest.approx(1)
+        assert evaluate(log["best"] == log["arm"], log).snips.value == pytest.approx(1)
+
+
+def test_zeros_and_ones_that_could_be_arms_or_probabilities_are_refused():
+    log, of_floats = log_with_best_arm([0, 1]), log_with_best_arm([0.0, 1.0])
+    for target, own in (log["best"], log), (log["best"] > 0, log), (of_floats["best"], of_floats):
+        with pytest.raises(ValueError, match="could be the arm of each row"):
+            evaluate(target, own)
+    assert evaluate(1.0 * (log["best"] == log["arm"]), log).snips.value == pytest.approx(1)

@@ -1,7 +1,7 @@
 """The target policy, as a table of probabilities."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,34 @@ from .live import Bandit
 
 _DRAWS = 20_000_000
 """About how many scores are drawn in all, for a bandit whose probabilities have no formula."""
+
+
+class ChosenArms(NamedTuple):
+    """A target that chooses one arm in each row: the distinct arms, and each row's place."""
+
+    arms: list[Any]
+    places: Integers
+
+
+def are_arms(column: Any, known: Labels, logged_as_floats: bool) -> bool:
+    """Whether a flat target holds each row's arm, rather than the logged arm's probability."""
+    first = plain(column[0]) if len(column) else None
+    if first not in known:
+        return isinstance(first, str) and _data.columns.number(first) is None
+    held = _data.distinct("target", column)[0]
+    if not all(isinstance(x, int | float) and 0 <= x <= 1 for x in held):
+        return True
+    # Flags mark where the policy agrees with the log, unless they could stand for every arm.
+    are_matches = isinstance(first, bool) and not set(known) <= {0, 1}
+    are_floats = any(isinstance(x, float) for x in column.tolist())
+    if are_matches or (are_floats and not logged_as_floats) or not all(x in known for x in held):
+        return False
+    raise ValueError(
+        f"target holds only {sorted(held)[:5]}, which could be the arm of each row or the"
+        " probability of its logged arm. For arms, put them in a column of the log and pass its"
+        ' heading, as in evaluate("chosen", log). For probabilities, pass '
+        + ("a table with a column for each arm" if logged_as_floats else "them as floats")
+    )
 
 
 def listed_arms(stated: Any, logged: list[Any], among: _data.Masks | None) -> Labels:
@@ -33,7 +61,13 @@ def table(
     rows: int,
 ) -> tuple[Labels, Floats, Booleans | None]:
     """Every arm, the policy's probabilities (one row for all, or one for each), and the offers."""
-    if isinstance(target, str | Mapping | Bandit) or callable(target):
+    if isinstance(target, ChosenArms):
+        if len(target.places) != rows:
+            raise ValueError(f"target must have an arm for each of the {rows:,} rows")
+        labels = listed_arms(arms, logged, among)
+        _ensure_memory(rows, labels)
+        found = _of_answers(target.arms, labels, arms is not None)[target.places]
+    elif isinstance(target, str | Mapping | Bandit) or callable(target):
         labels = listed_arms(arms, logged, among)
         if isinstance(target, Bandit):
             labels = _joined(labels, [*logged, *target.arms])
@@ -78,7 +112,10 @@ def _answers(target: Any, labels: Labels, contexts: LogContexts | None) -> list[
     """What the policy says in every row, or else in each."""
     if isinstance(target, str):
         if target != "uniform":
-            raise ValueError(f'target must be "uniform", or {{{target!r}: 1}} for that one arm')
+            raise ValueError(
+                f'target must be "uniform", or {{{target!r}: 1}} for that one arm, or the heading'
+                " of a column of arms"
+            )
         return [dict.fromkeys(labels, 1 / len(labels))]
     if isinstance(target, Mapping):
         return [target]

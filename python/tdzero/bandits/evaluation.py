@@ -37,8 +37,9 @@ def evaluate(
     Args:
         target: The policy: "uniform", a dict from arm to probability, a `Bandit` as it
             stands now, a function from a context to an arm or to such a dict, a (rows, arms) table
-            of probabilities, or just the (rows,) probabilities that it gives the logged arms. A
-            function is given a dict where the features have names, and otherwise an array.
+            of probabilities, just the (rows,) probabilities that it gives the logged arms, or the
+            arm that it chooses in each row, as an array or the heading of a column. A function is
+            given a dict where the features have names, and otherwise an array.
             Or a rule, such as `Thompson()`, which starts afresh and learns from the rows it keeps.
         log: A pandas, polars or Arrow table, a dict of columns, or a list of records from
             `Bandit.decide` with a "reward" added. Each of the next five arguments may also be an
@@ -73,7 +74,7 @@ def evaluate(
     seed, table = checks.seed(seed), _data.Table(log)
     _log.drop_repeats(table, arm)
     with table.row_numbers():
-        logged, places = _data.distinct("arm", table.get("arm", arm))
+        logged, places = _data.distinct("arm", arm_column := table.get("arm", arm))
         if not (rows := len(places)):
             raise ValueError("the log has no rows")
         rewards = _data.numbers("reward", table.get("reward", reward), rows)
@@ -98,8 +99,14 @@ def evaluate(
 
         target = _by_arm(target, logged) if hasattr(target, "iloc") else target
         target = table.align("target", target)
-        if _data.is_column(target) and not _data.is_table(target) and np.ndim(target) == 1:
-            return _of_logged_arms(target, predictions, places, len(logged), pulls)
+        if isinstance(target, str) and target != "uniform" and target in table:
+            target = _targets.ChosenArms(*_data.distinct("target", table.get("target", target)))
+        elif _data.is_column(target) and not _data.is_table(target) and np.ndim(target) == 1:
+            known = Labels("arm", logged if arms is None else arms)
+            as_floats = isinstance(arm_column[0], float | np.floating)
+            if not _targets.are_arms(_data.array("target", target), known, as_floats):
+                return _of_logged_arms(target, predictions, places, len(logged), pulls)
+            target = _targets.ChosenArms(*_data.distinct("target", target))
 
         labels, policy, offered = _targets.table(target, arms, logged, contexts, masks, rows)
         pulled = _positions(labels, logged, places, offered)
