@@ -91,3 +91,8 @@ def test_bad_counts_and_priors_are_named(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call(bandit)
     assert bandit.pulls == 0
+
+
+def test_a_prior_by_arm_is_pointed_to_counts():
+    with pytest.raises(TypeError, match=r"every arm.*update_counts"):
+        Thompson(prior={"a": (1, 9), "b": (2, 8)})

@@ -1,6 +1,7 @@
 """Rules that only bandits have, and the description of any rule for the core."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -83,6 +84,11 @@ class Thompson(Rule):
             checks.set_frozen(self, prior=self._checked_prior())
 
     def _checked_prior(self) -> tuple[float, float]:
+        if isinstance(self.prior, Mapping):
+            raise TypeError(
+                "prior is one pair for every arm, such as (1, 49), and not a dict: to start arms"
+                " apart, give each its own history with bandit.update_counts(arm, pulls, successes)"
+            )
         pair, gaussian = checks.floats("prior", self.prior), self.model == "gaussian"
         if pair.shape != (2,):
             wanted = "(mean, standard deviation)" if gaussian else "(a, b) of a Beta distribution"
