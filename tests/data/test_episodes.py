@@ -191,3 +191,55 @@ def test_logs_do_not_rely_on_the_default_integer(more):
     assert replayed.learner().q(1, 0) == 2
     assert td.solve(td.MDP.estimate(log), 1).value(0) == pytest.approx(2)
     assert td.LSPI(gamma=1).fit(log).q(0, 0) == pytest.approx(2, rel=1e-4)
+
+
+VISITS = pd.DataFrame({"patient": np.repeat(range(20), 3), "step": [0, 1, 2] * 20}).assign(
+    state=list("abc") * 20, action=0, reward=[0, 0, 1] * 20
+)
+
+
+@pytest.mark.parametrize("name", ["step", "t"])
+@pytest.mark.parametrize("by", ["patient", "step"])
+def test_steps_that_repeat_need_their_episodes(name, by):
+    log = VISITS.sort_values(by, kind="stable").rename(columns={"step": name})
+    with pytest.raises(ValueError, match=r"episode='patient'.*episode=None"):
+        td.Log(log)
+    assert td.Log(log, episode=None).terminated.all()
+    assert td.Log(log, group="patient").terminated.all()
+    assert td.Log(log, episode="patient").terminated.sum() == 20
+
+
+DAYS = pd.Timestamp("2024-01-01") + pd.to_timedelta(VISITS.step, "D")
+
+
+@pytest.mark.parametrize(
+    ("name", "clock"),
+    [
+        ("date", DAYS.astype(str)),
+        ("timestamp", DAYS.astype(str)),
+        ("created_at", DAYS.dt.tz_localize("UTC")),
+        ("seen", DAYS),
+        ("seen", DAYS.dt.date),
+        ("time", VISITS.step / 2),
+    ],
+)
+def test_a_log_with_the_newest_row_first_is_not_read_backwards(name, clock):
+    log = VISITS.drop(columns="step").assign(**{name: clock})
+    assert td.Log(log, episode="patient").terminated.sum() == 20
+    with pytest.raises(ValueError, match=f"earlier '{name}'"):
+        td.Log(log[::-1], episode="patient")
+
+
+def test_durations_and_other_dates_do_not_order_a_log():
+    log, due = VISITS.rename(columns={"patient": "episode"}), DAYS.to_numpy()[::-1]
+    td.Log(log.assign(due=due))
+    td.Log(log.drop(columns="step").assign(seen=DAYS, due=due))
+    td.Log(log.drop(columns="step").assign(time=np.random.default_rng(0).random(60)))
+
+
+def test_copied_rows_are_refused_even_with_next_states():
+    log = VISITS.assign(next_state=list("bcd") * 20, terminated=VISITS.step == 2)
+    for copied in pd.concat([log, log[:6]]), pd.concat([log, log]).sort_index():
+        with pytest.raises(ValueError, match="repeats a 'step'"):
+            td.Log(copied, episode="patient")
+    assert len(td.Log(pd.concat([log, log.assign(action=1)]), episode="patient")) == 120

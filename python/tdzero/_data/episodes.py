@@ -2,7 +2,7 @@
 
 import datetime
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,8 @@ from .table import Table
 
 _COUNTERS = ("step", "timestep", "time_step")
 _CLOCKS = (*_COUNTERS, "t", "timestamp")
+_POSSIBLE_CLOCKS = ("date", "datetime", "created_at", "time", "day")
+"""These may also hold something else, such as a duration or a weekday."""
 
 
 def neighbours(
@@ -107,14 +109,26 @@ def _link(
         made.after_gap[after] = missed[before] & ~ended[before]
 
 
+def _unused(table: Table, name: Any, used: list[Any], rows: int) -> Any:
+    """The flat column of this name, if there is just one and it has no other role."""
+    is_free = name in table and name not in used and table.headings.count(name) < 2
+    column: Any = table.column(name, "episode") if is_free else None
+    return column if columns.is_column(column) and column.shape == (rows,) else None
+
+
+def _from_iso(text: str) -> datetime.datetime:
+    return datetime.datetime.fromisoformat(text.strip())
+
+
 def _clock(table: Table, name: str, used: list[Any], rows: int) -> Any:
     """The column of this name, if it has no other role and holds numbers or dates."""
-    clock: Any = table.column(name, "episode") if name in table and name not in used else None
-    if not columns.is_column(clock) or clock.shape != (rows,):
-        return None
-    if clock.dtype.kind in "iufmM":
+    if (clock := _unused(table, name, used, rows)) is None or clock.dtype.kind in "iufmM":
         return clock
     try:
+        if isinstance(clock[0], str):
+            places, firsts = columns.numbered(clock)
+            parse = float if columns.number(clock[0]) is not None else _from_iso
+            clock = columns.boxed(map(parse, clock[firsts]))[places]
         first = min(clock[~columns.blank(clock)])
         if isinstance(first, numbers.Real):
             return columns.numbers(name, clock)
@@ -124,6 +138,25 @@ def _clock(table: Table, name: str, used: list[Any], rows: int) -> Any:
         return None
 
 
+def _clocks(table: Table, keys: Integers, used: list[Any]) -> dict[Any, Any]:
+    """The columns that say in which order an episode's rows happened."""
+
+    def read(names: Iterable[Any]) -> dict[Any, Any]:
+        return {x: c for x in names if (c := _clock(table, x, used, len(keys))) is not None}
+
+    if clocks := read(_CLOCKS):
+        return clocks
+    for name, clock in read([*_POSSIBLE_CLOCKS, *table.date_headings()]).items():
+        before, after = (clock[rows] for rows in neighbours(keys, len(keys)))
+        rises, falls = (after > before).any(), (after < before).any()
+        if rises and not falls and clock.dtype.kind in "MO":
+            return {}
+        # A number that both rises and falls may be a duration.
+        if falls and (clock.dtype.kind in "MO" or not rises):
+            clocks[name] = clock
+    return clocks
+
+
 def checked_times(
     table: Table, found: Mapping[str, Any], keys: Integers, used: list[Any]
 ) -> Integers | None:
@@ -131,16 +164,18 @@ def checked_times(
 
     Only next states can confirm that order. Without them, a log that is in doubt is refused.
     """
-    clocks = {x: clock for x in _CLOCKS if (clock := _clock(table, x, used, len(keys))) is not None}
-    for name, clock in clocks.items():
+    for name, clock in _clocks(table, keys, used).items():
         before, after = neighbours(keys, len(keys))
         back, times = after[clock[after] < clock[before]], None
         if len(back) and "next_state" not in found:
             raise ValueError(
                 f"row {back.min()} has an earlier {name!r} than the row before it in its episode:"
                 f" sort the log by {name!r}, or if episodes share a name, give episode= several"
-                " columns that tell them apart"
+                " columns that tell them apart. If it does not order the rows, drop it"
             )
+        if name in _COUNTERS:
+            in_time = neighbours(keys, len(keys), clock) if len(back) else (before, after)
+            _require_no_copies(name, clock, found, *in_time)
         if len(back):
             times = np.unique(clock, return_inverse=True)[1].astype(np.int64)
             pairs = (before, after), neighbours(keys, len(keys), times)
@@ -156,20 +191,69 @@ def checked_times(
     return None
 
 
+def _require_no_copies(
+    name: str, clock: Any, found: Mapping[str, Any], before: Integers, after: Integers
+) -> None:
+    """Episodes that only share a name differ somewhere, whereas copied rows never do."""
+    same = clock[before] == clock[after]
+    if same.all() or not same.any():
+        return
+    rows = np.r_[before[same], after[same]]
+    cells = (columns.numbered(column[rows])[0].reshape(2, -1) for column in found.values())
+    if all((first == second).all() for first, second in cells):
+        raise _repeat_error(name, after[same].min())
+
+
+def _repeat_error(name: str, row: int) -> ValueError:
+    return ValueError(
+        f"row {row} repeats a {name!r} of its episode: drop the duplicate rows, or if they are"
+        f" steps of their own, the column {name!r}"
+    )
+
+
 def _require_consecutive(name: str, gaps: Any, rows: Integers, may_skip: bool) -> None:
     """Where most rows count one step on, a repeat would be learned twice and a skip as one step."""
     if 2 * np.count_nonzero(gaps == 1) <= len(gaps):
         return
     if (gaps == 0).any():
-        raise ValueError(
-            f"row {rows[gaps == 0].min()} repeats a {name!r} of its episode: drop the duplicate"
-            f" rows, or if they are steps of their own, the column {name!r}"
-        )
+        raise _repeat_error(name, rows[gaps == 0].min())
     if not may_skip and (gaps > 1).any():
         raise ValueError(
             f"row {rows[gaps > 1].min()} skips a {name!r} of its episode: add a row without an"
             f" action for each missing step, or if none is missing, drop the column {name!r}"
         )
+
+
+def require_single_steps(table: Table, found: Mapping[str, Any], used: list[Any]) -> None:
+    """Refuse to read each row as an episode where a count of steps runs several times."""
+    rows = len(found["action"])
+    for name in (*_COUNTERS, "t"):
+        if (clock := _clock(table, name, used, rows)) is None:
+            continue
+        groups = columns.numbered(found.get("group", np.zeros(rows)))[0]
+        counts = np.bincount(places := _pairs(groups, clock))
+        if len(counts) == groups.max() + 1 or 2 * np.count_nonzero(counts == 1) >= rows:
+            continue
+        owner = None
+        for heading in table.headings:
+            if (column := _unused(table, heading, used, rows)) is not None:
+                # An episode has each step once, and most have the commonest one.
+                is_few = _pairs(groups, column).max() < counts.max() * (groups.max() + 1)
+                if is_few and _pairs(places, column).max() == rows - 1:
+                    owner = heading
+                    break
+        if owner is not None or name in _COUNTERS:
+            raise ValueError(
+                f"the log has neither 'episode' nor 'next_state', so each row would be an episode"
+                f" of its own, but its {name!r} counts the same steps several times: name the"
+                f" column that tells episodes apart, as in td.Log(log, episode="
+                f"{'user' if owner is None else owner!r}), and otherwise say episode=None"
+            )
+
+
+def _pairs(numbers: Integers, column: Any) -> Integers:
+    """A number for each row, which rows share only if they agree in both."""
+    return columns.numbered(np.column_stack([numbers, columns.numbered(column)[0]]))[0]
 
 
 def has_shuffled_trials(table: Table, found: Mapping[str, Any], used: list[Any]) -> bool:

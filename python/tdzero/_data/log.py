@@ -17,6 +17,7 @@ from .masks import Masks, require_taken
 from .table import Table
 
 _STATES, _MASKS = ("state", "next_state"), ("allowed", "next_allowed")
+_SHOW_EPISODES = ("episode", "next_state", "terminated")
 _CHANGE_THE_PROBLEM = (*_STATES, "terminated", "truncated", *_MASKS)
 
 
@@ -38,6 +39,8 @@ class Log(Saved):
         group: A column, such as a subject, whose every value has a history of its own. With a
             list of columns, a group is a tuple.
         keep: The headings of other columns to keep, for a `Rule` with `columns=`.
+        unknown_rewards: Whether blank rewards are unknown even where they look like zeros that
+            were left out, which otherwise raises an error.
         columns: Other headings, as in `state="obs"`; None for a column that the log lacks; or an
             array or Series in a column's place. A list of headings makes a state, an action, an
             episode or a mask of several columns. `probability` may be one number for all rows.
@@ -85,6 +88,7 @@ class Log(Saved):
         actions: int | Iterable[Hashable] | None = None,
         group: Hashable | list[Hashable] | None = None,
         keep: str | Sequence[str] | None = None,
+        unknown_rewards: bool = False,
         **columns: Any,
     ) -> None:
         self.bounds: tuple[Floats, Floats] | None = None
@@ -109,6 +113,8 @@ class Log(Saved):
             found = self._read(table, columns, group)
         with cells.renumbering(self._kept):
             self._encode(found, actions, as_it_is)
+            if not checks.flag("unknown_rewards", unknown_rewards):
+                _require_no_blank_zeros(self.rewards, self.terminated)
         if keep is not None:
             rows = self.rows if table.rows is None else np.searchsorted(table.rows, self.rows)
             with table.row_numbers():
@@ -132,6 +138,8 @@ class Log(Saved):
                 episodes.require_distinct_names(keys)
         elif episodes.has_shuffled_trials(table, found, used):
             self._shuffled_trials = True
+        if "episode" not in renamed and found.keys().isdisjoint(_SHOW_EPISODES):
+            episodes.require_single_steps(table, found, used)
         steps = episodes.steps(found, keys, missed, times)
         found |= {"state": steps.here, "next_state": steps.there, "reward": rewards.copy()}
         taken: Any = slice(None)
@@ -188,6 +196,10 @@ class Log(Saved):
         """Which rows have both their reward and their next state, and so can be learned from."""
         rewarded: Booleans = ~np.isnan(self.rewards)
         return rewarded if self._censored is None else rewarded & ~self._censored
+
+    @property
+    def _blank_rewards(self) -> int:
+        return int(np.count_nonzero(np.isnan(self.rewards)))
 
     @property
     def censored(self) -> Booleans:
@@ -389,7 +401,8 @@ class Log(Saved):
 
     def __repr__(self) -> str:
         groups = "" if self.groups is None else f" in {len(self.groups):,} groups"
-        return f"<Log of {len(self):,} transitions{groups}>"
+        blanks = f", {count:,} blank rewards" if (count := self._blank_rewards) else ""
+        return f"<Log of {len(self):,} transitions{groups}{blanks}>"
 
 
 def as_log(data: Any, **keywords: Any) -> Log:
@@ -495,6 +508,23 @@ def _require_rewards(rewards: Floats, terminated: Booleans) -> None:
                 f"row {rows.argmax()} has no reward, like every row{kind}: if a blank means 0,"
                 " fill it in"
             )
+
+
+def _require_no_blank_zeros(rewards: Floats, terminated: Booleans) -> None:
+    """A log of only clicks, sales or losses has rewards of one sign, and never a 0.
+
+    So has one of ratings or step costs, but there blanks are the exception, and single steps that
+    all pay the same would not be worth logging.
+    """
+    if not (blank := np.isnan(rewards)).any():
+        return
+    low, high, count = np.nanmin(rewards), np.nanmax(rewards), np.count_nonzero(blank)
+    if (low > 0 or high < 0) and (2 * count > len(rewards) or (low == high and terminated.all())):
+        raise ValueError(
+            f"row {blank.argmax()} has no reward, like {count:,} of the {len(rewards):,} rows, and"
+            " no reward is 0: if a blank means 0, fill it in, and if it means that the reward is"
+            " unknown, say td.Log(log, unknown_rewards=True)"
+        )
 
 
 def _listed(column: Any) -> Any:

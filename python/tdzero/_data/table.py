@@ -1,5 +1,6 @@
 """A user's table, whichever library holds it."""
 
+import datetime
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
@@ -95,6 +96,16 @@ class Table:
         column = self._columns[self._place(name, "context")]
         kind = str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
         return kind.startswith(("categor", "enum", "dictionary"))
+
+    def date_headings(self) -> list[Any]:
+        """The columns that hold dates, going by their type or else by their first cell."""
+        found = []
+        for heading, column in zip(self.headings, self._columns, strict=True):
+            kind = str(getattr(column, "dtype", getattr(column, "type", "object"))).lower()
+            first = next(iter(column), None) if kind == "object" and is_column(column) else None
+            if kind.startswith(("date", "timestamp")) or isinstance(first, datetime.date):
+                found.append(heading)
+        return found
 
     def get(self, role: str, given: Any) -> Any:
         """The column of a heading, or else what was given in its place, matched to the rows."""

@@ -52,7 +52,8 @@ def _estimated(log: Log) -> tuple[dict[str, Any], Floats, Any]:
         outcomes % 2 == 1,
     )
     weights = {name: getattr(found, name) for name in ("transition_weight", "reward_weight")}
-    return {"counts": visits, "_ends": ends, **weights}, start, listing
+    blanks = {"blank_rewards": count} if (count := log._blank_rewards) else {}
+    return {"counts": visits, "_ends": ends, **weights, **blanks}, start, listing
 
 
 def _counted(log: Log) -> Counts:

@@ -458,6 +458,8 @@ class EstimatedMDP(MDP):
     """How many visits a state's pooled outcomes count for in each of its pairs."""
     reward_weight: float = 0.0
     """The same for its pooled mean reward."""
+    blank_rewards: int = 0
+    """The rows of the log that had no reward."""
     _ends: Booleans
 
     def __init__(self, log: "Log", time_limit: int | None) -> None:
@@ -475,7 +477,8 @@ class EstimatedMDP(MDP):
 
     def __repr__(self) -> str:
         unseen = np.count_nonzero(self.counts[~self._ends] == 0)
-        return f"{super().__repr__()[:-1]}, {unseen:,} pairs unseen>"
+        blanks = f", {self.blank_rewards:,} blank rewards imputed" * (self.blank_rewards > 0)
+        return f"{super().__repr__()[:-1]}, {unseen:,} pairs unseen{blanks}>"
 
 
 def _time_limit(value: object) -> int | None:
