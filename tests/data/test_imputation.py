@@ -75,3 +75,19 @@ def test_a_blank_reward_does_not_hide_where_its_row_led(points, on_last):
     assert result.weighted.value == pytest.approx(len(log) / 500, abs=2 * result.weighted.se)
     if not points:
         assert td.solve(td.MDP.estimate(log), 1).start_value == expected
+
+
+@pytest.mark.parametrize("rewards", [[1, 1, 1, None], [5, 12, *[None] * 6], [-3, None, None, None]])
+def test_blanks_that_look_like_zeros_are_refused(rewards):
+    log = {"action": [0] * 40, "reward": rewards * (40 // len(rewards))}
+    with pytest.raises(ValueError, match=r"if a blank means 0.*unknown_rewards=True"):
+        td.MDP.estimate(log)
+    mean = np.nanmean(np.array(rewards, float))
+    assert td.MDP.estimate(log, unknown_rewards=True).expected_rewards == pytest.approx(mean)
+
+
+@pytest.mark.parametrize("rewards", [[0, 1, None, None, None], [-1, 2, None, None, None]])
+def test_blank_rewards_are_counted_in_printouts(rewards):
+    log = td.Log({"action": [0] * 50, "reward": rewards * 10})
+    for shown in log, td.evaluate_log("uniform", log), td.MDP.estimate(log):
+        assert "30 blank rewards" in repr(shown)

@@ -239,3 +239,30 @@ def test_bad_input(change, message):
     good = {"policy": TARGET, "log": sampled(np.random.default_rng(0), 50), "states": 4}
     with pytest.raises(ValueError, match=message):
         td.evaluate_log(**good | change)
+
+
+@pytest.mark.parametrize("reward", [1, -1, 0.5])
+def test_one_step_episodes_may_all_pay_the_same(reward):
+    log = {"action": [0, 1] * 50, "reward": [reward] * 100}
+    found = td.evaluate_log("uniform", log, probability=0.5)
+    for value, low, high, _ in found.weighted, found.doubly_robust, found.fitted:
+        assert value == pytest.approx(reward)
+        assert low < reward <= high
+    assert reward != 1 or found.weighted.low > 0.9
+
+
+@pytest.mark.parametrize("end", [2, -1, "end"])
+@pytest.mark.parametrize("form", [list, np.array, pd.DataFrame])
+def test_a_state_that_only_ends_episodes_needs_no_row_of_the_policy(end, form):
+    log = {"state": [1, 0] * 20, "next_state": [0, end] * 20, "terminated": [0, 1] * 20}
+    log |= {"action": [0, 0, 1, 1] * 10, "reward": [0, 0, 1, 2] * 10}
+    policy = form([[0.0, 1.0], [1.0, 0.0]])
+    for states in None, [0, 1, end]:
+        assert td.evaluate_log(policy, log, 1, states=states).fitted.value == pytest.approx(2)
+
+
+def test_a_column_that_looks_like_the_probabilities_is_not_ignored():
+    log = {"action": [0, 1] * 5, "reward": [0, 1] * 5, "propensity": [0.5] * 10}
+    with pytest.raises(ValueError, match="probability='propensity'"):
+        td.evaluate_log("uniform", log)
+    assert td.evaluate_log("uniform", log, probability=None).weighted is None

@@ -13,7 +13,7 @@ from .._base.intervals import Range
 from .._base.labels import Labels
 from .._data import coverage, imputation
 from ..environment import Environment
-from ..policies import ValuePolicy, forms, reading
+from ..policies import ValuePolicy, reading
 from ..policies.planned import PlannedPolicy
 
 _FEW_EPISODES = 10
@@ -55,19 +55,25 @@ class Steps:
         return self.policy[np.arange(len(self)), self.actions]
 
 
-def read(
-    policy: Any, data: Any, keywords: dict[str, Any], has_features: bool
-) -> tuple[Steps, Labels | None]:
+def as_log(data: Any, keywords: dict[str, Any]) -> _data.Log:
+    """Only evaluation reads probabilities, so only it minds a column that looks like them."""
+    log = _data.as_log(data, **keywords)
+    if "probability" not in keywords and log.probabilities is None and _data.is_table(data):
+        names = (x for name in keywords.values() for x in (name if type(name) is list else [name]))
+        used = [name for name in names if isinstance(name, str)]
+        _data.Table(data).refuse_lookalike("probability", "evaluate_log(policy, log", used)
+    return log
+
+
+def read(policy: Any, log: _data.Log, has_features: bool) -> tuple[Steps, Labels | None]:
     """The steps whose outcome is known or imputed, and the labels of finite states."""
-    forms.check_form(policy)
-    log, spaces = _data.as_log(data, **keywords), Environment()
+    spaces = Environment()
     spaces.actions = _actions(policy, log.actions)
     points = log._has_points(integers=has_features)
     states: Any = log.continuous[0] if points else log.finite[1]
     if not points:
         spaces.states = log.finite[0]
-        if log.given_states is None:
-            _require_labels(policy, spaces)
+        policy = _for_every_state(policy, log)
     if coverage.is_shuffled(log, points=points):
         raise ValueError(
             f"the next state of row {log.rows[log._jumps[0]]}, like many others, is not the state"
@@ -126,13 +132,39 @@ def _actions(policy: Any, logged: Labels) -> Labels:
     return Labels("action", dict.fromkeys([*own, *logged]))
 
 
-def _require_labels(policy: Any, spaces: Environment) -> None:
-    """A list or array goes by position, which labels found in a log do not give."""
-    if isinstance(policy, list | tuple | np.ndarray) and spaces.states != range(len(policy)):
+def _for_every_state(policy: Any, log: _data.Log) -> Any:
+    """A table of a policy, with a filler row for each state that only ends episodes and has none.
+
+    A list or array goes by position, which labels found in a log give only if they are 0, 1, ...
+    """
+    is_indexed = hasattr(policy, "iloc")
+    if not (is_indexed or isinstance(policy, list | tuple | np.ndarray)):
+        return policy
+    states, here, there = log.finite
+    live = [states[i] for i in np.union1d(here, there[~log.terminated]).tolist()]
+    if is_indexed:
+        own = list(policy.index)
+    elif log.given_states is not None:
+        own = list(states[: len(policy)])
+    elif states == range(len(policy)):
+        return policy
+    elif set(live) <= set(own := list(range(len(policy)))) <= set(states):
+        return _rows_for(states, own, policy)
+    else:
         raise ValueError(
-            f"the policy has {len(policy):,} rows and the log the states {spaces.states!r}: give"
+            f"the policy has {len(policy):,} rows and the log the states {states!r}: give"
             " states=, to say which state each row is for"
         )
+    lacks_only_ends = set(live) <= set(own) < set(states) and len(set(own)) == len(own)
+    return _rows_for(states, own, policy) if lacks_only_ends else policy
+
+
+def _rows_for(states: Labels, own: list[Any], policy: Any) -> Any:
+    positions = {state: row for row, state in enumerate(own)}
+    rows = [positions.get(state, 0) for state in states]
+    if hasattr(policy, "iloc"):
+        return policy.iloc[rows].set_axis(list(states))
+    return policy[rows] if isinstance(policy, np.ndarray) else [policy[row] for row in rows]
 
 
 def returns_to_go(steps: Steps, gamma: float) -> Floats:
@@ -181,6 +213,9 @@ def value_range(steps: Steps, gamma: float, reward_range: Any) -> Range:
     horizon = 1.0 if steps.terminated.all() else 1 / (1 - gamma) if gamma < 1 else math.inf
     low = float(min(final.low, ongoing.low and ongoing.low * horizon))
     high = float(max(final.high, ongoing.high and ongoing.high * horizon))
+    if low == high:
+        # Single steps that all paid the same show nothing of how far another could differ.
+        low, high = intervals.known_limits(low, high)
     is_known = reward_range is not None or np.count_nonzero(steps.times == 0) >= _FEW_EPISODES
     return Range(low, high, low, high) if is_known and low < high else Range(low, high)
 

@@ -12,6 +12,7 @@ from .._base.interruptible import run_interruptibly
 from .._base.intervals import Range
 from ..bandits.estimates import Estimate, Estimates
 from ..features import Features
+from ..policies import forms
 from ..values.linear import checked_features
 from . import _fitted, _steps
 from ._fitted import Encoding, FittedValues
@@ -32,6 +33,7 @@ class LogEvaluation(Estimates):
         ess: The effective number, sum(weight)² / sum(weight²) over whole episodes, or None.
         unseen: The discounted probability that the policy takes an action that the fit never saw.
         confidence: The level of the intervals.
+        blank_rewards: The rows that had no reward, which was imputed from similar rows.
     """
 
     weighted: Estimate | None
@@ -41,10 +43,12 @@ class LogEvaluation(Estimates):
     ess: float | None
     unseen: float
     confidence: float
+    blank_rewards: int = 0
 
     def _note(self) -> str:
         note = f"{self.episodes:,} episodes"
         note += " without probabilities" if self.ess is None else f", effectively {self.ess:,.0f}"
+        note += f"; {self.blank_rewards:,} blank rewards imputed" * (self.blank_rewards > 0)
         return note + f"; {self.unseen:.1%} of the policy's leave the log" * (self.unseen > 0)
 
 
@@ -88,12 +92,15 @@ def evaluate_log(
     gamma = checks.number("gamma", gamma, 0, 1)
     confidence = intervals.checked_confidence(confidence)
     features = None if features is None else checked_features(features)
-    steps, states = _steps.read(policy, log, keywords, features is not None)
+    forms.check_form(policy)
+    log = _steps.as_log(log, keywords)
+    steps, states = _steps.read(policy, log, features is not None)
     extent = _steps.value_range(steps, gamma, reward_range)
 
     def work() -> LogEvaluation:
         encodings = _fitted.encodings(steps, states, features)
-        return _evaluation(steps, encodings, gamma, extent, confidence)
+        found = _evaluation(steps, encodings, gamma, extent, confidence)
+        return dataclasses.replace(found, blank_rewards=log._blank_rewards)
 
     return run_interruptibly(work, 100 * len(steps))
 
