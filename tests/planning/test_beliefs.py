@@ -60,7 +60,7 @@ def test_a_saved_bound_that_left_out_the_rounding_is_widened_once():
 
 
 def test_too_many_beliefs_ask_for_a_coarser_resolution():
-    with pytest.raises(ValueError, match="coarser one, such as 1e-05"):
+    with pytest.raises(ValueError, match="use a coarser one"):
         TIGER.to_mdp(max_states=3)
 
 
@@ -68,3 +68,12 @@ def test_a_gap_is_measured_on_the_model_that_was_learned():
     mdp = TIGER.to_mdp(0.1)
     gap = td.train(td.QLearning(gamma=0.95), mdp, steps=0).gap()
     assert gap == pytest.approx([td.solve(mdp, 0.95).start_value + 20])
+
+
+def test_the_suggested_resolution_fits():
+    rng = np.random.default_rng(0)
+    P, seen = rng.dirichlet(np.ones(3), (3, 3)), rng.dirichlet(np.ones(3), (3, 3))
+    pomdp = td.POMDP(P, np.zeros((3, 3)), seen)
+    with pytest.raises(ValueError, match="such as") as caught:
+        pomdp.to_mdp(max_states=500)
+    pomdp.to_mdp(float(str(caught.value).split("such as ")[1].split(",")[0]), max_states=500)

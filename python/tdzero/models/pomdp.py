@@ -1,5 +1,6 @@
 """Problems whose state is hidden."""
 
+import itertools
 import math
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
@@ -254,10 +255,12 @@ class BeliefMDP(MDP):
         except ValueError as error:
             if "max_states=" not in str(error):
                 raise
+            fitting = _resolution_that_fits(len(pomdp.states), max_states)
+            example = "" if fitting is None else f", such as {fitting:g}, which surely fits"
             raise ValueError(
                 f"resolution={self.resolution:g} gives more beliefs than max_states={max_states:,}"
-                f" allows: use a coarser one, such as {min(10 * self.resolution, 1):g}, or raise"
-                " max_states"
+                f" allows: use a coarser one{example}, or raise max_states. With a gamma below 1,"
+                " td.solve takes the POMDP itself"
             ) from error
         self._moved = np.array([moved[belief] for belief in self.states])
 
@@ -279,6 +282,19 @@ class BeliefMDP(MDP):
         distances = np.abs(np.array(list(self.states)) - self.pomdp._belief(belief)).sum(axis=1)
         found: Belief = self.states[int(distances.argmin())]
         return found
+
+
+def _resolution_that_fits(states: int, max_states: int) -> float | None:
+    """The finest round resolution at which all rounded beliefs number at most `max_states`."""
+    found = None
+    for multiples in (digit * 10**power for power in range(15) for digit in (1, 2, 5)):
+        # Each entry is rounded by up to a half, and so their sum by up to half their number.
+        sums = range(max(multiples - states // 2, 0), multiples + states // 2 + 1)
+        counts = itertools.accumulate(math.comb(total + states - 1, total) for total in sums)
+        if any(count > max_states for count in counts):
+            break
+        found = 1 / multiples
+    return found
 
 
 def _is_distribution(rows: Floats) -> Any:
