@@ -87,6 +87,7 @@ class HalfPorted(gym.Env):
         lambda env: td.train(td.QLearning(), env, steps=1),
         lambda env: td.train(td.QLearning(), lambda: env, steps=1),
         lambda env: td.MDP.from_gymnasium(env, force=True),
+        lambda env: td.solve(env, 0.9),
     ],
 )
 def test_an_environment_of_the_old_gym_is_told_what_to_do(use):
@@ -102,3 +103,23 @@ def test_an_id_of_the_old_gym_is_told_what_to_do(monkeypatch):
     monkeypatch.setitem(sys.modules, "gym.envs.registration", module)
     with pytest.raises(ValueError, match="registered with the old gym package"):
         td.train(td.QLearning(), "Shop-v0", steps=1)
+
+
+class Forwarding(gym.Env):
+    """Like shimmy's wrappers, it recurses if asked for any attribute before it has `inner`."""
+
+    def __init__(self):
+        self.inner = gym.make("FrozenLake-v1")
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
+
+    def reset(self, **keywords):
+        return self.inner.reset(**keywords)
+
+    def step(self, action):
+        return self.inner.step(action)
+
+
+def test_a_wrapper_that_forwards_attributes_can_be_copied():
+    td.train(td.QLearning(), Forwarding(), steps=20, runs=2, seed=0)

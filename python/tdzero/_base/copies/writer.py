@@ -322,7 +322,13 @@ class Writer(pickle.Pickler):
         is_bound = type(kind).__name__ == "pybind11_type" and not hasattr(kind, "__setstate__")
         if is_bound and kind.__reduce__ is object.__reduce__:
             raise TypeError(f"cannot pickle {kind.__name__!r} object")
-        return thing.__reduce_ex__(4)
+        reduced = thing.__reduce_ex__(4)
+        # pickle would ask the empty copy for `__setstate__`, on which a wrapper that forwards
+        # attributes, as shimmy's do, recurses for ever.
+        forwards = hasattr(kind, "__getattr__") and not hasattr(kind, "__setstate__")
+        if forwards and len(reduced) == 5 and type(reduced[2]) is dict:
+            return *reduced, Reader.set_attributes
+        return reduced
 
     def _reduce_uncopyable(self, thing: Any, error: Exception) -> Any:
         # A module's own resource, such as a connection, serves every environment in it.
