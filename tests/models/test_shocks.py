@@ -61,7 +61,7 @@ def test_one_row_serves_every_state_and_rounded_rows_are_rescaled():
 def test_states_are_pairs_in_order():
     states = td.MDP.from_shocks(R, Q).states
     assert list(states) == [(x, y) for x in range(3) for y in range(4)] == list(states[:])
-    assert (states[-1], states.position(np.array([1, 2])), states.position([2, 0.0])) == (
+    assert (states[-1], states.position(np.array([1, 2])), states.position([2, 0])) == (
         (2, 3),
         6,
         8,

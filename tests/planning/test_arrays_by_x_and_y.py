@@ -38,3 +38,14 @@ def test_policies():
 def test_rewards_of_another_shape_are_told_these():
     with pytest.raises(ValueError, match=r"\(X, Y, A\) = \(3, 2, 3\), with 1 for any axis"):
         MODEL.with_rewards([1, 2, 3])
+
+
+def test_mistakes_with_x_and_y_are_named():
+    mdp = td.MDP.from_shocks(np.zeros((3, 2, 3)), np.eye(2))
+    solution = td.solve(mdp, 0.5)
+    with pytest.raises(ValueError, match=r"\(2\.0, 1\).*integer indices"):
+        solution.policy((2.0, 1))
+    with pytest.raises(TypeError, match=r"policy\(\(2, 1\)\)"):
+        solution.policy(2, 1)
+    with pytest.raises(ValueError, match=r"\(X, Y\) = \(3, 2\), not \(2, 3\)"):
+        td.solve(mdp, 0.5, init=np.zeros((2, 3)))

@@ -1,5 +1,6 @@
 """Requests that the solvers must refuse, each with its cause."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -71,3 +72,17 @@ def test_models_that_do_not_suit_the_request():
         td.solve("MountainCar-v0", 0.9)
     with pytest.raises(ValueError, match="an episode can end from state"):
         td.solve(td.envs.RandomWalk(), average=True)
+
+
+def test_the_indices_of_a_policy_can_be_subtracted():
+    mdp = td.MDP(np.full((2, 2, 2), 0.5), [[0, 1], [1, 0]])
+    assert np.diff(td.solve(mdp, 0.5).policy.indices).tolist() == [-1]
+
+
+def test_objects_of_other_libraries_and_kinds_are_told_their_way_in():
+    with pytest.raises(TypeError, match="from_pairs"):
+        td.solve(type("DiscreteDP", (), {"s_indices": None})(), 0.9)
+    with pytest.raises(TypeError, match=r"to_mdp\(\)"):
+        td.train(td.QLearning(), td.POMDP([[[1]]], [[0]], [[[1]]]), steps=1)
+    with pytest.raises(TypeError, match=r"space\.n"):
+        td.Learner(td.QLearning(), actions=gym.spaces.Discrete(2))

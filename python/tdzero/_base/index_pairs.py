@@ -1,6 +1,7 @@
 """The labels (x, y) of a table's cells, which are too many to store."""
 
 import itertools
+import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,8 +17,9 @@ class IndexPairs(Saved, Sequence[Any]):
 
     def index(self, value: Any, start: int = 0, stop: int | None = None) -> int:
         if type(value) is tuple and len(value) == 2:
-            x, y = map(int, value)
-            if (x, y) == value and 0 <= x < self.xs and 0 <= y < self.ys:
+            # A float is more likely a point of the grid, such as a wealth, than its index.
+            x, y = map(operator.index, value)
+            if 0 <= x < self.xs and 0 <= y < self.ys:
                 return x * self.ys + y
         raise ValueError(f"{value!r} is not among the pairs")
 

@@ -50,6 +50,8 @@ class Labels(Saved, Sequence[Any]):
             checks.ensure_room_for_objects(f"these {kind}s", operator.length_hint(labels))
             self._labels = tuple(map(plain, labels))
             self._positions = self._number()
+        elif type(labels).__name__ == "Discrete":
+            raise TypeError(f"{kind}s must be a count or a list: for {labels!r}, give space.n")
         else:
             self._labels = range(checks.count(f"{kind}s", labels, 1, MAX_LABELS))
 
@@ -81,7 +83,8 @@ class Labels(Saved, Sequence[Any]):
                     return self._positions[plain(label)]
         except (KeyError, TypeError, ValueError, OverflowError):
             pass
-        raise ValueError(f"unknown {self.kind} {label!r}: the {self.kind}s are {self!r}")
+        form = "pairs of integer indices, " * (type(self._labels) is IndexPairs)
+        raise ValueError(f"unknown {self.kind} {label!r}: the {self.kind}s are {form}{self!r}")
 
     def flags(self, name: str, chosen: Any, *, may_be_empty: bool = False) -> list[bool]:
         """Whether each label is chosen. This is the one reader of allowed actions and arms.

@@ -63,9 +63,10 @@ def _resolved(env: object, action_mask: object, native: bool) -> Environment:
         made: Any = env
         with contextlib.nullcontext() if factory is None else contextlib.closing(made):
             return adopt(made, masked, factory, native)
+    hint = ": to learn on its beliefs, pass its to_mdp()" * hasattr(env, "to_mdp")
     raise TypeError(
         "env must be a tdzero or Gymnasium environment, a Gymnasium id, or a function that makes"
-        f" an environment, not {checks.describe(env)}"
+        f" an environment, not {checks.describe(env)}{hint}"
     )
 
 

@@ -248,7 +248,7 @@ class Solution(Drawable):
         if self._gains is not None:
             frame["gain"] = self._gains.copy()
         if isinstance(self.policy, PlannedPolicy):
-            columns = (np.resize(x, rows).tolist() for x in (self.policy.indices, mdp.terminal))
+            columns = (np.resize(x, rows).tolist() for x in (self.policy._indices, mdp.terminal))
             actions = [None if ends else mdp.actions[at] for at, ends in zip(*columns, strict=True)]
             kind = object if mdp.terminal.any() else None
             frame["action"] = pandas.Series(actions, index=index, dtype=kind)

@@ -49,5 +49,9 @@ def _read(name: str, mdp: MDP, values: Any) -> Floats:
     else:
         given = checks.bounded(name, by_label(name, mdp._by_state(values), mdp.states))
     if given.shape != (len(mdp.states),):
-        raise ValueError(f"{name} must have a number for each of the {len(mdp.states):,} states")
+        shape = mdp._model.shock_shape
+        raise ValueError(
+            f"{name} must have a number for each of the {len(mdp.states):,} states, in the shape"
+            f" (S,){'' if shape is None else f' or (X, Y) = {shape}'}, not {given.shape}"
+        )
     return np.where(mdp.terminal, 0.0, given)

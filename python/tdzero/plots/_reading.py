@@ -39,7 +39,7 @@ def policy_of(source: Any) -> Any:
 def first_stage(policy: Any) -> Any:
     """Of a policy over a finite horizon, what it does at the start. Any other stays as it is."""
     if isinstance(policy, PlannedPolicy):
-        return PlannedPolicy(policy.mdp, np.atleast_2d(policy.indices)[0])
+        return PlannedPolicy(policy.mdp, np.atleast_2d(policy._indices)[0])
     return policy
 
 

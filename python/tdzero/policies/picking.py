@@ -92,8 +92,8 @@ def _continuous_picker(
 
 def horizon_of(policy: Any) -> int | None:
     """The steps of a plan that changes from step to step."""
-    changes = isinstance(policy, PlannedPolicy) and policy.indices.ndim == 2
-    return len(policy.indices) if changes else None
+    changes = isinstance(policy, PlannedPolicy) and policy._indices.ndim == 2
+    return len(policy._indices) if changes else None
 
 
 def playable(policy: Any, env: Environment) -> Any:

@@ -8,28 +8,37 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._base import checks
-from .._base.checks import Floats
+from .._base.checks import Floats, Integers
 from ..values import QTable
 from .base import ValuePolicy
 from .rules import FirstBest
 
 
 class PlannedPolicy(ValuePolicy):
-    """A function from a state to its planned action. With a horizon, `step` says when.
-
-    `indices` has each state's action as a position in `mdp.actions`: (S,), or (horizon, S). A
-    terminal state has the first action, so that every state can be asked about.
-    """
+    """A function from a state to its planned action. With a horizon, `step` says when."""
 
     rule, seed = FirstBest(), 0
 
     def __init__(self, mdp: Any, indices: NDArray[np.uint32]) -> None:
-        self.mdp, self.indices, self._env = mdp, indices, mdp
+        self.mdp, self._indices, self._env = mdp, indices, mdp
+
+    @cached_property
+    def indices(self) -> Integers:
+        """Each state's action as a position in `mdp.actions`: (S,), or (horizon, S).
+
+        A terminal state has the first action, so that every state can be asked about.
+        """
+        # The engine's are unsigned, and their differences would wrap.
+        signed = self._indices.astype(np.int64)
+        signed.flags.writeable = False
+        return signed
 
     def __call__(self, state: Any, allowed: Iterable[Any] | None = None, *, step: int = 0) -> Any:
         if isinstance(allowed, int | np.integer):
+            if (state, allowed) in self.mdp.states:
+                raise TypeError(f"a state is one argument: write policy(({state!r}, {allowed}))")
             raise TypeError(f"give the step by name, as in policy(state, step={allowed})")
-        row = self.indices
+        row = self._indices
         if row.ndim == 2:
             row = row[checks.count("step", step, 0, len(row) - 1)]
         position = int(row[self.mdp.states.position(state)])
@@ -53,24 +62,24 @@ class PlannedPolicy(ValuePolicy):
         """
         self._require_stationary()
         table = QTable(self.mdp.states, self.mdp.actions)
-        table.values[np.arange(len(self.indices)), self.indices] = 1.0
+        table.values[np.arange(len(self._indices)), self._indices] = 1.0
         table.allowed = self.mdp.allowed
         return table
 
     def _require_stationary(self) -> None:
-        if self.indices.ndim == 2:
+        if self._indices.ndim == 2:
             raise ValueError(
-                f"this policy changes over its {len(self.indices):,} steps, so it needs horizon="
-                f"{len(self.indices)} in td.evaluate, or a call as policy(state, step=); to repeat"
+                f"this policy changes over its {len(self._indices):,} steps, so it needs horizon="
+                f"{len(self._indices)} in td.evaluate, or a call as policy(state, step=); to repeat"
                 " its first step for ever, pass lambda state: policy(state)"
             )
 
     def _saved_state(self) -> dict[str, Any]:
-        return {"mdp": self.mdp, "indices": self.indices}
+        return {"mdp": self.mdp, "indices": self._indices}
 
     def _set_saved_state(self, state: dict[str, Any]) -> None:
         PlannedPolicy.__init__(self, **state)
 
     def __repr__(self) -> str:
-        steps = f" and {len(self.indices):,} steps" if self.indices.ndim == 2 else ""
+        steps = f" and {len(self._indices):,} steps" if self._indices.ndim == 2 else ""
         return f"<policy: planned for {len(self.mdp.states):,} states{steps}>"

@@ -69,10 +69,10 @@ def tabulate(
     if isinstance(policy, str):
         return policy
     query = _all_states(env, name)
-    if isinstance(policy, PlannedPolicy) and policy.indices.shape[:-1] == (horizon,):
+    if isinstance(policy, PlannedPolicy) and policy._indices.shape[:-1] == (horizon,):
         if (policy.mdp.states, policy.mdp.actions) == (env.states, env.actions):
-            return policy.indices.reshape(-1)
-        steps = (PlannedPolicy(policy.mdp, row) for row in policy.indices)
+            return policy._indices.reshape(-1)
+        steps = (PlannedPolicy(policy.mdp, row) for row in policy._indices)
         return np.concatenate([_read(step, query) for step in steps])
     return _read(policy, query).reshape(-1)
 
@@ -186,7 +186,7 @@ def _read(policy: Any, query: _Query) -> NDArray[Any]:
 def _from_plan(policy: PlannedPolicy, query: _Query) -> NDArray[Any]:
     policy._require_stationary()
     if (policy.mdp.states, policy.mdp.actions) == (query.env.states, query.env.actions):
-        return policy.indices[query.positions]
+        return policy._indices[query.positions]
     return _from_answers(lambda row: policy(query.states[row]), query)
 
 
