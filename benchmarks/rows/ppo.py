@@ -1,5 +1,9 @@
 """PPO on Pendulum, with the same networks, batches and step size on both sides."""
 
+import os
+import re
+import statistics
+import subprocess
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -52,6 +56,25 @@ def both_learned(result: td.Result, returns: Any) -> bool:
     return bool(is_as_long and all(np.median(end.mean(axis=1)) > LEARNED for end in ends))
 
 
+def against_rltools(program: str) -> Comparison:
+    """`program` is its example of PPO on Pendulum, whose settings are fixed when it is compiled.
+
+    Its units are rectifiers, which favours it, and it reports the time of its training alone.
+    """
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    printed = [subprocess.check_output(program, text=True, env=one_thread) for _ in range(3)]
+    seconds = statistics.median(float(re.findall(r"Time: ([\d.]+)s", x)[0]) for x in printed)
+    steps = 74 * 4 * 1024
+    agent = td.PPO(1e-3, 0.9, envs=4, horizon=1024, epochs=2, minibatches=16)
+    train = partial(td.train, agent, td.envs.Pendulum(), steps=steps, seed=0, threads=1)
+    played = td.rollout(td.envs.Pendulum(), train().policy, episodes=1000, seed=0)
+    theirs = float(re.findall(r"Mean return: (\S+)", printed[0])[0])
+    if min(played.returns.mean(), theirs) < LEARNED:
+        raise AssertionError(f"tdzero returns {played.returns.mean()}, and RLtools {theirs}")
+    job = f"PPO, Pendulum, 1 × {steps:,} steps of 2 epochs, one thread"
+    return Comparison(job, train, {}, 2, timed={"RLtools": seconds})
+
+
 def rows() -> Iterator[Comparison]:
     for runs in (1, 8):
         yield Comparison(
@@ -70,3 +93,5 @@ def rows() -> Iterator[Comparison]:
             10,
             lambda _, model: (model.num_timesteps, model._n_updates) == (steps, epochs),
         )
+    if program := os.environ.get("TDZERO_RLTOOLS"):
+        yield against_rltools(program)
