@@ -274,7 +274,7 @@ OBJECTS = {
     "categorical_policy": (lambda: by_ppo(CAR).policy, IN_PLANE),
     "finite_categorical_policy": (lambda: by_ppo(MAZE).policy, IN_MAZE),
     "gaussian_network_policy": (lambda: by_ppo(td.envs.MountainCarContinuous()).policy, IN_PLANE),
-    "logits": (lambda: by_ppo(CAR).q, IN_PLANE),
+    "logits": (lambda: by_ppo(CAR).policy.q, IN_PLANE),
     "result": (watched, {"runs": 0}),
     "transitions": (lambda: watched().transitions, {}),
     "shocks": (lambda: td.MDP.from_shocks(P, P[0]), {"state": (0, 0), "action": 0, "R": P}),
