@@ -34,7 +34,7 @@ def sparse_half_cheetah():
 TASKS = {
     "MountainCar": (td.envs.SparseMountainCar(continuous=True), 100_000, 10, {}),
     "CartPoleSwingUp": (td.envs.CartPoleSwingUp(continuous=True), 400_000, 10, {}),
-    "HalfCheetah": (sparse_half_cheetah, 400_000, 3, {}),
+    "HalfCheetah": (sparse_half_cheetah, 400_000, 10, {}),
     # Its rewards are so noisy that an update needs more steps, and must fit them less closely.
     "SwimmerGather": (td.envs.SwimmerGather(), 3_000_000, 5, {"horizon": 1024, "epochs": 4}),
 }
@@ -72,5 +72,5 @@ for place, task in enumerate(tasks, 1):
         paid, late = (returns > 0).any(axis=1).sum(), returns[:, x[0] > 0.8 * steps].mean(axis=1)
         print(f"{task}, {bonus}: {paid} of {seeds} seeds are paid. The last fifth returns")
         print(f"    {late.mean():.2f} on average: {np.sort(late).round(2).tolist()}")
-figure.axes[0].legend(title="bonus")
+figure.legend(*panel.get_legend_handles_labels(), loc="outside upper center", ncols=3)
 figure.savefig("hard_exploration.png", dpi=90)
