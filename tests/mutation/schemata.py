@@ -95,7 +95,7 @@ def weave(source: str, mutants: list[Mutant]) -> str:
         parts, parent = [c for c in node.children if not c.is_extra], node.parent
         if parent is None:
             return copy(node)
-        if node.type == "array_type" or re.match(r"(pub(\(\w+\))? )?const ", plain(node)):
+        if node.type == "array_type" or re.match(r"(pub(\(\w+\))? )?(const|static) ", plain(node)):
             return plain(node)
         if node.type in ("binary_expression", "compound_assignment_expr"):
             if found := waiting["BinaryOperator", parts[1].start_byte]:
@@ -112,7 +112,8 @@ def weave(source: str, mutants: list[Mutant]) -> str:
                 early = switch("()", [(m, f"return {m.replacement}") for m in found])
                 return f"{{ {early}; {copy(node)} }}"
         elif node.type == "match_pattern":
-            if found := waiting["MatchArm", node.start_byte]:
+            # Without its last arm, a match would not be exhaustive.
+            if (found := waiting["MatchArm", node.start_byte]) and parent.next_named_sibling:
                 return f"{copy(node)} if {switch('true', [(found[0], 'false')])}"
             if found := waiting["MatchArmGuard", parts[-1].start_byte]:
                 guard = switch(render(parts[-1]), [(m, m.replacement) for m in found])
