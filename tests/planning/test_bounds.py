@@ -101,6 +101,18 @@ def test_each_step_of_a_horizon_adds_its_rounding():
     assert td.solve(mixing([1e-320]), horizon=1).bound >= np.finfo(float).tiny
 
 
+def test_each_step_toward_a_goal_adds_its_rounding():
+    one, two = (td.solve(mixing([0]), reach=[0], horizon=steps).bound for steps in (1, 2))
+    assert one == exactly(rounding(1, 1 / 8, 8, reward_terms=8))
+    assert two == exactly(one + rounding(1, 15 / 64, 8, reward_terms=8))
+
+
+def test_a_soft_bound_covers_the_rounding_of_the_entropy():
+    found, entropy = td.solve(mixing([3, 3, 3]), 0, tau=2.0), 2 * np.log(3)
+    assert found.v == exactly([3 + entropy] * 8)
+    assert found.bound == exactly(rounding(3 + entropy, 3 + 2 * entropy, 8) + 8 * EPS * 2 * 2)
+
+
 def test_rewards_that_cancel_widen_the_bound():
     found = td.solve(lottery(-90, 10, 30, 62), horizon=1, final=[7])
     assert found.bound == exactly(rounding(7, 10, 4, reward_terms=4, cancelled=45))
@@ -161,6 +173,17 @@ def test_a_refusal_comes_soon_and_names_about_the_least_tolerance(scale):
         assert td.solve(mdp, tol=tol, **keywords).bound <= tol
         with pytest.raises(ValueError, match="cannot prove"):
             td.solve(mdp, tol=tol / 30, max_iterations=200, **keywords)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [{"average": True}, {"gamma": 0.9, "tau": 1.0}, {"gamma": 0.9, "constraints": [([1, 1], 99)]}],
+)
+def test_other_objectives_name_a_tolerance_that_they_meet(keywords):
+    with pytest.raises(ValueError, match="cannot prove tol=1e-300") as refusal:
+        td.solve(islands(0.1, 7.3), tol=1e-300, **keywords)
+    tol = float(re.search(r"use tol=(\S+)", str(refusal.value))[1])
+    assert 0 < td.solve(islands(0.1, 7.3), tol=tol, **keywords).bound <= tol < 1e-8
 
 
 def test_a_loop_that_cancels_pays_nothing_and_one_that_gains_is_refused():

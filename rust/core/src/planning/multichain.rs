@@ -16,13 +16,10 @@ use crate::{Error, Result};
 /// The values are the policy's bias: what it earns in all beyond its gain.
 pub fn solve(process: &Process, components: &Components, task: Task) -> Result<Solution> {
     let (states, settings, job) = (process.states(), task.settings, task.job);
-    let share_of_tol =
-        |share: f64| Settings { tol: settings.tol.map(|tol| share * tol), ..settings };
-    let mut solution = staying(process, components, Task { settings: share_of_tol(0.25), ..task })?;
+    let mut solution = task.within_share(0.25, |task| staying(process, components, task))?;
     let stopping = stopping(process, components, &solution.gains, task)?;
-    let total =
-        Task { settings: Settings { average: false, ..share_of_tol(0.125) }, ..task }.afresh();
-    let best = episodic::solve(&stopping, total)?;
+    let total = Task { settings: Settings { average: false, ..settings }, ..task }.afresh();
+    let best = total.within_share(0.125, |task| episodic::solve(&stopping, task))?;
     solution.iterations += best.iterations;
     solution.unfinished |= best.unfinished;
 

@@ -9,7 +9,7 @@ use super::graph::NONE;
 use super::part::{LARGE, Part};
 use super::process::Process;
 use super::sweep::greater;
-use super::task::{Settings, Solution, Task, unless_invalid};
+use super::task::{Settings, Solution, Task};
 use crate::job::Job;
 use crate::models::Pacer;
 use crate::{Result, require};
@@ -103,7 +103,7 @@ impl<'a> Ordered<'a> {
         let mut errors = vec![0.0; states];
         let (mut places, mut pacer) = (Vec::new(), Pacer::new(task.job));
         let parts = || self.steps().filter(|step| matches!(step, Step::Together(_))).count();
-        let tol = task.settings.tol.map(|tol| tol / (2 * parts().max(1)) as f64);
+        let share = task.settings.tol.map_or(1.0, |_| 0.5 / parts().max(1) as f64);
         for step in self.steps() {
             let mut members = match step {
                 Step::Alone(state) if gamma == 1.0 && self.inherit(state, whole, &mut errors) => {
@@ -131,15 +131,11 @@ impl<'a> Ordered<'a> {
             let outside = |state: usize| gamma * whole.values[state];
             let part = Part::new(process, members, outside, &mut places, task.job)?;
             let init = task.init.map(|init| part.lower(init));
-            let solve = |tol, task: Task| {
-                let settings = Settings { tol, keeps_unfinished: false, ..task.settings };
+            let solve = |task: Task| {
+                let settings = Settings { keeps_unfinished: false, ..task.settings };
                 solve_part(&part.process, Task { settings, init: init.as_deref(), ..task })
             };
-            let (solved, kept) = task.with_kept(|task| {
-                // A share of the tolerance may be past proving where the whole is not.
-                let first = tol.map(|tol| unless_invalid(solve(Some(tol), task))).transpose()?;
-                first.flatten().map_or_else(|| solve(None, task), Ok)
-            });
+            let (solved, kept) = task.with_kept(|task| task.within_share(share, solve));
             if let Some(kept) = kept {
                 part.lift(&kept, whole);
                 whole.iterations = whole.iterations.max(kept.iterations);

@@ -118,6 +118,18 @@ impl<'a> Task<'a> {
         Self { settings, init: None, so_far: None, ..self }
     }
 
+    /// Solves to a share of the tolerance, or by default where that is refused: the share may be
+    /// past proving where the whole is not. The caller checks the bound of the whole.
+    pub(super) fn within_share(
+        self,
+        share: f64,
+        solve: impl Fn(Self) -> Result<Solution>,
+    ) -> Result<Solution> {
+        let within = |tol| solve(Self { settings: Settings { tol, ..self.settings }, ..self });
+        let first = self.settings.tol.map(|tol| unless_invalid(within(Some(share * tol))));
+        first.transpose()?.flatten().map_or_else(|| within(None), Ok)
+    }
+
     /// For a secondary search, which the user's method and tolerance are not meant for.
     pub(super) fn auxiliary(self) -> Self {
         let (method, max_iterations) = (Method::Auto, self.settings.max_iterations.max(10_000));

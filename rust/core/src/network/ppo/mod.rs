@@ -113,11 +113,6 @@ impl Model {
         self.critic.weights.to_vec()
     }
 
-    /// The critic's value of each row of `observations`.
-    pub fn values<'a>(&self, observations: &[f32], pass: &'a mut Pass) -> &'a [f32] {
-        self.critic.forward(observations, pass)
-    }
-
     /// Learns from a rollout. After an error, the model and `rng` are as they were.
     ///
     /// `parallel` changes no bit. It needs a thread of a [`crate::job::Job`]'s pool.

@@ -69,17 +69,6 @@ impl Rollout {
         self.rewards.is_empty()
     }
 
-    pub fn clear(&mut self) {
-        self.observations.clear();
-        self.actions.clear();
-        self.log_probabilities.clear();
-        self.allowed.clear();
-        self.rewards.clear();
-        self.successors.clear();
-        self.last_observations.truncate(self.latest.len() * self.inputs);
-        self.latest.fill(None);
-    }
-
     /// Adds the next step of a copy. Copies may come in any order, and need not keep pace.
     pub fn push(&mut self, copy: usize, transition: Transition) {
         let Transition { observation, allowed, action, next_observation, .. } = transition;
