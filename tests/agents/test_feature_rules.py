@@ -204,6 +204,16 @@ def test_a_rule_that_goes_wrong_is_reported(update, error, message, compile):
         td.train(td.Rule(update, features=POLYNOMIAL, compile=compile), CAR, steps=500, seed=0)
 
 
+@pytest.mark.parametrize("on_policy", [False, True])
+@pytest.mark.parametrize("when", [3, 24])
+def test_a_spoilt_value_is_found_before_it_can_be_overwritten(when, on_policy):
+    def spoil_once(q, step):
+        q[0, 0] = np.nan if step.time == when else 0.0
+
+    with pytest.raises(ValueError, match="give the value NaN"):
+        td.train(td.Rule(spoil_once, features=POLYNOMIAL, on_policy=on_policy), CAR, steps=40)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -185,3 +185,57 @@ def test_settings_of_the_other_kind_of_actions_are_refused():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             td.train(agent, where, steps=1)
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_each_coordinate_of_a_narrow_policy_widens(kind):
+    def task(pay):
+        def step(state, action, rng):
+            return 0, -pay * abs(action - 0.5).sum(), True
+
+        return td.Simulator(lambda rng: 0, step, states=1, action_low=[-1, -1], action_high=1)
+
+    narrow = td.train(kind(std_alpha=0.1), task(1), steps=1000, seed=0).policy
+    later = td.train(kind(init=narrow, std_alpha=0.1), task(0), steps=10, seed=0).policy
+    assert later.std(0) == pytest.approx(narrow.std(0) * np.exp(10 * 0.1 * 0.05 / 2))
+    assert later.mean(0) == pytest.approx(narrow.mean(0))
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_a_table_that_grows_learns_what_a_listed_one_does(kind):
+    def step(state, action, rng):
+        return int(rng.integers(90)), -abs(action[0] - state / 90), rng.random() < 0.1
+
+    listed, grown = (
+        td.train(
+            kind(),
+            td.Simulator(lambda rng: 0, step, **states, action_low=-1, action_high=1),
+            steps=2000,
+            seed=0,
+        )
+        for states in ({"states": 90}, {})
+    )
+    for state in range(90):
+        assert grown.policy.mean(state) == listed.policy.mean(state) != 0
+        assert grown.v(state) == listed.v(state)
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_a_learner_leaves_an_episode_as_a_time_limit_would(kind):
+    def taught(truncated):
+        learner = td.Learner(kind(), states=3, action_low=-1, action_high=1)
+        learner.observe(0, [0.5], 1.0, 1)
+        learner.observe(1, [-0.2], 2.0, 2, truncated=truncated)
+        learner.observe(0, [0.1], -1.0, 1, terminated=True)
+        return [(learner.policy.mean(state), learner.v(state)) for state in (0, 1)]
+
+    assert taught(truncated=False) == taught(truncated=True)
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_a_learner_returns_the_td_error(kind):
+    learner = td.Learner(kind(gamma=0.5), states=2, action_low=-1, action_high=1)
+    for state in 0, 1:
+        learner.observe(state, [0.5], 3.0 + state, state, terminated=True)
+    expected = 1 + 0.5 * learner.v(1) - learner.v(0)
+    assert learner.observe(0, [0.5], 1.0, 1) == pytest.approx(expected)

@@ -66,6 +66,13 @@ def test_a_run_through_a_state_function_equals_its_twin():
     assert set(result.transitions.states[:, 0]) <= {0, 1, 4, 9}
 
 
+def test_joined_functions_give_what_one_function_does():
+    parts = [td.CustomFeatures(lambda x, f=f: f(x), size=2) for f in (np.sin, np.cos)]
+    whole = td.CustomFeatures(lambda x: np.r_[np.sin(x), np.cos(x)], size=4)
+    joined, single = (train(pushing(), small(features=f)) for f in (sum(parts), whole))
+    assert joined.policy([0.5, 2]).tolist() == single.policy([0.5, 2]).tolist()
+
+
 def test_the_copies_share_a_bonus_that_fades():
     agent = small(bonus=td.bonus.Count(2.0, "pairs"))
     visits, paid = collections.Counter(), []

@@ -6,6 +6,7 @@ import gymnasium as gym
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import tdzero as td
 from ppo.problems import PLANE, RING, SPACES, Walk, hopping, pushing, small, toward_zero, train
@@ -94,6 +95,15 @@ def test_discrete_actions_are_drawn_on_request():
     )
     assert set(policy([0] * 99, [["a", "c"]] * 99, sample=True)) == {"a", "c"}
     assert set(policy.sampling()([0] * 99, sample=False)) == {"bb"}
+
+
+def test_huge_logits_still_give_probabilities_and_draws():
+    features = td.CustomFeatures(lambda point: 1e6 * point, size=2)
+    policy = train(hopping(allowed=None), small(features=features, hidden=()), steps=0).policy
+    for point in POINTS[:5]:
+        assert abs(policy.q(point)).max() > 200
+        assert policy.probabilities(point, sample=True) == pytest.approx(softmax(policy.q(point)))
+        assert policy(point, sample=True) == policy.q(point).argmax()
 
 
 def test_continuous_actions_are_drawn_on_request():

@@ -167,6 +167,17 @@ def test_it_goes_on_in_a_changed_environment(env, changed, goes_on):
     assert later.reward_rate.sum() == pytest.approx(later.transitions.rewards.sum())
 
 
+def test_a_change_of_environment_cuts_episodes_as_a_time_limit_would():
+    def corridor(time_limit):
+        return td.envs.Maze("S" + "." * 9 + "G", time_limit=time_limit)
+
+    # Each of the three copies takes four steps before the change.
+    timed_out, cut = (
+        td.resume(train(corridor(limit), steps=12), env=corridor(5), steps=60) for limit in (4, 99)
+    )
+    assert cut.policy == timed_out.policy
+
+
 @each_env
 def test_a_sweep_plays_the_runs_of_train(env):
     grid, metrics = {"envs": [1, 3]}, {"weight": lambda run: run.v.weights[0]}

@@ -106,6 +106,19 @@ def test_prediction(name, learn):
         check(td.TD(alpha=alpha, gamma=0.9, learn=learn, **how), env)
 
 
+@pytest.mark.parametrize("learn", ["v", "q"])
+@pytest.mark.parametrize("rule", [EPSILON, td.Softmax(0.5)])
+def test_prediction_of_a_rule_on_values(learn, rule):
+    env = MODELS["five actions"]
+    policy = rule.on(td.train(td.QLearning(), env, steps=60, seed=0).q)
+    for how in [
+        {"policy": policy},
+        {"behavior": policy},
+        {"policy": policy, "behavior": "uniform"},
+    ]:
+        check(td.TD(alpha=0.1, gamma=0.9, learn=learn, **how), env)
+
+
 @pytest.mark.parametrize("kind", CONTROL)
 def test_a_budget_of_episodes_ends_each_run_at_its_own_step(kind):
     check(kind(alpha=0.3, policy=td.Softmax(0.5)), MODELS["five actions"], episodes=20)
@@ -196,10 +209,11 @@ def test_a_compiled_simulator_that_reports_masks():
         check(kind(policy=policy), env)
 
 
-def test_a_compiled_rule_and_policy():
+def test_a_compiled_rule_and_a_compiled_policy():
     rule = td.Rule(noisy_sarsa, alpha=td.VisitDecay(), on_policy=True, compile=True)
     policy = td.CustomPolicy(curious, compile=True)
-    for agent in [rule, td.Sarsa(policy=policy), td.ExpectedSarsa(policy=policy)]:
+    # Positive values could pass for weights, if the policy were not called.
+    for agent in [rule, td.Sarsa(policy=policy, init=50.0), td.ExpectedSarsa(policy=policy)]:
         check(agent, MODELS["sure"])
         check(agent, MODELS["masked"])
 
