@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 import tdzero as td
+from envs.test_gymnasium_versions import latest
 
 
 def near(expected, within=1e-6):
@@ -57,11 +58,11 @@ def test_tiger_opens_at_a_lead_of_two():
 
 @pytest.mark.parametrize(
     ("name", "gamma", "value"),
-    [("FrozenLake-v1", 0.99, 0.542026), ("FrozenLake-v1", 1, 14 / 17), ("Taxi-v4", 0.99, 6.327464)],
+    [("FrozenLake", 0.99, 0.542026), ("FrozenLake", 1, 14 / 17), ("Taxi", 0.99, 6.327464)],
 )
 @pytest.mark.parametrize("method", ["auto", "policy_iteration"])
 def test_gymnasium(name, gamma, value, method):
-    assert td.solve(gym.make(name), gamma, method=method).start_value == near(value)
+    assert td.solve(gym.make(latest(name)), gamma, method=method).start_value == near(value)
 
 
 def test_only_policies_that_end_count():

@@ -97,13 +97,18 @@ def test_discrete_actions_are_drawn_on_request():
     assert set(policy.sampling()([0] * 99, sample=False)) == {"bb"}
 
 
-def test_huge_logits_still_give_probabilities_and_draws():
+def test_huge_logits_still_give_probabilities_and_actions():
     features = td.CustomFeatures(lambda point: 1e6 * point, size=2)
-    policy = train(hopping(allowed=None), small(features=features, hidden=()), steps=0).policy
+    env = hopping(allowed=None)
+    policy = train(env, small(features=features, hidden=()), steps=0).policy
     for point in POINTS[:5]:
         assert abs(policy.q(point)).max() > 200
         assert policy.probabilities(point, sample=True) == pytest.approx(softmax(policy.q(point)))
-        assert policy(point, sample=True) == policy.q(point).argmax()
+    likeliest, drawn = (
+        td.rollout(env, played, episodes=20, seed=0, record=True).transitions.actions
+        for played in (policy, policy.sampling())
+    )
+    assert drawn.tolist() == likeliest.tolist()
 
 
 def test_continuous_actions_are_drawn_on_request():
