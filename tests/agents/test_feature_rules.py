@@ -3,6 +3,7 @@
 import dataclasses
 import pickle
 import runpy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -178,8 +179,8 @@ def test_a_replay_reports_the_change_and_offers_the_columns(compile):
     ).errors.tolist() == [5, 6]
 
 
-def spoil(q, step):
-    q[0, 0] = np.nan if step.time == 3 else 0.0
+def spoil(q, step, when=3):
+    q[0, 0] = np.nan if step.time == when else 0.0
 
 
 def explode(q, step):
@@ -207,11 +208,9 @@ def test_a_rule_that_goes_wrong_is_reported(update, error, message, compile):
 @pytest.mark.parametrize("on_policy", [False, True])
 @pytest.mark.parametrize("when", [3, 24])
 def test_a_spoilt_value_is_found_before_it_can_be_overwritten(when, on_policy):
-    def spoil_once(q, step):
-        q[0, 0] = np.nan if step.time == when else 0.0
-
+    rule = td.Rule(partial(spoil, when=when), features=POLYNOMIAL, on_policy=on_policy)
     with pytest.raises(ValueError, match="give the value NaN"):
-        td.train(td.Rule(spoil_once, features=POLYNOMIAL, on_policy=on_policy), CAR, steps=40)
+        td.train(rule, CAR, steps=40)
 
 
 @pytest.mark.parametrize(

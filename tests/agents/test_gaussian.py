@@ -69,7 +69,7 @@ def test_the_twins_gradient_is_that_of_the_likelihood(action):
 
 def target(best, low, high, pay=1.0):
     def step(state, action, rng):
-        return 0, -pay * abs(action[0] - best), True
+        return 0, -pay * abs(action - best).sum(), True
 
     return td.Simulator(lambda rng: 0, step, states=1, action_low=low, action_high=high)
 
@@ -189,14 +189,9 @@ def test_settings_of_the_other_kind_of_actions_are_refused():
 
 @pytest.mark.parametrize("kind", AGENTS)
 def test_each_coordinate_of_a_narrow_policy_widens(kind):
-    def task(pay):
-        def step(state, action, rng):
-            return 0, -pay * abs(action - 0.5).sum(), True
-
-        return td.Simulator(lambda rng: 0, step, states=1, action_low=[-1, -1], action_high=1)
-
-    narrow = td.train(kind(std_alpha=0.1), task(1), steps=1000, seed=0).policy
-    later = td.train(kind(init=narrow, std_alpha=0.1), task(0), steps=10, seed=0).policy
+    paid, unpaid = (target(0.5, [-1, -1], 1, pay) for pay in (1, 0))
+    narrow = td.train(kind(std_alpha=0.1), paid, steps=1000, seed=0).policy
+    later = td.train(kind(init=narrow, std_alpha=0.1), unpaid, steps=10, seed=0).policy
     assert later.std(0) == pytest.approx(narrow.std(0) * np.exp(10 * 0.1 * 0.05 / 2))
     assert later.mean(0) == pytest.approx(narrow.mean(0))
 
